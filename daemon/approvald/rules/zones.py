@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from approvald.context import Context
+from approvald.disk import Disk
 from approvald.rules import places
 from approvald.shell.command import Command
 from approvald.shell.values import NAME, has_glob, is_known, is_vague
@@ -66,7 +68,7 @@ def locate(command: Command, word: str, follow: bool = True) -> Location:
         # The kernel takes `..` from where a link leads, not from where it lies.
         before, dots, after = (posixpath.join(walker.state.cwd, word) + "/").rpartition("/../")
         if dots and is_known(before) and not has_glob(before):
-            path = command.path(f"{_resolved(before + '/..', context)}/{after}")
+            path = command.path(f"{_resolved(before + '/..', context.home, context.disk)}/{after}")
     for link, target in walker.links.items():
         if path.startswith(link + "/") or (follow and path == link):
             path = command.path(target + path[len(link) :])
@@ -74,7 +76,7 @@ def locate(command: Command, word: str, follow: bool = True) -> Location:
         return _through_mounts(path, command.place.mounts.items(), walker.host_context)
     zone = _zone(path, context)
     if context.disk and path.startswith("/") and zone is not Zone.DEVICE and not path.startswith("/proc/"):
-        real = _resolved(path, context, follow)
+        real = _resolved(path, context.home, context.disk, follow)
         if real != path and ((real_zone := _zone(real, context)) in _PROTECTED or zone not in _PROTECTED):
             return Location(real, real_zone)
     return Location(path, zone)
@@ -82,12 +84,22 @@ def locate(command: Command, word: str, follow: bool = True) -> Location:
 
 def project_of(context: Context) -> str | None:
     """An agent started in a home or a system directory has no project."""
-    root = context.project or context.cwd
-    if context.disk:
-        root = _resolved(root, context)
-        repository = context.disk.repository_of(root)
-        root = repository if repository and _may_be_project(repository, context) else root
-    return root if _may_be_project(root, context) else None
+    return _project(context.project or context.cwd, context.home, context.disk)
+
+
+# Each analysis has a Disk of its own, so these two answers are never kept from one command to the next.
+@lru_cache(maxsize=64)
+def _project(root: str, home: str, disk: Disk | None) -> str | None:
+    if disk:
+        root = _resolved(root, home, disk)
+        repository = disk.repository_of(root)
+        root = repository if repository and _may_be_project(repository, home) else root
+    return root if _may_be_project(root, home) else None
+
+
+@lru_cache(maxsize=64)
+def _real_home(home: str, disk: Disk) -> str:
+    return disk.resolve(home)
 
 
 def is_within(path: str, directory: str) -> bool:
@@ -117,16 +129,12 @@ def is_secret_name(path: str) -> bool:
     return _SECRET_NAME.fullmatch(name) is not None and places.TEMPLATES.isdisjoint(re.split(r"[._-]", name))
 
 
-def _resolved(path: str, context: Context, follow: bool = True) -> str:
+def _resolved(path: str, home: str, disk: Disk, follow: bool = True) -> str:
     """With links followed, but for one on the way to the home directory, which keeps the name that rules know."""
-    assert context.disk
     parent, name = posixpath.split(path)
-    real = context.disk.resolve(path) if follow else posixpath.join(context.disk.resolve(parent), name)
-    if real != path or not is_within(path, context.home):
-        home = context.disk.resolve(context.home)
-        if home != context.home and is_within(real, home):
-            return context.home + real[len(home) :]
-    return real
+    real = disk.resolve(path) if follow else posixpath.join(disk.resolve(parent), name)
+    real_home = _real_home(home, disk)
+    return home + real[len(real_home) :] if real_home != home and is_within(real, real_home) else real
 
 
 def _through_mounts(path: str, mounts: Iterable[tuple[str, str]], host: Context) -> Location:
@@ -139,11 +147,11 @@ def _through_mounts(path: str, mounts: Iterable[tuple[str, str]], host: Context)
     return Location(path, zone if zone in (Zone.DISK, Zone.DEVICE, Zone.UNKNOWN) else Zone.TEMP)
 
 
-def _may_be_project(root: str, context: Context) -> bool:
-    if not root.startswith("/") or _is_vital(root, context.home) or root + "/" in places.TEMP:
+def _may_be_project(root: str, home: str) -> bool:
+    if not root.startswith("/") or _is_vital(root, home) or root + "/" in places.TEMP:
         return False
-    if root.startswith(context.home + "/"):
-        return root[len(context.home) + 1 :] not in places.PERSONAL
+    if root.startswith(home + "/"):
+        return root[len(home) + 1 :] not in places.PERSONAL
     return root.split("/")[1] not in places.SYSTEM or root.startswith(places.WORKPLACES + places.TEMP)
 
 
@@ -198,7 +206,7 @@ def _zone(path: str, context: Context) -> Zone:
     if personal is None and _listed(path, places.SYSTEM_CREDENTIALS):
         return Zone.CREDENTIAL
     repository = context.disk and context.disk.repository_of(posixpath.dirname(path))
-    if repository and _may_be_project(repository, context):
+    if repository and _may_be_project(repository, home):
         return _in_project(path[len(repository) + 1 :])
     if not context.disk and (usual := _USUAL_PROJECT.match(path)):
         return _in_project(path[usual.end() :])
