@@ -148,3 +148,18 @@ def test_an_imitated_wrapper_hides_nothing(wrap):
     text = "make deploy\n" + wrap("ls")
     assert analyse_text(text, CONTEXT).shown == text
     assert verdict(text, deny=Globs(["make deploy"])) == "block"
+
+
+def test_an_agents_own_sandbox_is_not_shown_or_globbed():
+    def sandboxed(command):
+        return (
+            '_srt_sock=/tmp/proxy.sock\nsocat TCP4-LISTEN:3128,fork "UNIX-CONNECT:$_srt_sock" &\n_srt_socks=$!\n'
+            "trap 'kill %1 %2 2>/dev/null' EXIT\n"
+            + shlex.join(["bash", "-c", f"true && eval {shlex.quote(command)} && pwd -P >| /tmp/cwd"])
+        )
+
+    deny = Globs(["kill *", "socat *", "*curl*|*"])
+    assert analyse_text(sandboxed("curl example.com"), CONTEXT).shown == "curl example.com"
+    assert verdict(sandboxed("curl example.com"), deny=deny) == "allow"
+    assert verdict(sandboxed("kill %1 %2 2>/dev/null"), deny=deny) == "block"
+    assert verdict(sandboxed("ls -l") + "; kill 4242", deny=deny) == "block"

@@ -27,22 +27,31 @@ _WRAPPERS = (
     ("__cc_lib_rest", r"(?s)\A\{ 'eval' 'case .*&& env\Z()"),
     ("__hermes_fns=", r"\n__hermes_fns=\$\(declare -F()"),
     ("CODEX_HOME", r"# Snapshot file()"),
+    ("claude_start_line", r"\A\{ unset -f command && ()"),  # these two are the layers of Claude Code's sandbox
+    ("_srt_socks=$!", r"\A_srt_sock=()"),
 )
 _HOUSEKEEPING = words(
-    f"{SHELLS} cat grep awk sed head cut sort tr env base64 which declare compgen jobs typeset mktemp"
+    f"{SHELLS} cat grep awk sed head cut sort tr env base64 which declare compgen jobs typeset mktemp wait bwrap"
 )
 _OWN_FILE = re.compile(rf"|-f|.*/(?:hermes-snap-|\.hermes-tmp\.|tmp\.{NAME})[^/]*")
+# As they are written in Claude Code's sandbox, which ends its own processes and relays to its own proxy.
+_SANDBOX_STEP = re.compile(
+    r"""kill (?:-s KILL (?:-- "-\$\$"|"\$\$"(?: \$last)?|\$inners)$|-KILL "\$1"$|%1 %2 2>|-0 )"""
+    r"""|(?:exec )?socat TCP[46]-LISTEN:\S+ "UNIX-CONNECT:\$_srt_sock"$"""
+)
 
 
 def model_command(texts: Iterable[str]) -> str | None:
-    """The command inside the first of the texts that is a known wrapper."""
+    """The command inside the first of the texts that is a known wrapper. Empty if the wrappers hold none."""
+    found = None
     for text in texts:
         for sign, pattern in _WRAPPERS:
             if sign in text and (match := re.search(pattern, text)):
-                if _QUOTED not in pattern:
-                    return match[1]
-                return re.sub(r"""'(?:"'"|\\')'""", "'", match[1][1:-1])
-    return None
+                found = re.sub(r"""'(?:"'"|\\')'""", "'", match[1][1:-1]) if _QUOTED in pattern else match[1]
+                break
+        if found:
+            break
+    return found
 
 
 def is_from(command: Command, text: str) -> bool:
@@ -58,5 +67,7 @@ def is_from(command: Command, text: str) -> bool:
 def is_housekeeping(command: Command) -> bool:
     if command.name in ("rm", "mv"):
         return all(_OWN_FILE.fullmatch(arg) for arg in command.args[: -1 if command.name == "mv" else None])
+    if command.name in ("kill", "socat"):
+        return _SANDBOX_STEP.match(command.part) is not None
     # Claude Code tells shells apart by running `${BASH_VERSINFO+false}${ZSH_VERSION+false}`.
     return command.program in BUILTINS or command.name == "falsefalse" or command.name in _HOUSEKEEPING
