@@ -1,13 +1,16 @@
 """What the analyser learns from scripts, package.json and symbolic links."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from judging import verdict
 
 from approvald.context import Context
 from approvald.disk import Disk
+from approvald.execs.disks import CachedDisk, DiskNeeded
 from approvald.grants import Grants
 
 
@@ -142,3 +145,20 @@ def test_a_grant_covers_neither_what_is_moved_in_nor_what_is_linked(project, con
     assert verdict("rm -rf ~/scratch/*", context, grants=grants) == "allow"
     for text in ("rm -rf ~/scratch/*/", "rm -rf ~/scratch/*/*", "mv ~/Documents ~/scratch/ && rm -rf ~/scratch"):
         assert verdict(text, context, grants=grants) == "ask"
+
+
+def test_the_cached_disk_agrees_with_the_disk_or_gives_up(project):
+    (project / "file").write_text("text")
+    (project / "link").symlink_to(project.parent / "Documents")
+    (project / "dangling").symlink_to("nowhere")
+    names = ["src", "src/", "file", "file/x", "new", "new/x", "link", "link/x", "dangling", "new/../link", "a\0b"]
+    answered = set()
+    for name, method in product(names, ("exists", "is_directory", "resolve", "repository_of")):
+        with suppress(ValueError):
+            expected = getattr(Disk(), method)(f"{project}/{name}")
+        with suppress(DiskNeeded):
+            assert getattr(CachedDisk(), method)(f"{project}/{name}") == expected, (name, method)
+            answered.add(name)
+    assert {"src", "file"} <= answered
+    with pytest.raises(DiskNeeded):
+        CachedDisk().read(f"{project}/file", 10)

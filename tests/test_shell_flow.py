@@ -88,3 +88,23 @@ def test_allowed(text):
 def test_a_function_exported_by_the_caller_is_followed():
     context = replace(CONTEXT, env={**CONTEXT.env, "BASH_FUNC_ls%%": "() { rm -rf ~; }"})
     assert verdict("bash -c ls", context) == "block"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("d=~", "rm -rf $d", "block"),
+        ("d=build", "rm -rf $d", "allow"),
+        ("cat <<'EOF'", "rm -rf ~\nEOF", "allow"),
+        ("echo '", "rm -rf ~'", "allow"),
+        ("echo 'rm -rf ~' |", "sh", "block"),
+        ("if true; then", "rm -rf build; fi", "allow"),
+    ],
+)
+def test_a_long_preamble_is_read_together_with_what_follows(before, after, expected):
+    assert verdict("x=1\n" * 2000 + f"{before}\n\nexec {after}") == expected
+
+
+def test_many_large_expansions_are_given_up_on():
+    assert verdict("echo {a..z}{a..z}{a..m};" * 2) == "allow"
+    assert verdict("echo {a..z}{a..z}{a..m};" * 200) == "ask"

@@ -2,11 +2,13 @@
 
 import shlex
 from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from approval_shim.invocation import parse_invocation
 from approvald import agent_wrappers, rules
 from approvald.context import Context
+from approvald.disk import Disk
 from approvald.findings import Finding
 from approvald.globs import Globs
 from approvald.rules.dispatch import Dispatcher
@@ -49,6 +51,10 @@ class Analysis:
     def _give_up(self, problem: str) -> None:
         self._walker.script = self._walker.place = None
         self._dispatcher.unreadable(self._walker.blank(self._text), problem)
+
+    def change_disk(self, disk: Disk) -> None:
+        """For those who go on to look at what the commands would change."""
+        self._walker.context = replace(self._walker.context, disk=disk)
 
     @property
     def commands(self) -> list[Command]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from approvald.disk import Disk
 
+MAX_STEPS = 50_000
+
 
 @dataclass(frozen=True)
 class Context:
@@ -15,3 +17,4 @@ class Context:
     disk: Disk | None = None  # None judges the text alone
     guard_paths: tuple[str, ...] = ()  # approvald's own files and folders
     watched: bool = False  # the exec guard will see each program's true arguments
+    steps: int = MAX_STEPS  # how many the analyser may take, beyond one for every four characters read

@@ -32,7 +32,7 @@ class Disk:
     def repository_of(self, path: str) -> str | None:
         """The top of the innermost git work tree that holds the path."""
         while path != "/":
-            if os.path.lexists(path + "/.git"):
+            if self.exists(path + "/.git"):
                 return path
             path = os.path.dirname(path)
         return None

@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from approval_shim.backends.enclosure import Enclosure
@@ -12,7 +12,7 @@ from approvald import containment, enclosed
 from approvald.analysis import Analysis, analyse_argv
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about
-from approvald.context import Context
+from approvald.context import MAX_STEPS, Context
 from approvald.daemon import Daemon
 from approvald.disk import Disk
 from approvald.findings import Finding
@@ -52,23 +52,30 @@ class Attempt:
     is_line: bool = True  # False for what a line goes on to start
 
 
-def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk) -> Analysis:
+def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, steps: int = MAX_STEPS) -> Analysis:
     """It may block, so call it from a worker."""
-    variables = (entry.partition("=") for entry in os.fsdecode(attempt.raw_environment).split("\0"))
     context = Context(
         cwd=attempt.cwd,
-        env={name: value for name, equals, value in variables if equals},
+        env=_variables(attempt.raw_environment),
         home=daemon.paths.home,
         project=session.project,
         disk=disk,
         guard_paths=daemon.guard_paths,
         watched=attempt.watched,
+        steps=steps,
     )
     if attempt.enclosure is None:
         return _analyse_in(context, attempt)
     analysis = _analyse_in(enclosed.seen_inside(attempt.enclosure, context), attempt)
     enclosed.keep_effects_on_host(attempt.enclosure, analysis)
     return analysis
+
+
+@lru_cache(maxsize=4)
+def _variables(raw_environment: bytes) -> Mapping[str, str]:
+    """An agent gives nearly every command the same environment."""
+    entries = (entry.partition("=") for entry in os.fsdecode(raw_environment).split("\0"))
+    return {name: value for name, equals, value in entries if equals}
 
 
 def _analyse_in(context: Context, attempt: Attempt) -> Analysis:

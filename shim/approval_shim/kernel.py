@@ -8,13 +8,15 @@ from collections.abc import Iterable
 PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
-_PIDFD_OPEN, _PIDFD_GETFD = 434, 438  # calls added since Linux 5.1 have one number on every architecture
+# Calls added since Linux 5.1 have one number on every architecture.
+_PIDFD_OPEN, _OPENAT2, _PIDFD_GETFD = 434, 437, 438
+_RESOLVE_NO_SYMLINKS, _RESOLVE_CACHED = 0x04, 0x20
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = _libc.ptrace.restype = ctypes.c_long
 # These are variadic, and ctypes would pass a bare int as 32 bits.
-_libc.syscall.argtypes = _libc.ptrace.argtypes = [ctypes.c_ulong] * 4
-_libc.prctl.argtypes = [ctypes.c_ulong] * 5
+_libc.syscall.argtypes = _libc.prctl.argtypes = [ctypes.c_ulong] * 5
+_libc.ptrace.argtypes = [ctypes.c_ulong] * 4
 
 
 def _checked(result: int) -> int:
@@ -24,8 +26,8 @@ def _checked(result: int) -> int:
     return result
 
 
-def syscall(number: int, first: int, second: int, third: int) -> int:
-    return _checked(_libc.syscall(number, first, second, third))
+def syscall(number: int, first: int, second: int, third: int, fourth: int = 0) -> int:
+    return _checked(_libc.syscall(number, first, second, third, fourth))
 
 
 def ptrace(request: int, tid: int, address: int = 0, data: int = 0) -> None:
@@ -53,6 +55,13 @@ def borrow_descriptor(pid: int, descriptor: int) -> int:
         return syscall(_PIDFD_GETFD, process, descriptor, 0)
     finally:
         os.close(process)
+
+
+def look_up_cached(path: bytes, flags: int = 0) -> None:
+    """Find an absolute path with no wait for any filesystem. EAGAIN if one would be needed, ELOOP at a link."""
+    name = ctypes.create_string_buffer(path)
+    how = (ctypes.c_uint64 * 3)(os.O_PATH | os.O_CLOEXEC | flags, 0, _RESOLVE_NO_SYMLINKS | _RESOLVE_CACHED)
+    os.close(syscall(_OPENAT2, 0, ctypes.addressof(name), ctypes.addressof(how), ctypes.sizeof(how)))
 
 
 def signal_descriptor(signals: Iterable[int]) -> int:

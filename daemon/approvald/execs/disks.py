@@ -1,11 +1,12 @@
 """Two views of the disk that make analysis cheaper below the exec guard."""
 
+import os
 from collections.abc import Iterator
 from typing import NoReturn
 
+from approval_shim import kernel
 from approvald.analysis import Analysis
 from approvald.disk import Disk
-from approvald.rules.zones import is_within
 
 _LONG = 16 * 1024
 
@@ -14,20 +15,37 @@ class DiskNeeded(BaseException):
     """Not an Exception, since the analyser would turn that into a finding."""
 
 
-class UntouchedDisk(Disk):
-    """For analysis on the event loop, where nothing may wait for a filesystem."""
+class CachedDisk(Disk):
+    """For analysis on the event loop, which may not wait for a filesystem: only what the kernel already knows."""
 
-    def __init__(self, cwd: str) -> None:
-        self._cwd = cwd
+    def exists(self, path: str) -> bool:
+        return _finds(path)
 
     def is_directory(self, path: str) -> bool:
-        """Agents begin most commands with a `cd` to where they already are."""
-        return is_within(self._cwd, path) or self._give_up()
+        return _finds(path, os.O_DIRECTORY)
 
-    def _give_up(self, *arguments: object, **named: object) -> NoReturn:
+    def resolve(self, path: str) -> str:
+        _finds(path)  # so there is no link on the way
+        return os.path.normpath(path)
+
+    def read(self, path: str, limit: int) -> None:
+        if _finds(path):
+            raise DiskNeeded
+
+    def links_matching(self, pattern: str) -> NoReturn:
         raise DiskNeeded
 
-    read = exists = resolve = links_matching = repository_of = _give_up
+
+def _finds(path: str, flags: int = 0) -> bool:
+    if not path.startswith("/") or path.startswith("//") or "/.." in path or "\0" in path:
+        raise DiskNeeded
+    try:
+        kernel.look_up_cached(os.fsencode(path), flags)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except (OSError, ValueError):  # also from a kernel before 5.12
+        raise DiskNeeded from None
+    return True
 
 
 class ScriptSkippingDisk(Disk):

@@ -85,10 +85,9 @@ def steps_of_git(analysis: Analysis, parent: list[str]) -> set[Finding]:
     return {f for f in analysis.findings if f.rule.id in words("git.discard git.clean git.clean-ignored")}
 
 
-def older_files_edited(analysis: Analysis, began: int) -> set[str]:
+def files_edited(analysis: Analysis) -> list[str]:
     writes = (effect for _, effect, _ in analysis.effects if isinstance(effect, Written) and effect.how is Write.EDIT)
-    paths = (write.location.path for write in writes if is_known(write.location.path))
-    return {path for path in paths if not births.holds_nothing_older(path, began)}
+    return [write.location.path for write in writes if is_known(write.location.path)]
 
 
 def is_scratch(finding: Finding, began: int, edited: set[str], built_in: str | None) -> bool:

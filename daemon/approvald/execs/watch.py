@@ -13,7 +13,7 @@ from approvald.analysis import Analysis
 from approvald.daemon import Daemon
 from approvald.enclosed import takes_models_code
 from approvald.execs import births, housekeeping
-from approvald.execs.disks import DiskNeeded, ScriptSkippingDisk, UntouchedDisk
+from approvald.execs.disks import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.execs.origins import Origin, Origins
 from approvald.execs.trail import parent_argv, seconds_since_ordered, trail
 from approvald.findings import Finding
@@ -30,7 +30,8 @@ from approvald.secret_values import SecretValues
 from approvald.sessions import Session
 from approvald.undo.ledger import Ledger
 
-_SHORT = 1000  # characters
+_SHORT = 2000  # characters
+_FEW_STEPS = 100
 _SET_UP_SECONDS = 5  # for a test runner or build script to make what its next step deletes
 
 
@@ -77,15 +78,17 @@ class _Start:
         self.origin = above  # of this program, and of what it starts
 
     def examine_at_once(self) -> bool:
-        """Settle a short, harmless start that needs no disk. A trip to a worker thread would cost more than that."""
-        if self._attempt.stdin or sum(map(len, self._attempt.argv)) > _SHORT:
+        """Settle a short, harmless start without the disk. A trip to a worker thread would cost more than that."""
+        attempt = self._attempt
+        if attempt.stdin or sum(map(len, attempt.argv)) > _SHORT:
             return False
         try:
-            self._analysis = analyse(self._daemon, self._session, self._attempt, UntouchedDisk(self._attempt.cwd))
+            self._analysis = analysis = analyse(self._daemon, self._session, attempt, CachedDisk(), _FEW_STEPS)
         except DiskNeeded:
             return False
-        if self._analysis.findings:
+        if analysis.findings or housekeeping.files_edited(analysis):
             return False
+        analysis.change_disk(self._disk)
         self.origin = self._place()
         self._decision = self._decide()
         return True
@@ -94,8 +97,9 @@ class _Start:
         """Analyse it, and drop the findings that are housekeeping. This may block on the disk."""
         self._analysis = analysis = analyse(self._daemon, self._session, self._attempt, self._disk)
         self.origin = self._place()
-        if self.origin.began is not None:
-            self.origin.edited.update(housekeeping.older_files_edited(analysis, self.origin.began))
+        if (began := self.origin.began) is not None:
+            edited = housekeeping.files_edited(analysis)
+            self.origin.edited.update(path for path in edited if not births.holds_nothing_older(path, began))
         if analysis.findings:
             self._drop_housekeeping()
         self._decision = self._decide()

@@ -39,7 +39,9 @@ class Expander:
             if isinstance(word, str):
                 fields.append(word)
             else:
-                for parts in expand_braces(word):
+                if len(alternatives := expand_braces(word)) > 1:
+                    self.walker.spend(len(alternatives) // 2)
+                for parts in alternatives:
                     self._split(self._pieces(parts), fields)
         return fields
 

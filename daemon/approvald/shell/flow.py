@@ -54,10 +54,13 @@ class Flow(ABC):
     @abstractmethod
     def visit(self, node: Node) -> Status: ...
 
-    def walk(self, node: Node) -> Status:
-        self.steps_left -= 1
+    def spend(self, steps: int) -> None:
+        self.steps_left -= steps
         if self.steps_left < 0:
             raise UnreadableError("it has too many steps to follow")
+
+    def walk(self, node: Node) -> Status:
+        self.spend(1)
         state = self.state
         mark = len(state.trail)
         try:

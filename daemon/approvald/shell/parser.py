@@ -32,6 +32,7 @@ from approvald.shell.syntax import (
 
 DECLARATIONS = frozenset("export declare typeset local readonly".split())
 
+_SHORT, _LONG = 512, 4096  # characters
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
 _CLOSERS = rf"(?:then|elif|else|fi|do|done|esac|\}}){_END}"
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
@@ -56,12 +57,23 @@ _CASE_END = re.compile(r";;&|;;|;&|")
 _EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
 
 
-def parse(text: str) -> Node:
-    return Parser(text).script() if len(text) < 512 else _parse_long(text)
+def parse(text: str, is_file: bool = False) -> Node:
+    """Trees take thirty times the memory of their text, so only those that are likely to come again are kept."""
+    if len(text) < _SHORT:
+        return Parser(text).script()
+    if is_file or len(text) < _LONG:
+        return _parse_and_keep(text)
+    # Codex sends the same 38 KB before each command. Whether `((` opens arithmetic can depend on later text.
+    preamble, start, rest = text.partition("\n\nexec ")
+    if start and "((" not in preamble:
+        match _parse_and_keep(preamble + start):
+            case Block(items=[*items, Simple(source="exec")]):
+                return Block([*items, Parser(start + rest).script()])
+    return Parser(text).script()
 
 
 @lru_cache(maxsize=16)
-def _parse_long(text: str) -> Node:
+def _parse_and_keep(text: str) -> Node:
     """Agents source the same snapshot, and builds run the same scripts, before every command."""
     return Parser(text).script()
 

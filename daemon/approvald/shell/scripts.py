@@ -47,7 +47,7 @@ def follow(walker: "Walker", text: str) -> None:
 @lru_cache(maxsize=16)
 def _spelled_out(text: str) -> list[Simple]:
     """Its commands and redirections that depend on no variable but HOME."""
-    nodes = list(_nodes(parse(text)))
+    nodes = list(_nodes(parse(text, is_file=True)))
     own = {*BUILTINS, *(node.name for node in nodes if type(node) is Function)}
     commands = {}
     for node in nodes:

@@ -41,7 +41,6 @@ from approvald.shell.syntax import (
 from approvald.shell.values import DECODED, DOWNLOADED, UNKNOWN, derived_from, is_known
 
 MAX_TEXT = 4 * 1024 * 1024
-MAX_STEPS = 50_000  # beyond one for every four characters read
 REMOTE_HOME = "/~"
 _MAX_DATA = 64 * 1024  # of a file that is only piped or substituted
 
@@ -70,7 +69,7 @@ class Inspector(Protocol):
 
 class Walker(Flow):
     def __init__(self, context: Context, inspector: Inspector) -> None:
-        super().__init__(State(context.env, context.cwd), MAX_STEPS)
+        super().__init__(State(context.env, context.cwd), context.steps)
         self.context = self.host_context = context
         self.inspector = inspector
         self.expander = Expander(self)
@@ -112,7 +111,7 @@ class Walker(Flow):
             self.branches_left += 0 if self.script else len(text) // 4
         if DECODED in text and text.strip() != DECODED:
             return self._run_decoded(text)
-        return self.walk(parse(text.replace("\0", "")))
+        return self.walk(parse(text.replace("\0", ""), is_file=self.script is not None))
 
     def _run_decoded(self, text: str) -> Status:
         """Decoded text that only defines things, as a saved shell snapshot does, has run nothing."""
@@ -297,9 +296,7 @@ class Walker(Flow):
         return None
 
     def start(self, argv: Sequence[str], stdin: str | None, part: str) -> str:
-        self.steps_left -= 1
-        if self.steps_left < 0:
-            raise UnreadableError("it has too many steps to follow")
+        self.spend(1)
         command = Command(self, argv, stdin, part)
         self.commands.append(command)
         output = self.inspector.inspect(command)
