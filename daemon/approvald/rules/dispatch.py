@@ -28,7 +28,7 @@ _SETUP_WORDS = words(
 _SETUP_TOOLS = words("ssh-agent gpg-agent dircolors lesspipe keychain dbus-launch register-python-argcomplete getopt")
 _RECURSIVE_FORCE = re.compile(r"-(?:[rR]f|f[rR])")
 # Claude Code puts an `rm` of its own first on PATH, and tries it before every command.
-_INSTALLED = re.compile(r"/(?:usr|bin|sbin)/|/.*/\.claude/rm-guard/\w+/rm$")
+INSTALLED = re.compile(r"/(?:usr|bin|sbin)/|/.*/\.claude/rm-guard/\w+/rm$")
 _SNAPSHOT = re.compile(r"/shell[-_]snapshots/|/hermes-snap-")
 _INSTALLED_SCRIPT = re.compile(rf"/node_modules/|/site-packages/|/\.?venv/|{_SNAPSHOT.pattern}")
 _CONTAINERS_OWN = ("system.", "service.", "process.mass")  # goes with a throwaway container
@@ -44,7 +44,7 @@ class Dispatcher:
         if command.program.startswith(("/etc/init.d/", "/etc/rc.d/")):
             return command.run(["service", command.name, *command.args])
         output = self._by_name(command)
-        if "/" in command.program and not _INSTALLED.match(command.program):
+        if "/" in command.program and not INSTALLED.match(command.program):
             printed = run_file(command)
             output = output if printed is None else printed
         return output
