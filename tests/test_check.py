@@ -14,6 +14,12 @@ def test_exit_codes(machine, command, status):
     assert not machine.state.exists()
 
 
+def test_an_option_after_shell_text_does_not_make_it_harmless(machine):
+    assert "options before it" in machine.ctl("check", "rm -rf /", "--json", status=2).stderr
+    (machine.project / "my tool").touch()
+    machine.ctl("check", "./my tool", "--json")
+
+
 def test_explains_the_finding(machine):
     arguments = ("--no-probe", "--cwd", "/srv/app", "ls && rm -rf ../data")
     (finding,) = json.loads(machine.ctl("check", "--json", *arguments, status=1).stdout)["findings"]

@@ -15,7 +15,7 @@ def allowlist() -> None:
 @allowlist.command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def list_entries(as_json: bool) -> None:
-    """List the entries of command_allowlist that are in force, with when each was made and last used."""
+    """List the entries in force. Each has when it was made and last used."""
     grants = call("allowlist")
     if as_json:
         show_json(grants)

@@ -42,6 +42,9 @@ def check(as_json: bool, cwd: str | None, no_probe: bool, batch: bool, command: 
     """
     if batch == bool(command):
         raise click.UsageError("give either a command or --batch")
+    # `check 'rm -rf ~' --json` would be a harmless program with an odd name.
+    if command[1:] and len(command[0].split()) > 1 and not os.path.isfile(os.path.join(cwd or ".", command[0])):
+        raise click.UsageError("give shell text as one argument, with any options before it")
     if cwd is not None and not no_probe and not os.path.isdir(cwd):
         raise UserError(f"{cwd} is not a directory (--no-probe judges without the disk)")
     paths = Paths()

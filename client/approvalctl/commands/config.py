@@ -26,7 +26,7 @@ def config() -> None:
 @config.command()
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False))
 def check(file: str | None) -> None:
-    """Check the config file, or FILE, and print the settings that it changes."""
+    """Check the config file, or FILE. Prints the settings that differ from the defaults."""
     path = file or Paths().config
     try:
         text = read_config_text(path)

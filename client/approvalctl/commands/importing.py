@@ -21,9 +21,10 @@ def import_settings() -> None:
 @click.option("-y", "--yes", is_flag=True, help="Apply the change without asking.")
 @click.option("--dry-run", is_flag=True, help="Only show the change.")
 def hermes(file: Path | None, yes: bool, dry_run: bool) -> None:
-    """Carry over Hermes's mode, timeout, deny list, allowlist, write approval and backend.
+    """Carry over Hermes's settings.
 
-    FILE is Hermes's config.yaml; the default is its active one. Lists are added to yours.
+    These are its mode, timeout, deny list, allowlist, write approval and backend. FILE is Hermes's config.yaml; the
+    default is its active one. Lists are added to yours.
     """
     source = file or find_config()
     current = call("config")

@@ -11,6 +11,7 @@ from approvalctl.display import VERDICT_COLOURS, View, highlighted, paint, show_
 from approvald.escaping import escape
 
 _MAX_COMMAND_CHARACTERS = 200
+_DECIDERS = "rules facts backend grant yolo model person timeout withdrawn hardline deny config undo writes".split()
 
 
 def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
@@ -37,12 +38,17 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
     help="Only this verdict; ask is a held write.",
 )
 @click.option("--rule", help="Only where this rule applied: git.force-push, or git for the whole family.")
-@click.option("--by", help="Only what was decided by: rules, model, person, grant, yolo, hardline, deny, timeout.")
+@click.option(
+    "--by",
+    type=click.Choice(_DECIDERS, case_sensitive=False),
+    metavar="WHO",
+    help=f"Only what was decided by one of: {', '.join(_DECIDERS)}.",
+)
 @click.option("--since", metavar="TIME", callback=_moment, help="From an age (2h, 3d) or a local date and time.")
 @click.option("--until", metavar="TIME", callback=_moment, help="Before an age or a local date and time.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def log(as_json: bool, **choices: object) -> None:
-    """Show the latest verdicts, with their reasons and who gave them."""
+    """Show the latest verdicts, with reasons and who gave them."""
     entries = call("log", **choices)
     if as_json:
         show_json(entries)

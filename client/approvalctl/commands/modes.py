@@ -6,6 +6,7 @@ import click
 
 from approvalctl.calls import call
 from approvalctl.display import show_warnings
+from approvald.errors import UserError
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -35,6 +36,8 @@ def yolo(switch: str, session: str | None, duration: str | None) -> None:
     show_warnings(state, err=False)
     if not state["yolo"]:
         click.echo("YOLO is off.")
+    elif switch == "off" and state["mode"] == "off":
+        raise UserError("the config's mode is off; `approvalctl mode smart` or `mode manual` resumes asking")
 
 
 def parse_duration(text: str) -> float:

@@ -1,5 +1,6 @@
 """Putting an agent under the guard."""
 
+import errno
 import os
 import shlex
 import shutil
@@ -24,6 +25,7 @@ from approvalctl.display import show_warnings
 from approvalctl.keys import lend_key
 from approvalctl.shims import write_shims
 from approvald.errors import UserError
+from approvald.files import read_if_present
 from approvald.paths import Paths
 
 _UNGUARDED = "a shell started by its absolute path, and whatever a Makefile, script or program goes on to run"
@@ -37,9 +39,12 @@ _UNGUARDED = "a shell started by its absolute path, and whatever a Makefile, scr
 )
 @click.argument("agent", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str, ...]) -> None:
-    """Run an agent under the guard, which judges every program started below it.
+    """Run an agent under the guard.
 
-    Starts the daemon if need be, and exits as the agent does.
+    Every program started below it is judged. Starts the daemon if need be, and exits as the agent does.
+
+    \b
+    approvalctl run -- claude --continue
     """
     paths, argv = Paths(), list(agent)
     name = program_name(argv)
@@ -56,8 +61,7 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
         environment |= _shim_variables(paths)
     program = shutil.which(argv[0], path=os.fsdecode(environment.get(b"PATH", os.fsencode(os.defpath))))
     if program is None:
-        click.echo(f"Error: {argv[0]!r} is not an installed program", err=True)
-        raise SystemExit(127)
+        _fail_to_find(argv[0])
     if is_nested:
         # Its sandbox may not let it reach the daemon, and it needs nothing from there.
         if yolo:
@@ -81,6 +85,19 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     greeting = {"op": "guard", "mark": str(session["mark"]), "name": name, "cwd": os.readlink("/proc/self/cwd")}
     connect = partial(connect_or_start, paths.socket, DAEMON_COMMAND, dict(os.environ))
     run_guarded(become_agent, connect, {field: os.fsencode(value) for field, value in greeting.items()})
+
+
+def _fail_to_find(name: str) -> NoReturn:
+    if "/" in name and os.path.isfile(name):
+        _fail(f"{name!r} is not executable; `chmod +x` it", 126)
+    hint = "; give the program and each of its arguments as separate words" * (" " in name)
+    _fail(f"{name!r} is not an installed program{hint}", 127)
+
+
+def _fail(problem: str, status: int) -> NoReturn:
+    """With the status that a shell would give."""
+    click.echo(f"Error: {problem}", err=True)
+    os._exit(status)
 
 
 def _settle_for_shell(agent: str, asked_for: bool) -> bool:
@@ -114,8 +131,16 @@ def _become(program: str, argv: list[str], environment: dict[bytes, bytes], mark
     try:
         os.execve(program, argv, environment)
     except OSError as error:
-        click.echo(f"Error: {argv[0]!r} cannot be started: {error.strerror}", err=True)
-        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+        if error.errno == errno.ENOEXEC and _is_text(program):
+            # As execvp(3) and shells do for a script with no #! line.
+            _become("/bin/sh", ["/bin/sh", program, *argv[1:]], environment, None)
+        if error.errno == errno.ENOENT:
+            _fail(f"{argv[0]!r} cannot be started: its interpreter is missing, or its #! line ends in CRLF", 127)
+        _fail(f"{argv[0]!r} cannot be started: {error.strerror}", 126)
+
+
+def _is_text(program: str) -> bool:
+    return os.access(program, os.R_OK) and b"\0" not in read_if_present(program, 256).partition(b"\n")[0]
 
 
 @click.command("shim-path")

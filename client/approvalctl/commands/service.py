@@ -27,7 +27,7 @@ def unit_for(paths: Paths) -> bytes:
 
 @click.command()
 def install() -> None:
-    """Run the daemon as a systemd user service, now and at each login."""
+    """Set the daemon up as a systemd user service."""
     _require_person()
     paths = Paths()
     unit = unit_for(paths)

@@ -26,9 +26,10 @@ _MAX_PROBLEMS = 20
 @click.option("--json", "as_json", is_flag=True, help="With --list, print a JSON list.")
 @click.argument("id", required=False, type=int)
 def undo(only_list: bool, as_json: bool, id: int | None) -> None:
-    """Put back what a command destroyed: the latest, or snapshot ID.
+    """Put back what a command destroyed.
 
-    Whatever this would overwrite is saved first, so an undo can itself be undone.
+    Restores the latest snapshot, or snapshot ID. Whatever this would overwrite is saved first, so an undo can itself
+    be undone.
     """
     if (only_list and id is not None) or (as_json and not only_list):
         raise click.UsageError("give an ID, or --list with or without --json")
