@@ -48,6 +48,31 @@ def test_watch_passes_on_a_reason(machine, terminal):
     assert_refused(finish(command), "Use Staging")
 
 
+def test_watch_answers_held_writes_and_puts_commands_first(machine, terminal):
+    keyboard, screen = terminal
+    machine.config.write_text("memory: {write_approval: true}\n")
+    names = [machine.home / f".claude/rules/{name}.md" for name in ("left", "rejected", "kept")]
+    names[0].parent.mkdir(parents=True)
+    for path in names:
+        machine.ctl("run", "--", "tee", path, input=f"{path.stem}\n")
+        machine.call("writes.pending", kind="memory")
+    machine.start(BIN / "approvalctl", "watch", stdin=screen, stdout=screen, env=machine.env | {"NO_COLOR": "1"})
+    assert "\n+left" in read_until(keyboard, "leaves it held): ")
+
+    os.write(keyboard, b"k")
+    command, _ = machine.hold(ASKED)
+    assert "stays held while a command waits" in read_until(keyboard, "(Enter denies): ")
+    os.write(keyboard, b"o\n")
+    assert finish(command).stdout == "ran\n"
+
+    for path, keys in zip(names, (b"\n", b"r\n", b"k\n"), strict=True):
+        assert f"\n+{path.stem}" in read_until(keyboard, "leaves it held): ")
+        os.write(keyboard, keys)
+    read_until(keyboard, "Approved")
+    assert [path.exists() for path in names] == [False, False, True]
+    assert [write["path"] for write in machine.ctl_json("memory", "pending")] == [str(names[0])]
+
+
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_colour_is_for_terminals_that_want_it(machine, terminal, no_color):
     machine.hold(ASKED)
@@ -75,6 +100,8 @@ def test_the_log_is_filtered(machine):
     assert len(commands("--agent", entry["agent"], "--since", "1h")) == 2
     assert commands("--agent", "other") == commands("--rule", "file") == commands("--until", "2001-01-01") == []
     assert "neither an age" in machine.ctl("log", "--since", "lately", status=2).stderr
+    assert commands("--by", "hardline") == ["find ~ -delete"]
+    assert "'model'" in machine.ctl("log", "--by", "modle", status=2).stderr
 
 
 def test_a_grant_shows_when_it_was_made_and_last_used(machine):

@@ -18,12 +18,6 @@ def show_write(write: View) -> None:
     click.echo(f"{paint(write['id'], 'yellow', True)}  {when}  {write['action']} {escape(write['path'])}{state}")
 
 
-def announce_write(write: View) -> None:
-    click.echo()
-    show_write(write)
-    click.echo(f"  A write to {write['kind']} is held. See it with `approvalctl {write['kind']} diff {write['id']}`.")
-
-
 def count_writes(kind: str, count: int) -> str:
     if not count:
         return "approval is on; no write held"

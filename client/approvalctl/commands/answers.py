@@ -8,7 +8,7 @@ from click.shell_completion import CompletionItem
 
 from approval_shim.connection import DaemonError
 from approvalctl.calls import call, call_if_running
-from approvalctl.display import View, show_json, show_request, show_warnings
+from approvalctl.display import show_json, show_request, show_warnings
 from approvalctl.write_display import count_writes
 from approvald.escaping import escape
 
@@ -57,8 +57,7 @@ def approve(request_id: str, session: bool, always: bool) -> None:
     """Let a waiting request go ahead."""
     if session and always:
         raise click.UsageError("give --session or --always, not both")
-    scope = "always" if always else "session" if session else "once"
-    show_approval(call("approve", id=request_id, scope=scope), scope)
+    approve_request(request_id, "always" if always else "session" if session else "once")
 
 
 @click.command()
@@ -66,10 +65,15 @@ def approve(request_id: str, session: bool, always: bool) -> None:
 @click.option("--reason", help="What to tell the agent.")
 def deny(request_id: str, reason: str | None) -> None:
     """Refuse a waiting request."""
+    deny_request(request_id, reason)
+
+
+def deny_request(request_id: str, reason: str | None) -> None:
     click.echo(f"Denied {call('deny', id=request_id, reason=reason)['id']}.")
 
 
-def show_approval(request: View, scope: str) -> None:
+def approve_request(request_id: str, scope: str) -> None:
+    request = call("approve", id=request_id, scope=scope)
     late = " It had stopped waiting, so one identical retry will run." if request["abandoned"] else ""
     click.echo(f"Approved {request['id']}.{late}")
     if scope != "once":

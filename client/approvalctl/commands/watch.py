@@ -6,18 +6,23 @@ import select
 import shutil
 import termios
 import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import click
 
 from approval_shim.connection import Connection, DaemonError, OtherVersionError
 from approvalctl.calls import call, receive, send
-from approvalctl.commands.answers import show_approval
+from approvalctl.commands.answers import approve_request, deny_request
+from approvalctl.commands.writes import approve_writes, reject_writes
 from approvalctl.display import View, show_request, show_warnings, time_left
-from approvalctl.write_display import announce_write
+from approvalctl.write_display import show_changes
+from approvald.errors import UserError
 from approvald.escaping import escape
 from approvald.paths import Paths
 
-_CHOICES = {"once": "[o]nce", "session": "[s]ession", "always": "[a]lways"}
+_WRITE_CHOICES = ("keep", "reject")
 # Keys pressed this soon after a request appears were meant for the one before it.
 _READING_SECONDS = 0.8
 _RETRY_SECONDS = 0.5
@@ -27,7 +32,8 @@ _RETRY_SECONDS = 0.5
 def watch() -> None:
     """Show each request as it comes, and ask.
 
-    Type a letter and Enter. Enter alone denies, and `d REASON` tells the agent why.
+    Type a letter and Enter. Enter alone denies, and `d REASON` tells the agent why. While no command waits, it asks
+    about held writes to memory and skills.
     """
     call("person")
     click.echo("Watching for requests. Ctrl-C leaves them waiting.")
@@ -52,61 +58,98 @@ def _connect_when_running() -> Connection:
         time.sleep(_RETRY_SECONDS)
 
 
+class _Question(NamedTuple):
+    menu: str
+    status: Callable[[], str]  # the line above the menu
+    stands: Callable[[], bool]
+
+
+def _menu(choices: Sequence[str], default: str) -> str:
+    return " | ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices) + f" ({default}): "
+
+
+def _chosen(word: str, choices: Sequence[str]) -> str | None:
+    return next((choice for choice in choices if word in (choice, choice[0])), None)
+
+
 class _Watch:
     def __init__(self, connection: Connection) -> None:
         self._state: View = {"requests": [], "writes": [], "yolo": [], "warnings": []}
         self._heard_at = time.monotonic()
-        self._announced: set[str] = set()
+        self._left_held: set[str] = set()
         self._connection = connection
         send(self._connection, "pending", {})
 
     def run(self) -> None:
         while True:
-            self._announce_writes()
             if self._state["requests"]:
                 # First those that an agent is still waiting for.
                 self._ask(min(self._state["requests"], key=lambda request: request["abandoned"]))
+            elif write := next((each for each in self._state["writes"] if each["id"] not in self._left_held), None):
+                self._ask_about_write(write)
             else:
                 self._take_news()
-
-    def _announce_writes(self) -> None:
-        """They get no prompt: one that never expires would hide a command, or be replaced under the person's hand."""
-        for write in self._state["writes"]:
-            if write["id"] not in self._announced:
-                announce_write(write)
-        self._announced = {write["id"] for write in self._state["writes"]}
 
     def _take_news(self) -> None:
         before, self._state = self._state, receive(self._connection)
         self._heard_at = time.monotonic()
         if any(self._state[key] != before[key] for key in ("yolo", "warnings")):
             show_warnings(self._state, err=False)
-        known = [each["id"] for each in self._state["requests"] + self._state["writes"]]
+        known = self._open_ids()
+        self._left_held.intersection_update(known)
         send(self._connection, "pending", {"known": known})
 
-    def _is_waiting(self, request: View) -> bool:
-        return any(each["id"] == request["id"] for each in self._state["requests"])
+    def _open_ids(self) -> list[str]:
+        return [each["id"] for each in self._state["requests"] + self._state["writes"]]
 
     def _ask(self, request: View) -> None:
         click.echo()
         show_request(request)
-        choices = {scope: _CHOICES[scope] for scope in request["scopes"]} | {"deny": "[d]eny"}
+        choices = [*request["scopes"], "deny"]
+        question = _Question(
+            _menu(choices, "Enter denies"),
+            partial(self._status_line, request),
+            lambda: request["id"] in self._open_ids(),
+        )
+        for word, reason in self._replies(question):
+            choice = _chosen(word or "deny", choices)
+            if (choice == "deny" or (choice and not reason)) and self._answer(request, choice, reason):
+                return
+        click.echo(f"\nRequest {request['id']} was answered elsewhere or has expired.")
+
+    def _ask_about_write(self, write: View) -> None:
+        """It never expires, so it gives way to a command. Its letters differ from those that answer a command."""
+        kind, write_id = write["kind"], write["id"]
+        click.echo()
+        show_changes(call("writes.diff", kind=kind, id=write_id))
+        question = _Question(
+            _menu(_WRITE_CHOICES, "Enter leaves it held"),
+            lambda: f"{write_id}: a write to {kind}; {len(self._state['writes'])} held in all",
+            lambda: write_id in self._open_ids() and not self._state["requests"],
+        )
+        for word, rest in self._replies(question):
+            if not word:
+                self._left_held.add(write_id)
+                return
+            if (choice := _chosen(word, _WRITE_CHOICES)) and not rest:
+                answer = approve_writes if choice == "keep" else reject_writes
+                if self._carry_out(write_id, partial(answer, kind, (write_id,))):
+                    return
+        why = "stays held while a command waits" if write_id in self._open_ids() else "was answered elsewhere"
+        click.echo(f"\nWrite {write_id} {why}.")
+
+    def _replies(self, question: _Question) -> Iterator[tuple[str, str]]:
+        """The first word and the rest of each line that is typed, for as long as the question stands."""
         if os.isatty(0):
             time.sleep(_READING_SECONDS)
-        while self._is_waiting(request):
+        while question.stands():
             if os.isatty(0):
                 # What was typed before this prompt was meant for something else.
                 termios.tcflush(0, termios.TCIFLUSH)
-            click.echo(self._status_line(request))
-            click.echo(" | ".join(choices.values()) + " (Enter denies): ", nl=False)
-            typed = self._read_line(request)
-            if typed is None:
-                click.echo(f"\nRequest {request['id']} was answered elsewhere or has expired.")
-                return
-            word, _, reason = (typed or "d").partition(" ")
-            choice = next((choice for choice in choices if word.lower() in (choice, choice[0])), None)
-            if choice == "deny" or (choice and not reason):
-                self._answer(request, choice, reason.strip())
+            click.echo(f"{question.status()}\n{question.menu}", nl=False)
+            if (typed := self._read_line(question)) is not None:
+                word, _, rest = typed.partition(" ")
+                yield word.lower(), rest.strip()
 
     def _status_line(self, request: View) -> str:
         requests = {each["id"]: each for each in self._state["requests"]}
@@ -115,27 +158,31 @@ class _Watch:
         others = f"; {len(requests)} more waiting ({agents})" if requests else ""
         return escape(f"{request['id']}: {time_left(seconds)}{others}")[: shutil.get_terminal_size().columns - 1]
 
-    def _answer(self, request: View, choice: str, reason: str) -> None:
-        try:
-            if choice == "deny":
-                click.echo(f"Denied {call('deny', id=request['id'], reason=reason)['id']}.")
-            else:
-                show_approval(call("approve", id=request["id"], scope=choice), choice)
-        except DaemonError as error:
-            click.echo(f"Error: {error}", err=True)
-            return
-        while self._is_waiting(request):
-            self._take_news()
+    def _answer(self, request: View, choice: str, reason: str) -> bool:
+        if choice == "deny":
+            return self._carry_out(request["id"], partial(deny_request, request["id"], reason))
+        return self._carry_out(request["id"], partial(approve_request, request["id"], choice))
 
-    def _read_line(self, request: View) -> str | None:
-        """None if the request goes away first."""
+    def _carry_out(self, answered: str, answer: Callable[[], None]) -> bool:
+        """Returns whether the daemon took the answer."""
+        try:
+            answer()
+        except (DaemonError, UserError) as error:
+            click.echo(f"Error: {escape(str(error))}", err=True)
+            return False
+        while answered in self._open_ids():
+            self._take_news()
+        return True
+
+    def _read_line(self, question: _Question) -> str | None:
+        """None if the question goes away first."""
         line = b""
         can_redraw = os.isatty(0) and os.isatty(1) and os.environ.get("TERM") != "dumb"
         while not line.endswith(b"\n"):
             ready = select.select([0, self._connection.fileno()], [], [], 1 if can_redraw else None)[0]
             if self._connection.fileno() in ready:
                 self._take_news()
-                if not self._is_waiting(request):
+                if not question.stands():
                     return None
             elif ready and (byte := os.read(0, 1)):
                 line += byte
@@ -143,5 +190,5 @@ class _Watch:
                 raise EOFError
             if can_redraw and 0 not in ready:
                 # Rewrite the line above the prompt, leaving what has been typed where it is.
-                click.echo(f"\x1b7\x1b[A\r{self._status_line(request)}\x1b[K\x1b8", nl=False)
+                click.echo(f"\x1b7\x1b[A\r{question.status()}\x1b[K\x1b8", nl=False)
         return line.decode(errors="replace").strip()

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -37,16 +37,16 @@ def _kind() -> str:
     return group.command.name
 
 
-def _answer(op: str, write_ids: tuple[str, ...], **arguments: object) -> Iterator[tuple[str, str | None]]:
+def _answer(op: str, kind: str, write_ids: Sequence[str], **arguments: object) -> Iterator[tuple[str, str | None]]:
     """Yields each ID that was answered, with its result. One that fails does not keep the others waiting."""
     if [write_id.lower() for write_id in write_ids] == ["all"]:
         call("person")
-        write_ids = tuple(write["id"] for write in call("writes.pending", kind=_kind())["held"])
+        write_ids = tuple(write["id"] for write in call("writes.pending", kind=kind)["held"])
         if not write_ids:
-            click.echo(f"No write to {_kind()} is held.")
+            click.echo(f"No write to {kind} is held.")
     failures = []
     for start in range(0, len(write_ids), _BATCH):
-        outcomes = call(op, kind=_kind(), ids=write_ids[start : start + _BATCH], **arguments)
+        outcomes = call(op, kind=kind, ids=write_ids[start : start + _BATCH], **arguments)
         for write_id, outcome in outcomes.items():
             if "error" in outcome:
                 failures.append(escape(outcome["error"]))
@@ -54,6 +54,18 @@ def _answer(op: str, write_ids: tuple[str, ...], **arguments: object) -> Iterato
                 yield escape(write_id), outcome["result"]
     if failures:
         raise UserError("\n".join(failures))
+
+
+def approve_writes(kind: str, write_ids: Sequence[str], overwrite: bool = False) -> None:
+    for write_id, kept in _answer("writes.approve", kind, write_ids, overwrite=overwrite):
+        overwritten = f" What it overwrote is kept as the rejected write {kept}." if kept else ""
+        click.echo(f"Approved {write_id}.{overwritten}")
+
+
+def reject_writes(kind: str, write_ids: Sequence[str]) -> None:
+    for write_id, _ in _answer("writes.reject", kind, write_ids):
+        way_back = f"approvalctl {kind} restore {write_id}"
+        click.echo(f"Rejected {write_id}. For {KEEP_DAYS} days, `{way_back}` holds it again.")
 
 
 @click.command()
@@ -85,18 +97,14 @@ def diff(write_id: str) -> None:
 @click.option("--overwrite", is_flag=True, help="In a conflict, take the write's whole file. The other side is kept.")
 def approve(write_ids: tuple[str, ...], overwrite: bool) -> None:
     """Put held writes on the disk."""
-    for write_id, kept in _answer("writes.approve", write_ids, overwrite=overwrite):
-        overwritten = f" What it overwrote is kept as the rejected write {kept}." if kept else ""
-        click.echo(f"Approved {write_id}.{overwritten}")
+    approve_writes(_kind(), write_ids, overwrite)
 
 
 @click.command()
 @_IDS
 def reject(write_ids: tuple[str, ...]) -> None:
     """Refuse held writes."""
-    for write_id, _ in _answer("writes.reject", write_ids):
-        way_back = f"approvalctl {_kind()} restore {write_id}"
-        click.echo(f"Rejected {write_id}. For {KEEP_DAYS} days, `{way_back}` holds it again.")
+    reject_writes(_kind(), write_ids)
 
 
 @click.command()
