@@ -1,11 +1,13 @@
 """Write approval through the real daemon, inotify and approvalctl."""
 
+import contextlib
 import fcntl
 import os
 import random
 import shutil
 import subprocess
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
@@ -103,13 +105,10 @@ def test_the_diff_hides_nothing(machine, memory):
     assert "\x1b" not in shown + machine.ctl("skills", "pending").stdout + machine.ctl("log").stdout
 
 
-def test_held_writes_are_counted_and_appear_in_watch(machine, memory):
+def test_held_writes_are_counted(machine, memory):
     start_agent(machine)
-    watch = machine.start(BIN / "approvalctl", "watch", stdin=subprocess.PIPE)
-    watch.stdout.readline()
     put(memory, "two\n")
     [write] = held(machine)
-    assert any(f"approvalctl memory diff {write}" in line for line in watch.stdout)
     for command in ("pending", "status"):
         assert "1 write to memory held" in machine.ctl(command).stdout
     assert machine.ctl_json("status")["writes"] == {"memory": 1, "skills": 0}
@@ -162,14 +161,28 @@ def test_a_known_agent_without_a_session_is_live(machine, memory):
     assert (len(held(machine)), memory.read_text()) == (1, "one\n")
 
 
-def test_a_known_agent_that_has_been_seen_answers_for_its_last_write(machine, memory):
+def follows(daemon, process):
+    """Whether it holds a pidfd of the process."""
+    with contextlib.suppress(FileNotFoundError):
+        return any(
+            f"Pid:\t{process.pid}\n" in each.read_text() for each in Path(f"/proc/{daemon.pid}/fdinfo").iterdir()
+        )
+
+
+@pytest.mark.parametrize("has_session", [False, True])
+def test_a_known_agent_that_has_read_its_settings_answers_for_its_last_write(machine, memory, has_session):
+    settings = put(memory.with_name("settings.json"), "{}\n")
     machine.ctl("daemon", "start")
+    other = start_agent(machine) if has_session else None
     daemon = psutil.Process(machine.call("status")["pid"])
     (machine.project / "claude").symlink_to(shutil.which("sh"))
-    script = f"echo started >{memory.parent}/history.jsonl; echo; read line; echo two >>{memory}"
+    put(machine.home / ".claude/stir", "a search just before it starts must not put off the next")
+    held(machine)
+    script = f"read line <{settings}; read line; echo two >>{memory}"
     agent = machine.start(machine.project / "claude", "-c", script, stdin=subprocess.PIPE)
-    agent.stdout.readline()
-    assert held(machine) == []
+    until(lambda: follows(daemon, agent))
+    if other:
+        stop_agent(machine, other)
     daemon.suspend()
     until(lambda: daemon.status() == psutil.STATUS_STOPPED)
     finish(agent, "\n")

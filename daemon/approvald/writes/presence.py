@@ -1,14 +1,13 @@
 """Whether an agent is live. One without a session is followed once seen, since its last write may outlast it."""
 
-import math
-import time
+import asyncio
 from collections.abc import Callable
 
 from approvald.config.witness import Witness
 from approvald.processes import running_agents
 from approvald.sessions import Sessions
 
-_GLANCE_EVERY_SECONDS = 1.0
+_GLANCE_EVERY_SECONDS = 0.2
 
 
 class Presence:
@@ -18,7 +17,7 @@ class Presence:
         self._home = home
         self._before_exit = before_exit
         self._is_following = False
-        self._last_glance = -math.inf
+        self._is_resting = self._is_glance_due = False
 
     @property
     def is_known(self) -> bool:
@@ -31,10 +30,21 @@ class Presence:
         return self.is_known
 
     def glance(self) -> None:
-        """Search now and then. Agents stir in their folders long before they write to a place."""
-        if not self._is_following and time.monotonic() > self._last_glance + _GLANCE_EVERY_SECONDS:
-            self._last_glance = time.monotonic()
-            self.search()
+        """Search now, or soon. Agents stir in their folders long before they write to a place.
+
+        A live session is no reason not to: it may end first.
+        """
+        if self._is_resting:
+            self._is_glance_due = True
+        elif not self._is_following:
+            self._is_resting = True
+            asyncio.get_running_loop().call_later(_GLANCE_EVERY_SECONDS, self._rested)
+            self._follow_one()
+
+    def _rested(self) -> None:
+        is_due, self._is_resting, self._is_glance_due = self._is_glance_due, False, False
+        if is_due:
+            self.glance()
 
     def _follow_one(self) -> None:
         if process := next(running_agents(self._home), None):

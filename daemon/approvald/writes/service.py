@@ -89,11 +89,10 @@ class Service:
 
     def listen(self) -> None:
         """Mark each changed path with what its change is to become, which depends on who is live right now."""
-        changed = self._watcher.changed() if self._watcher else ()
-        paths = [path for path in changed if self._keeper.layout.concerns(path)]
-        if not paths:
-            if changed:
-                self._presence.glance()
+        if not self._watcher or (changed := self._watcher.changed()) is None:
+            return
+        if not (paths := [path for path in changed if self._keeper.layout.concerns(path)]):
+            self._presence.glance()
             return
         self._last_event = self._loop.time()
         if not self._marks:

@@ -29,9 +29,11 @@ class Watcher:
         above = os.path.join(path, "")
         if self._home.startswith(above) and layout.names_in(path) == {self._home[len(above) :].partition("/")[0]}:
             return
-        content = layout.has_files_in(path)
+        events = _NAMES | (_CONTENT if layout.has_files_in(path) else 0)
+        if any(place.owner and place.anchor == path for place in layout.places):
+            events |= flags.OPEN  # An agent reads its settings here as it starts.
         try:
-            watch = self._inotify.add_watch(f"/proc/self/fd/{folder}", _NAMES | (_CONTENT if content else 0))
+            watch = self._inotify.add_watch(f"/proc/self/fd/{folder}", events)
         except OSError as error:
             cause = "fs.inotify.max_user_watches is used up" if error.errno == errno.ENOSPC else error.strerror
             raise OSError(error.errno, f"it cannot be watched ({cause})") from None
@@ -51,11 +53,16 @@ class Watcher:
                         raise
         self._renewed.clear()
 
-    def changed(self) -> set[str]:
+    def changed(self) -> set[str] | None:
+        """None if nothing has stirred; empty if files were only opened."""
+        if not (events := self._inotify.read(timeout=0)):
+            return None
         paths = set()
-        for event in self._inotify.read(timeout=0):
+        for event in events:
             if event.mask & flags.Q_OVERFLOW:
                 paths.add("/")
+            elif event.mask & flags.OPEN:
+                continue
             elif (folder := self._folders.get(event.wd)) and (event.name or event.mask & flags.UNMOUNT):
                 paths.add(os.path.join(folder, event.name) if event.name else folder)
         return paths
