@@ -31,7 +31,7 @@ from approvald.sessions import Session
 from approvald.undo.ledger import Ledger
 
 _SHORT = 2000  # characters
-_FEW_STEPS = 100
+_FEW_STEPS = 100  # running out of them is a finding, which sends the start to a worker
 _SET_UP_SECONDS = 5  # for a test runner or build script to make what its next step deletes
 
 

@@ -1,8 +1,9 @@
 """Brace expansion: `a{b,c}` and `{1..5}`."""
 
 import re
+from itertools import islice
 
-from approvald.shell.syntax import Part, Text, TooLargeError
+from approvald.shell.syntax import Part, Text, TooLargeError, check_size
 from approvald.shell.values import NAME
 
 MAX_WORDS = 10_000
@@ -21,22 +22,25 @@ def expand_braces(word: list[Part]) -> list[list[Part]]:
     tokens: list[_Token] = []
     for part in word:
         tokens += _TOKEN.findall(part.text) if type(part) is Text and not part.quoted else [part]
-    return [_joined(each) for each in _expand(tokens)]
+    return [_joined(each) for each in _expand(tokens, _groups(tokens), 0, len(tokens))]
 
 
-def _expand(tokens: list[_Token]) -> list[list[_Token]]:
+def _expand(tokens: list[_Token], groups: dict[int, list[int]], at: int, stop: int) -> list[list[_Token]]:
     words: list[list[_Token]] = [[]]
-    groups, at = _groups(tokens), 0
-    while at < len(tokens):
+    size = 0
+    while at < stop:
         choices: list[list[_Token]] = [[tokens[at]]]
         cuts = groups.get(at, [])
         if len(cuts) > 1:
             spans = zip([at, *cuts], cuts, strict=False)
-            choices, at = [word for start, end in spans for word in _expand(tokens[start + 1 : end])], cuts[-1]
+            every = (word for start, end in spans for word in _expand(tokens, groups, start + 1, end))
+            choices, at = list(islice(every, MAX_WORDS + 1)), cuts[-1]
         elif cuts == [at + 2] and (sequence := _sequence(tokens[at + 1])):
             choices, at = [[item] for item in sequence], cuts[-1]
         if len(words) * len(choices) > MAX_WORDS:
             raise TooLargeError(f"braces expand to more than {MAX_WORDS:,} words")
+        added = sum(8 + len(token) if isinstance(token, str) else 8 for choice in choices for token in choice)
+        check_size(size := size * len(choices) + added * len(words))
         if len(choices) == 1:
             for word in words:
                 word += choices[0]

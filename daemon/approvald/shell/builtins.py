@@ -253,7 +253,7 @@ def source(walker: "Walker", command: Command) -> Status:
         state.set(ARGUMENTS, (state.array(ARGUMENTS)[0], *operands[1:]))
     try:
         with state.left_by("return"):
-            walker.run_text(text)
+            walker.run_text(text, is_file=True)
     finally:
         walker.script = outer[0]
     if operands[1:]:

@@ -29,6 +29,8 @@ def fits(value: str, pattern: str) -> bool | None:
     """A value that holds a glob stands for many names, and so decides nothing."""
     if pattern == "*":
         return True
+    if len(pattern) > patterns.MAX_EDITED:
+        return None
     return patterns.matches(value, pattern) if is_known(value + pattern) and not has_glob(value) else None
 
 

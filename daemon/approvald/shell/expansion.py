@@ -8,13 +8,12 @@ from approvald.shell import patterns
 from approvald.shell.braces import expand_braces
 from approvald.shell.parser import Parser
 from approvald.shell.state import ARGUMENTS, MAX_OPTIONS
-from approvald.shell.syntax import Arithmetic, Opaque, Parameter, Part, Substitution, Text, TooLargeError, Word
+from approvald.shell.syntax import Arithmetic, Opaque, Parameter, Part, Substitution, Text, Word, check_size
 from approvald.shell.values import NAME, UNKNOWN, derived_from, has_glob, is_known, is_vague
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker
 
-MAX_VALUE = 8 * 1024 * 1024
 _TILDE = re.compile(r"((?:\w+=)?)~([\w.+-]*)(?=/|\Z)")
 _IDENTIFIER = re.compile(r"([A-Za-z_]\w*)\s*(\+\+|--|[-+*/%&|^]?=(?!=))?")
 _SUBSCRIPT_RUNS = re.compile(r"\w\[.*(?:\$\(|`)", re.DOTALL)
@@ -39,10 +38,10 @@ class Expander:
             if isinstance(word, str):
                 fields.append(word)
             else:
-                if len(alternatives := expand_braces(word)) > 1:
-                    self.walker.spend(len(alternatives) // 2)
-                for parts in alternatives:
+                before = len(fields)
+                for parts in (alternatives := expand_braces(word)):
                     self._split(self._pieces(parts), fields)
+                self.walker.spend(len(alternatives) // 2 + (len(fields) - before) // 8)
         return fields
 
     def text(self, word: Word) -> str:
@@ -88,8 +87,9 @@ class Expander:
             elif type(part) is Opaque:
                 self.text(part.parts)
                 pieces.append((part.value, False, False))
-        if len(pieces) > 1 and sum(len(piece[0]) + 8 for piece in pieces if piece) > MAX_VALUE:
-            raise TooLargeError(f"a word expands to more than {MAX_VALUE:,} characters")
+        if len(pieces) > 1 or (pieces and pieces[0] and len(pieces[0][0]) > 1024):
+            check_size(size := sum(len(piece[0]) + 64 for piece in pieces if piece))
+            self.walker.spend(size // 1024)
         return pieces
 
     def _tilde(self, text: str, alone: bool) -> str:

@@ -4,6 +4,7 @@ import fnmatch
 import re
 from functools import lru_cache
 
+from approvald.shell.syntax import check_size
 from approvald.shell.values import UNKNOWN
 
 _CLASSES = {
@@ -20,7 +21,7 @@ _CLASSES = {
     "print": " -~",
     "graph": '"-~!',
 }
-_MAX_EDITED = 1024  # trying each prefix of a longer value would take too long
+MAX_EDITED = 1024  # trying each prefix of a longer value, or translating a longer pattern, would take too long
 
 
 @lru_cache(maxsize=256)
@@ -39,8 +40,9 @@ def literally(text: str) -> str:
 
 
 def edit(value: str, operator: str, pattern: str, replacement: str) -> str:
-    if len(value) > _MAX_EDITED:
+    if max(len(value), len(pattern)) > MAX_EDITED:
         return UNKNOWN
+    check_size(len(replacement) * (len(value) if operator == "//" else 1))
     fits, cuts = _compiled(pattern).match, range(len(value) + 1)
     if operator in ("#", "##", "/#"):
         end = next((cut for cut in (cuts if operator == "#" else cuts[::-1]) if fits(value[:cut])), None)
@@ -50,7 +52,7 @@ def edit(value: str, operator: str, pattern: str, replacement: str) -> str:
         return value if start is None else value[:start] + replacement
     if not any(char in pattern for char in "*?["):
         return value.replace(pattern, replacement, -1 if operator == "//" else 1) if pattern else value
-    if len(value) > _MAX_EDITED // 8:
+    if len(value) > MAX_EDITED // 8:
         return UNKNOWN
     for start in cuts:
         if end := next((cut for cut in cuts[:start:-1] if fits(value[start:cut])), None):

@@ -4,6 +4,7 @@ import re
 import shlex
 
 from approvald.shell.escapes import unescape
+from approvald.shell.syntax import check_size
 from approvald.shell.values import derived_from, is_known
 
 _ECHO_OPTION = re.compile(r"-[neE]+")
@@ -37,5 +38,6 @@ def printf(args: list[str]) -> str:
     while True:
         left = len(values)
         rounds.append(_CONVERSION.sub(convert, template))
+        check_size(len(rounds) * len(template))
         if len(values) in (0, left):
             return "".join(rounds)

@@ -28,7 +28,7 @@ def follow(walker: "Walker", text: str) -> None:
     if not _AUTOTOOLS.search(text, 0, 1000):
         walker.branches_left = _MAX_BRANCHES_WATCHED if walker.context.watched else MAX_BRANCHES
         try:
-            walker.run_text(text)
+            walker.run_text(text, is_file=True)
         except UnreadableError as error:
             walker.inspector.unreadable(walker.blank(walker.script or ""), str(error))
         else:

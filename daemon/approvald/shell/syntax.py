@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+MAX_VALUE = 8 * 1024 * 1024
+
 
 class UnreadableError(Exception):
     """The text is not shell that we can follow, or is past a limit."""
@@ -10,6 +12,12 @@ class UnreadableError(Exception):
 
 class TooLargeError(UnreadableError):
     """One command expands past a limit. Those after it can still be followed."""
+
+
+def check_size(characters: int) -> None:
+    """Call it before a value is built."""
+    if characters > MAX_VALUE:
+        raise TooLargeError(f"a word expands to more than {MAX_VALUE:,} characters")
 
 
 @dataclass(slots=True, eq=False)

@@ -101,17 +101,19 @@ class Walker(Flow):
         """Something to hang a finding on where no program is named."""
         return Command(self, ("",), self.stdin, part)
 
-    def run_text(self, text: str) -> Status:
+    def run_text(self, text: str, is_file: bool = False) -> Status:
         """Follow text in the current shell, as `eval` does."""
         if len(text) > MAX_TEXT:
             raise UnreadableError(f"it is longer than {MAX_TEXT:,} characters")
-        if text not in self.texts:
-            self.texts[text] = None
+        if self.texts and not is_file:
+            self.spend(len(text) // 32)  # Text that the line makes earns no steps, or it could grow for ever.
+        elif text not in self.texts:
             self.steps_left += len(text) // 4
             self.branches_left += 0 if self.script else len(text) // 4
+        self.texts[text] = None
         if DECODED in text and text.strip() != DECODED:
             return self._run_decoded(text)
-        return self.walk(parse(text.replace("\0", ""), is_file=self.script is not None))
+        return self.walk(parse(text.replace("\0", ""), is_file))
 
     def _run_decoded(self, text: str) -> Status:
         """Decoded text that only defines things, as a saved shell snapshot does, has run nothing."""
@@ -296,7 +298,7 @@ class Walker(Flow):
         return None
 
     def start(self, argv: Sequence[str], stdin: str | None, part: str) -> str:
-        self.spend(1)
+        self.spend(1 + len(argv) // 32)
         command = Command(self, argv, stdin, part)
         self.commands.append(command)
         output = self.inspector.inspect(command)
