@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from guarding import Agent, hold, run, script
+from guarding import Agent, assert_refused, hold, run, script
 from machine import finish
 from sample_builds import BUILDS, lay_out
 
@@ -184,3 +184,12 @@ def test_deny_holds_for_scratch_files_too(machine):
 def test_only_the_models_commands_are_logged_when_nothing_is_found(machine):
     run(machine, *as_recipe(machine, "cat Makefile | sed s/a/b/"))
     assert [entry["command"] for entry in machine.ctl_json("log")] == ["make"]
+
+
+def test_an_agents_stand_in_for_rm_is_judged_as_rm(machine):
+    stand_in = machine.home / ".claude/rm-guard/0a/rm"
+    stand_in.parent.mkdir(parents=True)
+    stand_in.write_text("#!/bin/sh\necho ran\n")
+    stand_in.chmod(0o755)
+    assert run(machine, stand_in, "-f").stdout == "ran\n"
+    assert_refused(run(machine, stand_in, "-r", machine.home), "whole home")

@@ -17,9 +17,14 @@ from approvald.errors import UserError
 from approvald.escaping import escape
 from approvald.execs.watch import Watch
 from approvald.execs.watchlist import watchlist
+from approvald.judging import Attempt
 from approvald.ops.judge import read_attempt
 from approvald.ops.registry import OPS, Call, Op
 from approvald.processes import Process
+from approvald.rules.dispatch import INSTALLED
+from approvald.rules.options import words
+from approvald.rules.registry import HANDLERS
+from approvald.rules.shells import SHELLS
 
 _WATCHES: dict[int, Watch] = {}  # by the supervisor's pid
 
@@ -57,14 +62,23 @@ async def judge_exec(daemon: Daemon, call: Call) -> None:
     if os.path.dirname(os.fsdecode(call.message.get("path", b""))) == daemon.paths.routed_dir:
         call.send({"kind": b"allow"})  # that wrapper shell asks for itself, as what it will be: inside the backend
         return
-    attempt = read_attempt(call)
-    others = takewhile(call.message.__contains__, (f"argv{index}" for index in count(1)))
-    readings = [list(map(os.fsdecode, wire.unpack_list(call.message[field]))) for field in others]
-    for each in (attempt, *(replace(attempt, argv=argv, stdin=None, unfinished=False) for argv in readings)):
+    for each in _readings(call):
         if refusal := await watch.judge(each, note):
             call.send({"kind": b"block", "text": wire.refusal(escape(refusal))})
             return
     call.send({"kind": b"allow"})
+
+
+def _readings(call: Call) -> list[Attempt]:
+    attempt = read_attempt(call)
+    fields = takewhile(call.message.__contains__, (f"argv{index}" for index in count(1)))
+    argvs = (list(map(os.fsdecode, wire.unpack_list(call.message[field]))) for field in fields)
+    others = [replace(attempt, argv=argv, stdin=None, unfinished=False) for argv in argvs]
+    # An installed shell script that has rules, such as zgrep, is judged by them and not read, as it is in a line.
+    has_rules = others and attempt.argv[0] in words(SHELLS) and others[0].argv[0] in HANDLERS
+    if has_rules and INSTALLED.match(os.path.normpath(os.fsdecode(call.field("path")))):
+        return others
+    return [attempt, *others]
 
 
 OPS["guard"] = Op(guard, person_only=False)
