@@ -15,7 +15,6 @@ from approvald.paths import Paths
 
 # Plain integers: pyzmq's enums cost microseconds at each use, and these are used for every command.
 _EVENTS, _POLLIN, _SNDMORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.SNDMORE)
-_MESSAGES_PER_TURN = 64
 
 
 class Peer(NamedTuple):
@@ -118,16 +117,15 @@ class Router:
 
     def _read(self) -> None:
         self._is_reading = False
-        for _ in range(_MESSAGES_PER_TURN):
-            if self._socket.closed or not int(self._socket.get(_EVENTS)) & _POLLIN:
-                return
-            route = self._socket.recv()
+        if self._socket.closed or not int(self._socket.get(_EVENTS)) & _POLLIN:
+            return
+        route = self._socket.recv()
+        frame = self._socket.recv(copy=False)
+        # Ours have one frame. Taking the last also lets a REQ socket, which adds an empty one, hear our error.
+        while frame.more:
             frame = self._socket.recv(copy=False)
-            # Ours have one frame. Taking the last also lets a REQ socket, which adds an empty one, hear our error.
-            while frame.more:
-                frame = self._socket.recv(copy=False)
-            self._receive(Peer(route, _pid_of(frame)), frame.bytes)
-        self._read_soon()
+        self._receive(Peer(route, _pid_of(frame)), frame.bytes)
+        self._read_soon()  # so that this one is served before the next is looked for
 
 
 def _pid_of(frame: zmq.Frame) -> int:
