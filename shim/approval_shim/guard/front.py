@@ -45,6 +45,7 @@ def stand_in(supervisor: int, reports: socket.socket) -> NoReturn:
         elif agent:
             _outlive_supervisor(signals, agent, supervisor)
         else:
+            _say("the exec guard stopped before the agent had started. Run it again.")
             sys.exit(_COULD_NOT_START)
 
 
