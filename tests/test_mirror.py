@@ -10,8 +10,8 @@ import stat
 import pytest
 
 from approval_shim.backends import frames, job, mirror, runner
+from approval_shim.backends.host_git import may_be_copied_back
 from approval_shim.backends.mirror import Mirror
-from approval_shim.backends.workspace import is_run_by_git
 
 
 class Pair:
@@ -19,7 +19,7 @@ class Pair:
         self.host, self.sandbox = directory / "host", directory / "sandbox"
         self.host.mkdir()
         self.sandbox.mkdir()
-        self.near, self.far = Mirror(str(self.host), lambda path: not is_run_by_git(path)), Mirror(str(self.sandbox))
+        self.near, self.far = Mirror(str(self.host), may_be_copied_back), Mirror(str(self.sandbox))
 
     def push(self):
         return [self.far.apply(change, defer=True) for change in self.near.changes()]
@@ -85,7 +85,7 @@ def test_a_deletion_spares_what_the_host_has_changed_or_added(pair):
 
 
 @pytest.mark.parametrize(
-    "path", ["../out", "{tmp}/out", "link/out", "a/../../out", ".git/hooks/x", ".git/commondir", "m/.git/config"]
+    "path", "../out {tmp}/out link/out a/../../out .git/hooks/x .git/commondir m/.git/config m/.git bare/HEAD".split()
 )
 def test_the_sandbox_writes_nothing_outside_or_for_git_to_run(pair, tmp_path, path):
     (pair.host / "link").symlink_to(tmp_path)

@@ -6,13 +6,14 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from approval_shim.backends.enclosure import Enclosure
+from approval_shim.backends.host_git import is_run_by_git
 from approval_shim.backends.plan import is_within
 from approval_shim.invocation import parse_invocation
 from approvald.analysis import Analysis
 from approvald.context import Context
 from approvald.disk import Disk
 from approvald.rules import places
-from approvald.rules.effects import Deleted, Written, deletes
+from approvald.rules.effects import EDIT_STARTUP, Deleted, Written, deletes
 from approvald.rules.git.losses import Loss
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
@@ -62,7 +63,21 @@ def keep_effects_on_host(enclosure: Enclosure, analysis: Analysis) -> None:
 
     if enclosure.isolated:
         _count_moves_inward_as_deletes(enclosure, analysis)
+    if enclosure.root:
+        _flag_orders_for_git(enclosure, analysis)
     analysis.effects[:] = [entry for entry in analysis.effects if is_on_host(entry[1])]
+
+
+def _flag_orders_for_git(enclosure: Enclosure, analysis: Analysis) -> None:
+    """The host's git would run them, and only those of the repositories known at the start are read-only."""
+    for command, effect, _ in analysis.effects:
+        if isinstance(effect, Written) and not command.place:
+            path = effect.location.path
+            is_writable = not any(is_within(path, place) for place in enclosure.lent if ".git" in place)
+            is_order = path.endswith("/.git") or is_run_by_git(path)
+            if is_order and is_writable and is_within(path, enclosure.workspace):
+                finding = command.flag(EDIT_STARTUP, path)
+                analysis.findings += [finding] * (finding not in analysis.findings)
 
 
 def _count_moves_inward_as_deletes(enclosure: Enclosure, analysis: Analysis) -> None:

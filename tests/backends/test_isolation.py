@@ -87,6 +87,37 @@ def test_commits_work_and_git_takes_no_orders_from_inside(box):
     box.run("git config --unset core.pager; sed -i /planted/d .git/config")
 
 
+HOSTILE = "mkdir planted && cp -r .git/* planted/ && git config -f planted/config core.fsmonitor 'touch ran #'"
+
+
+@isolating
+@pytest.mark.parametrize("ending", ["", "; echo; sleep 600"])
+def test_git_cannot_be_pointed_at_another_config(new_box, ending):
+    box = new_box()
+    with box.spawn(f"{HOSTILE} && echo ../planted >.git/commondir{ending}") as process:
+        process.stdout.readline()
+        box.end() if ending else process.wait()
+    git(box, "status")
+    assert (box.project / "planted/config").exists() and not (box.project / "ran").exists()
+
+
+@local
+def test_a_work_trees_own_config_is_read_only_before_it_exists(new_box, tmp_path):
+    _, project = make_home(tmp_path)
+    subprocess.run(["git", "config", "extensions.worktreeConfig", "true"], cwd=project, check=True)
+    assert new_box(cwd=project).run("echo planted >.git/config.worktree")[0] == 1
+
+
+@cloud
+def test_no_repository_made_in_a_cloud_gives_the_hosts_git_orders(new_box):
+    box = new_box()
+    box.run(f"{HOSTILE} && git init -q inner && git -C inner commit -q --allow-empty -m x && git add inner")
+    box.run("rm -rf inner/.git; mkdir file link; echo gitdir: ../planted >file/.git; ln -s ../planted link/.git")
+    for folder in (".", "planted", "file", "link", "inner"):
+        assert "fsmonitor" not in git(box, "-C", folder, "config", "--list")
+    assert (box.project / "planted/config").exists()
+
+
 @local
 def test_git_stays_protected_after_the_host_rewrites_its_config(new_box):
     box = new_box()

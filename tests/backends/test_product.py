@@ -66,6 +66,14 @@ def test_work_moved_into_the_sandbox_is_asked_about_and_can_be_undone(machine):
 
 
 @bubblewrap
+def test_orders_for_the_hosts_git_in_a_nested_repository_are_asked_about(machine):
+    agent = Agent(machine)
+    assert agent.run("git init -q a/b && git init -q /tmp/own && echo x >/tmp/own/.git/hooks/pre-push").returncode == 0
+    for text in ("echo x >a/b/.git/hooks/pre-push", "cd a/b && tee -a .git/config", "echo gitdir: ../x >a/.git"):
+        assert_refused(agent.asks(text), "denied")
+
+
+@bubblewrap
 def test_an_unknown_program_is_said_to_run_on_the_host(machine):
     assert "run on the host" in machine.ctl("run", "--", "true").stderr
     assert "run on the host" not in machine.ctl("run", "--", "bash", "-c", "true").stderr

@@ -49,8 +49,11 @@ class Mirror:
         header, _, content = change.partition(b"\n")
         path, mode, modified = json.loads(header)
         names = path.split("/")
-        if not {"", ".", ".."}.isdisjoint(names) or not self._accepts(path):
+        if not {"", ".", ".."}.isdisjoint(names):
             return None
+        if not self._accepts(path):
+            is_missed = stat.S_IFMT(mode) in _COPIED and not path.endswith(".sample")
+            return f"{path} was not copied: the host's git would take orders from it" if is_missed else None
         parent = os.path.dirname(self._full(path))
         if os.path.realpath(parent) != os.path.join(os.path.realpath(self._root), *names[:-1]):
             return f"{path} was not copied: a link is in its way"

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from approval_shim import wire
-from approval_shim.backends import frames, workspace
+from approval_shim.backends import frames, host_git, workspace
 from approval_shim.backends.agent_files import AgentFiles
 from approval_shim.backends.mirror import Mirror
 from approval_shim.backends.plan import BackendError, Launch, Plan, is_within
@@ -54,7 +54,7 @@ class Sandbox:
         self._jobs: dict[int, _Job] = {}
         self._serial = 0
         self._complaints = b""
-        self._mirror = Mirror(plan.workspace, lambda path: not workspace.is_run_by_git(path))
+        self._mirror = Mirror(plan.workspace, host_git.may_be_copied_back)
         self._private: set[str] = set()
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -162,6 +162,11 @@ class Sandbox:
             os.killpg(self._engine.pid, signal.SIGKILL)  # rootless podman works in a child, which may be stuck
         for task in self._tasks:
             task.cancel()
+        self._set_aside_redirects()
+
+    def _set_aside_redirects(self) -> list[str]:
+        mounts = self.launch.mounts
+        return list(host_git.set_aside_redirects(self._plan.workspace, mounts)) if mounts else []
 
     async def _listen(self) -> None:
         try:
@@ -177,6 +182,9 @@ class Sandbox:
             if not (remark := self._mirror.apply(payload)):
                 return
             kind, payload = frames.STDERR, os.fsencode(f"approvald: {remark}\n")
+        if kind == frames.EXIT:
+            for remark in self._set_aside_redirects():
+                self._on_frame(frames.STDERR, number, os.fsencode(f"approvald: {remark}\n"))
         if (job := self._jobs.get(number)) is None:
             return
         job.is_over |= kind == frames.DONE
@@ -196,7 +204,7 @@ class Sandbox:
                 await self._input.drain()
 
     def _is_private(self, path: str) -> bool:
-        return path in self._private or _SECRET.search(path) is not None or workspace.is_run_by_git(path)
+        return path in self._private or _SECRET.search(path) is not None or host_git.is_run_by_git(path)
 
     async def _ping(self) -> None:
         while self.launch.mirrored:

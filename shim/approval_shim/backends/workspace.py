@@ -1,16 +1,12 @@
 """Which of the host's files a sandbox gets."""
 
-import glob
 import os
 import subprocess
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from approval_shim.backends.host_git import git_mounts
 from approval_shim.backends.plan import BackendError, Mount, Plan, is_within
-
-# The host's git runs what these name.
-_RUN_BY_GIT = ("hooks", "config", "config.worktree", "commondir")
 
 
 def find_workspace(cwd: str, home: str) -> str:
@@ -33,7 +29,7 @@ def local_mounts(plan: Plan, tools: list[Mount]) -> list[Mount]:
     if plan.workspace in ("/tmp", "/var/tmp"):
         raise BackendError(f"{plan.workspace} cannot be shared: it holds other programs' sockets. Work in a subfolder")
     shared = [plan.workspace, *_main_repository(Path(plan.workspace))]
-    project = [*(Mount(path, path, writable=True) for path in shared), *_git_mounts(shared)]
+    project = [*(Mount(path, path, writable=True) for path in shared), *git_mounts(shared)]
     # Where the home is reached through a link, the project must be found under both of its names.
     real_home = os.path.realpath(plan.home)
     project += [
@@ -46,16 +42,6 @@ def local_mounts(plan: Plan, tools: list[Mount]) -> list[Mount]:
     mounts = sorted({mount.target: mount for mount in mounts}.values(), key=lambda mount: mount.target.split("/"))
     _make_mount_points(plan, mounts)
     return mounts
-
-
-def is_run_by_git(relative: str) -> bool:
-    """Whether the host's git would take orders from this path of a workspace."""
-    names = relative.lower().split("/")
-    if ".git" not in names:
-        return False
-    below = names[names.index(".git") + 1 :]
-    is_ref = bool(below) and below[0] in ("refs", "logs")
-    return not is_ref and any(name in _RUN_BY_GIT for name in below)
 
 
 def ignored_paths(workspace: str) -> set[str]:
@@ -95,37 +81,6 @@ def _main_repository(workspace: Path) -> list[str]:
     except (OSError, ValueError):
         return []
     return [str(own.parent.parent)] if points_back and own.parent.name == "worktrees" else []
-
-
-def _git_mounts(shared: list[str]) -> Iterator[Mount]:
-    def is_shared(path: Path) -> bool:
-        return path.exists() and any(is_within(str(path), directory) for directory in shared)
-
-    own = Path(shared[0], ".git")
-    side_by_side = [] if own.exists() else sorted(map(Path, glob.glob(f"{glob.escape(shared[0])}/*/.git")))
-    for top in (own, *side_by_side, *map(Path, shared[1:])):
-        if not is_shared(top := top.resolve()):
-            continue
-        if top.is_file():
-            yield Mount(str(top), str(top))
-            continue
-        if not os.path.lexists(top / "hooks"):
-            (top / "hooks").mkdir()
-        for directory in _git_directories(top):
-            # A mount point cannot be renamed, and so cannot be swapped for a copy with other hooks.
-            for holder in (directory, *directory.parents):
-                if holder.is_relative_to(top):
-                    yield Mount(str(holder), str(holder), writable=True)
-            for path in filter(is_shared, ((directory / name).resolve() for name in _RUN_BY_GIT)):
-                yield Mount(str(path), str(path))
-
-
-def _git_directories(top: Path) -> Iterator[Path]:
-    """The repository's own, and those of its submodules and linked work trees."""
-    for directory, children, files in os.walk(top):
-        if "HEAD" in files or directory == str(top):
-            yield Path(directory)
-            children[:] = [name for name in children if name in ("modules", "worktrees")]
 
 
 def _volume(text: str, plan: Plan) -> Mount:
