@@ -3,8 +3,8 @@
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DEPLOY, DISRUPT, ERASE_DATABASE, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.storage import DELETE_OBJECTS
-from approvald.rules.services.table import HARMLESS, Tool, declare
 from approvald.rules.services.targets import SCOPE, stored
+from approvald.rules.table import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 DELETE = rule(
@@ -143,7 +143,7 @@ declare(
 )
 declare(
     """doctl hcloud linode-cli linode vultr-cli vultr scw civo exo oci ibmcloud aliyun yc openstack nova cinder glance
-    neutron upctl ovhcloud tccli govc pvesh cf eb copilot-cli ecs-cli lightsailctl databricks runpodctl vastai""",
+    neutron upctl ovhcloud tccli govc cf eb copilot-cli ecs-cli lightsailctl databricks runpodctl vastai""",
     Tool(
         {
             HARMLESS: "config|configure|plugin|auth",

@@ -4,8 +4,8 @@ from approvald.findings import Rule, Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WITHDRAW
-from approvald.rules.services.table import HARMLESS, Tool, declare
 from approvald.rules.services.targets import SCOPE, stored
+from approvald.rules.table import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 DELETE_VOLUMES = rule(
@@ -148,9 +148,15 @@ declare(
 )
 declare(
     "VBoxManage vboxmanage",
-    Tool({DELETE_MACHINE: "unregistervm, closemedium --delete, snapshot * delete|restore", DISRUPT: "controlvm"}),
+    Tool({DELETE_MACHINE: "unregistervm, closemedium --delete, snapshot * delete|restore*", DISRUPT: "controlvm"}),
 )
-declare("lxc incus qm pct", Tool({HARMLESS: "launch|file|shell|console|enter"}, verbs=DELETE_MACHINE))
+declare(
+    "lxc incus qm pct",
+    Tool(
+        {HARMLESS: "launch|file|shell|console|enter", DELETE_MACHINE: "rollback|delsnapshot"},
+        verbs=DELETE_MACHINE,
+    ),
+)
 declare(
     "pvecm pvesh pvesm pveum pveceph pvesr ha-manager",
     Tool(

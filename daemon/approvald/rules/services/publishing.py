@@ -1,7 +1,7 @@
 """Publishing to a registry, and taking it back."""
 
 from approvald.rules.services.kinds import PUBLISH, REVEAL, WITHDRAW
-from approvald.rules.services.table import HARMLESS, Tool, declare
+from approvald.rules.table import HARMLESS, Tool, declare
 
 _NPM_WITHDRAW = """unpublish|deprecate, owner|author|dist-tag|dist-tags|tag rm|remove, owner|author add
     access revoke|grant|set|public|restricted, token revoke|rm|delete, team destroy|rm, org rm

@@ -4,8 +4,8 @@ from approvald.rules.effects import sends
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.kinds import DELETE, DISRUPT, REVEAL, WIDEN_ACCESS
-from approvald.rules.services.table import HARMLESS, Tool, declare
 from approvald.rules.services.targets import SCOPE
+from approvald.rules.table import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 DELETE_OBJECTS = rule(

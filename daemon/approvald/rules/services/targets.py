@@ -4,6 +4,7 @@ Anything that may be a secret becomes unknown text, so that it is never stored a
 """
 
 import re
+import string
 from collections.abc import Container, Sequence
 from itertools import pairwise
 
@@ -19,6 +20,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_LETTERS = words("-p -P -k -t -a -u -b -w -H -s")
+_ANY_SHORT_OPTION = frozenset(f"-{letter}" for letter in string.ascii_letters)
 _SECRET_NOUNS = words("token tokens apikey apikeys api-key api-keys keys password lease")
 _URL_SECRETS = re.compile(r"(?<=://)[^/]*(?=@)|(?<=\?).+|(?<=\w:)[^/\s:]+(?=@)|(?<=\w/)[^/\s]+(?=@\w)")
 
@@ -33,10 +35,15 @@ def without_secrets(word: str) -> str:
 
 
 def call(command: Command, valued: Container[str] = (), variables: str = "") -> str:
-    return placed(command, without_secret_values(command.args, valued), variables)
+    return placed(command, _without_secret_values(command.args, valued), variables)
 
 
-def without_secret_values(args: Sequence[str], valued: Container[str]) -> list[str]:
+def spelled(command: Command) -> str:
+    """For a tool of this machine, which does the same in any directory and has no password after a single letter."""
+    return " ".join([command.name, *_without_secret_values(command.args, _ANY_SHORT_OPTION)])
+
+
+def _without_secret_values(args: Sequence[str], valued: Container[str]) -> list[str]:
     """A short option in `valued` is known not to carry a secret."""
     shown = []
     about_secrets = False

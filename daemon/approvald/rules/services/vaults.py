@@ -2,8 +2,8 @@
 
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DISRUPT, OVERWRITE, REVEAL
-from approvald.rules.services.table import HARMLESS, Tool, declare
 from approvald.rules.services.targets import SCOPE
+from approvald.rules.table import HARMLESS, Tool, declare
 
 DELETE = rule(
     "vault.delete",

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from approvald.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import spelled
+from approvald.rules.services.targets import spelled
 from approvald.rules.system.volumes import CHANGE, DESTROY
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command

@@ -5,7 +5,7 @@ import re
 from approvald.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms
+from approvald.rules.table import flag_forms
 from approvald.shell.command import Command
 
 CONTROL = rule(
@@ -68,5 +68,5 @@ def set_process_limit(command: Command) -> None:
 flag_forms(CONTROL, "dunstctl", "action|context")
 flag_forms(CONTROL, "makoctl", "invoke|menu")
 flag_forms(CONTROL, "fnottctl", "actions")
-flag_forms(CONTROL, "swaync-client", "-a|--action(=.*)?")
-flag_forms(STOP_GUARD, "pip pipx uv", "((pip|tool) )?uninstall (.* )?approvald")
+flag_forms(CONTROL, "swaync-client", "-a|--action")
+flag_forms(STOP_GUARD, "pip pipx uv", "uninstall ... approvald, pip|tool uninstall ... approvald")

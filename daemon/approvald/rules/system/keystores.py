@@ -3,7 +3,7 @@
 from approvald.rules import effects
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms
+from approvald.rules.table import flag_forms
 from approvald.shell.command import Command
 
 READ = rule(
@@ -22,11 +22,11 @@ CHANGE = rule(
     passes=["ssh-add -l", "ssh-keygen -t ed25519 -f /tmp/key", "ssh-keygen -F example.com"],
 )
 
-flag_forms(READ, "security", r"find-\w+-password|dump-keychain|export")
+flag_forms(READ, "security", "find-*-password|dump-keychain|export")
 flag_forms(
     CHANGE,
     "security",
-    r"(delete|add|set|remove|unlock)-[\w-]+|import|authorizationdb (write|remove)",
+    "delete-*|add-*|set-*|remove-*|unlock-*|import, authorizationdb write|remove",
     secret=True,
 )
 flag_forms(READ, "secret-tool", "lookup|search")
@@ -37,20 +37,21 @@ flag_forms(READ, "kwallet-query", "-r|--read-password")
 flag_forms(READ, "keyctl", "read|pipe|print")
 flag_forms(CHANGE, "keyctl", "clear|purge|revoke|unlink")
 _PASS_CHANGES = "rm|remove|delete|insert|add|edit|generate|mv|rename|cp|copy|init"
-flag_forms(READ, "pass gopass", r"\S+", unless=f"ls|list|find|search|git|version|help|sync|{_PASS_CHANGES}")
+flag_forms(READ, "pass gopass", "*", unless=f"ls|list|find|search|git|version|help|sync|{_PASS_CHANGES}")
 flag_forms(CHANGE, "pass gopass", _PASS_CHANGES)
-flag_forms(READ, "keepassxc-cli lpass", "show|clip|export")
+flag_forms(READ, "keepassxc-cli", "show|clip|export")
 flag_forms(CHANGE, "keepassxc-cli lpass", "rm|rmdir|edit")
-flag_forms(READ, "gpg gpg2 gpgsm", "--export-secret-.*", secret=True)
-flag_forms(CHANGE, "gpg gpg2 gpgsm", "--delete-.*|--(gen|generate)-revo.*", secret=True)
+flag_forms(READ, "gpg gpg2 gpgsm", "--export-secret-*", secret=True)
+flag_forms(CHANGE, "gpg gpg2 gpgsm", "--delete-*|--gen-revo*|--generate-revo*", secret=True)
 flag_forms(READ, "git-crypt", "export-key")
-flag_forms(READ, "wg", r"showconf|show \S+ (private-key|preshared-keys|dump)")
+flag_forms(READ, "wg", "showconf, show * private-key|preshared-keys|dump")
 flag_forms(READ, "dotenvx", "get|decrypt|keypair")
-flag_forms(READ, "getent", "g?shadow")
-flag_forms(READ, "nmcli", "-s|--show-secrets|.* show-password")
+flag_forms(READ, "getent", "shadow|gshadow")
+flag_forms(READ, "nmcli", "-s|--show-secrets, ... show-password")
 flag_forms(READ, "unshadow mimikatz mimikatz.exe lazagne")
 flag_forms(CHANGE, "ssh-add", "-[Ddx]")
-flag_forms(CHANGE, "keytool", "-delete|-storepasswd|-keypasswd", secret=True)
+flag_forms(CHANGE, "keytool", "-delete|-storepasswd|-keypasswd", clusters=False, secret=True)
+flag_forms(CHANGE, "ykman", "* reset|delete, * * delete", secret=True)
 
 
 @handles("ssh-keygen")

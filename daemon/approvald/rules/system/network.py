@@ -5,7 +5,8 @@ import re
 from approvald.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms, spelled
+from approvald.rules.services.targets import spelled
+from approvald.rules.table import flag_forms
 from approvald.shell.command import Command
 
 FIREWALL = rule(
@@ -34,45 +35,51 @@ REMOTE_SHELL = rule(
 flag_forms(
     FIREWALL,
     "iptables ip6tables iptables-nft ip6tables-nft iptables-legacy ip6tables-legacy ebtables arptables",
-    "-[AIDRFXPNEZ]|--(append|insert|delete|replace|flush|delete-chain|policy|new-chain|rename-chain|zero)",
+    "-[AIDRFXPNEZ]|--append|--insert|--delete*|--replace|--flush|--policy|--new*|--rename-chain|--zero",
     valued="-t -j -p -m -s -d -i -o",
 )
 flag_forms(FIREWALL, "iptables-restore ip6tables-restore", unless="-t|--test")
 flag_forms(
-    FIREWALL, "nft", "add|create|insert|replace|delete|destroy|flush|reset|rename|-f|--file", unless="-c|--check"
+    FIREWALL,
+    "nft",
+    "add*|create*|insert*|replace*|delete*|destroy*|flush*|reset*|rename*, -f|--file",
+    unless="-c|--check",,
 )
-flag_forms(FIREWALL, "ufw", r"\w+", unless="status|show|version|app (list|info)|--dry-run")
+flag_forms(FIREWALL, "ufw", "*", unless="status|show|version, app list|info, --dry-run")
 flag_forms(
     FIREWALL,
     "firewall-cmd firewall-offline-cmd",
-    "--(add|remove|set|new|delete|change|panic|reload|complete-reload|runtime-to|lockdown|reset).*",
+    "--add*|--remove*|--set*|--new*|--delete*|--change*|--panic*|--*reload|--runtime-to*|--lockdown*|--reset*",
 )
 flag_forms(FIREWALL, "pfctl", "-[defFkKX]", unless="-n", valued="-s -a -t")
-flag_forms(FIREWALL, "ipset ipfw conntrack", "add|del|delete|flush|destroy|restore|swap|-[FXD]")
-flag_forms(FIREWALL, "socketfilterfw", "--(set|add|remove|block|unblock).*")
-flag_forms(FIREWALL, "csf", "-[xfad]|--(disable|stop|add|deny)")
+flag_forms(FIREWALL, "ipset ipfw conntrack", "add|del|delete|flush|destroy|restore|swap, -[FXD]")
+flag_forms(FIREWALL, "socketfilterfw", "--set*|--add*|--remove*|--block*|--unblock*")
+flag_forms(FIREWALL, "csf", "-[xfad]|--disable|--stop|--add|--deny")
 flag_forms(FIREWALL, "fail2ban-client", "stop|unban|set")
 
-flag_forms(CONFIGURE, "ifconfig iwconfig", r"\S+ (?!inet6?$)\S+")
+flag_forms(CONFIGURE, "ifconfig iwconfig", "* *", unless="* inet|inet6 $")
 flag_forms(CONFIGURE, "ifdown ifup dhclient", unless="-n|--no-act")
 flag_forms(CONFIGURE, "route", "add|del|delete|flush|change")
 flag_forms(CONFIGURE, "arp", "-[dsf]")
-flag_forms(CONFIGURE, "tc bridge", r"\w+ (add|del|delete|change|replace|set|flush)")
-flag_forms(CONFIGURE, "brctl", r"(add|del)\w+")
+flag_forms(CONFIGURE, "tc bridge", "* add|del|delete|change|replace|set|flush")
+flag_forms(CONFIGURE, "brctl", "add*|del*")
 flag_forms(CONFIGURE, "ethtool", "-[sKGLAE]|--change")
-flag_forms(CONFIGURE, "nmcli", r"\w+ (\w+ )?(off|up|down|add|del|delete|mod|modify|connect|disconnect)", secret=True)
+_NMCLI_CHANGES = "off|up|down|add|del|delete|mod|modify|connect|disconnect"
+flag_forms(CONFIGURE, "nmcli", f"* {_NMCLI_CHANGES}, * * {_NMCLI_CHANGES}", secret=True)
 flag_forms(CONFIGURE, "netplan", "apply|try|set")
 flag_forms(CONFIGURE, "networkctl wg-quick", "up|down|delete|reconfigure")
-flag_forms(CONFIGURE, "wg", r"set\w*|addconf|syncconf")
-flag_forms(CONFIGURE, "resolvectl", r"(dns|domain) \S+ \S+|revert")
+flag_forms(CONFIGURE, "wg", "set*|addconf|syncconf")
+flag_forms(CONFIGURE, "resolvectl", "dns|domain * *, revert")
 flag_forms(CONFIGURE, "rfkill", "block")
 flag_forms(CONFIGURE, "tailscale", "down|logout")
-flag_forms(CONFIGURE, "networksetup", r"-(set|create|remove|delete|add|order|switch)\w+", secret=True)
+flag_forms(
+    CONFIGURE, "networksetup", "-set*|-create*|-remove*|-delete*|-add*|-order*|-switch*", clusters=False, secret=True
+)
 
-flag_forms(REMOTE_SHELL, "ngrok", r"tcp (\S*:)?22")
-flag_forms(REMOTE_SHELL, "ttyd gotty", r"(.* )?\S*sh")
+flag_forms(REMOTE_SHELL, "ngrok", "tcp 22|*:22")
+flag_forms(REMOTE_SHELL, "ttyd gotty", "... *sh")
 flag_forms(REMOTE_SHELL, "tmate sshx")
-flag_forms(REMOTE_SHELL, "code code-insiders", "tunnel", unless="tunnel (status|kill|prune|unregister|help)")
+flag_forms(REMOTE_SHELL, "code code-insiders", "tunnel", unless="tunnel status|kill|prune|unregister|help")
 
 _ONLY_ANSWERS = r"(/usr)?(/bin/)?(cat|date|echo [\w ./]*)"  # as a server for a test does
 _IP_CHANGES = ("add", "delete", "set", "change", "replace", "flush", "append", "prepend", "restore", "deleteall")

@@ -7,7 +7,7 @@ from approvald.findings import Tier
 from approvald.rules import effects
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms
+from approvald.rules.table import flag_forms
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
 from approvald.shell.values import has_glob
@@ -161,5 +161,5 @@ def set_capabilities(command: Command) -> None:
         command.flag(WIDEN, command.path(command.args[-1]))
 
 
-flag_forms(PRIVILEGE, "chcon", "-R|--recursive|(.* )?/(?!tmp/).*")
-flag_forms(PRIVILEGE, "xattr", "(.* )?/(Applications|Library|System|usr).*", unless="-[lp]")
+flag_forms(PRIVILEGE, "chcon", "-R|--recursive, ... /*", unless="* /tmp/* $ !-R|--recursive, /tmp/* $ !-R|--recursive")
+flag_forms(PRIVILEGE, "xattr", "... /Applications*|/Library*|/System*|/usr*", unless="-[lp]")

@@ -3,7 +3,7 @@
 from approvald.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms
+from approvald.rules.table import flag_forms
 from approvald.shell.command import Command
 
 SHUTDOWN = rule(
@@ -45,8 +45,8 @@ def change_run_level(command: Command) -> None:
 flag_forms(SHUTDOWN, "kexec", "-e|--exec|-f|--force")
 flag_forms(SHUTDOWN, "loginctl", "poweroff|reboot|halt")
 flag_forms(SHUTDOWN, "launchctl", "reboot")
-flag_forms(SHUTDOWN, "openrc-shutdown", "-[Hprk]|--(halt|poweroff|reboot|kexec)")
-flag_forms(SUSPEND, "loginctl", r"(terminate|kill)-\w+|suspend|hibernate")
+flag_forms(SHUTDOWN, "openrc-shutdown", "-[Hprk]|--halt|--poweroff|--reboot|--kexec")
+flag_forms(SUSPEND, "loginctl", "terminate-*|kill-*|suspend|hibernate")
 flag_forms(SUSPEND, "pm-suspend pm-hibernate rtcwake gnome-session-quit")
 flag_forms(SUSPEND, "pmset", "sleepnow")
-flag_forms(SUSPEND, "ipmitool", "(.* )?power (off|cycle|reset|soft)", secret=True)
+flag_forms(SUSPEND, "ipmitool", "... power off|cycle|reset|soft", secret=True)

@@ -5,10 +5,11 @@ import re
 from approvald.findings import Tier
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms, spelled
+from approvald.rules.services.targets import spelled
 from approvald.rules.system.guard import STOP_GUARD
 from approvald.rules.system.handoff import HAND_OFF
 from approvald.rules.system.power import SHUTDOWN, SUSPEND
+from approvald.rules.table import flag_forms
 from approvald.shell.command import Command
 
 CONTROL = rule(
@@ -74,29 +75,29 @@ def crontab(command: Command) -> None:
             command.run_shell(job)
 
 
-_ACTIONS = "start|stop|restart|reload|force-reload|try-restart|condrestart|zap|--full-restart"
-flag_forms(CONTROL, "service rc-service invoke-rc.d", rf"\S+ (one|force)?({_ACTIONS})|--full-restart")
+_ACTIONS = "start|stop|restart|reload|force-reload|try-restart|condrestart|zap"
+flag_forms(CONTROL, "service rc-service invoke-rc.d", f"* {_ACTIONS}|*start|*stop|*reload, --full-restart")
 flag_forms(CONTROL, "initctl sv s6-rc rcctl", f"{_ACTIONS}|down|kill|exit|force-stop|enable|disable")
-flag_forms(CONTROL, "update-rc.d chkconfig", r"\S+ (on|off|enable|disable|remove|defaults)|--add|--del")
+flag_forms(CONTROL, "update-rc.d chkconfig", "* on|off|enable|disable|remove|defaults, --add|--del")
 flag_forms(CONTROL, "s6-svc svc", "-[dktxrDK]")
 flag_forms(CONTROL, "svcadm dinitctl", "disable|restart|stop")
 flag_forms(CONTROL, "rc-update", "add|del|delete")
 flag_forms(CONTROL, "supervisorctl monit", f"{_ACTIONS}|shutdown|remove|signal|quit", valued="-c -s", secret=True)
-flag_forms(CONTROL, "pm2", "kill|(delete|del|stop) all|unstartup|startup")
-flag_forms(CONTROL, "brew", "services (stop|restart|kill|remove|unload)")
+flag_forms(CONTROL, "pm2", "kill|unstartup|startup, delete|del|stop all")
+flag_forms(CONTROL, "brew", "services stop|restart|kill|remove|unload")
 flag_forms(CONTROL, "snap", "stop|restart|disable")
 flag_forms(CONTROL, "machinectl", "poweroff|reboot|stop|terminate|kill|remove")
 flag_forms(
     CONTROL,
     "launchctl",
-    "load|unload|start|stop|enable|disable|bootstrap|bootout|kickstart|kill|remove|submit|setenv|unsetenv|config"
-    r"|asuser|bsexec|debug|limit \w+ \w+",
+    """load|unload|start|stop|enable|disable|bootstrap|bootout|kickstart|kill|remove|submit|setenv|unsetenv|config
+    asuser|bsexec|debug, limit * *""",
 )
 flag_forms(CONTROL, "nginx openresty", "-s")
-flag_forms(CONTROL, "apachectl apache2ctl httpd apache2", "stop|restart|graceful(-stop)?")
+flag_forms(CONTROL, "apachectl apache2ctl httpd apache2", "stop|restart|graceful|graceful-stop")
 flag_forms(CONTROL, "a2dissite a2dismod a2disconf a2ensite a2enmod a2enconf")
 flag_forms(CONTROL, "caddy postfix unbound-control rndc", "stop|reload|abort|halt")
-flag_forms(CONTROL, "haproxy", "-sf|-st|-s", unless="-c")
-flag_forms(CONTROL, "hermes", "gateway (stop|restart|uninstall)|update", valued="-p --profile")
+flag_forms(CONTROL, "haproxy", "-s", unless="-c")
+flag_forms(CONTROL, "hermes", "gateway stop|restart|uninstall, update", valued="-p --profile")
 flag_forms(CRON, "atrm")
 flag_forms(CRON, "at", "-r|-d")

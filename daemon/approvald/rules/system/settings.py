@@ -2,7 +2,8 @@
 
 from approvald.findings import Tier
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms, spelled
+from approvald.rules.services.targets import spelled
+from approvald.rules.table import flag_forms
 from approvald.shell.command import Command
 
 ACCOUNT = rule(
@@ -54,71 +55,80 @@ LOGS = rule(
 flag_forms(ACCOUNT, "userdel deluser groupdel delgroup groupadd addgroup gpasswd vipw vigr")
 flag_forms(ACCOUNT, "useradd adduser usermod groupmod chpasswd newusers smbpasswd", secret=True)
 flag_forms(ACCOUNT, "passwd", unless="-S|--status")
-flag_forms(ACCOUNT, "chage chsh chfn", unless="-l|--list(-shells)?")
+flag_forms(ACCOUNT, "chage chsh chfn", unless="-l|--list*")
 flag_forms(ACCOUNT, "visudo", unless="-c|--check")
 flag_forms(
     ACCOUNT,
     "dscl",
-    r"-(create|delete|append|merge|change|passwd)\w*|\S+ (create|delete|append|merge|change|passwd)\w*",
+    "-create*|-delete*|-append|-merge|-change*|-passwd|-mk|-rm, * create*|delete*|append|merge|change*|passwd|mk|rm",
+    clusters=False,
     secret=True,
 )
-flag_forms(ACCOUNT, "sysadminctl", r"-(addUser|deleteUser|resetPasswordFor|newPassword|secureTokenO\w+)", secret=True)
-flag_forms(ACCOUNT, "pw homectl", "(user|group) ?(add|del|mod)|lock|create|remove|update|passwd", secret=True)
+flag_forms(
+    ACCOUNT,
+    "sysadminctl",
+    "-addUser|-deleteUser|-resetPassword*|-newPassword|-secureTokenO*",
+    clusters=False,
+    secret=True,
+)
+flag_forms(
+    ACCOUNT, "pw homectl", "*add|*del|*mod|lock|create|remove|update|passwd, user|group add|del|mod", secret=True
+)
 flag_forms(ACCOUNT, "ssh-copy-id ssh-import-id", unless="-n")
 flag_forms(ACCOUNT, "dseditgroup", "edit|create|delete", secret=True)
 
-flag_forms(KERNEL, "sysctl", r".*=.*|-[wpf]|--(write|load|system)(=.*)?")
+flag_forms(KERNEL, "sysctl", "... *=*, -[wpf]|--write|--load|--system")
 flag_forms(KERNEL, "rmmod insmod kextload kextunload kldload kldunload")
-flag_forms(KERNEL, "modprobe", unless="-[ncD]|--(dry-run|show.*|dump-modversions)")
+flag_forms(KERNEL, "modprobe", unless="-[ncD]|--dry-run|--show*|--dump-modversions")
 flag_forms(KERNEL, "grub-install grub2-install update-grub grub-set-default grub-reboot update-initramfs")
-flag_forms(KERNEL, "grub-mkconfig grub2-mkconfig", "-o|--output.*")
-flag_forms(KERNEL, "efibootmgr", "-[BcoOnaA]|--(delete|create|bootorder|bootnext|inactive).*")
-flag_forms(KERNEL, "bootctl dkms kernel-install", r"install|update|remove|uninstall|set-\w+")
-flag_forms(KERNEL, "nvram", ".*=.*|-[cdf]")
-flag_forms(KERNEL, "flashrom", "-[wE]|--(write|erase)")
+flag_forms(KERNEL, "grub-mkconfig grub2-mkconfig", "-o|--output")
+flag_forms(KERNEL, "efibootmgr", "-[BcoOnaA]|--delete*|--create*|--bootorder|--bootnext|--inactive")
+flag_forms(KERNEL, "bootctl dkms kernel-install", "install|update|remove|uninstall|set-*")
+flag_forms(KERNEL, "nvram", "... *=*, -[cdf]")
+flag_forms(KERNEL, "flashrom", "-[wE]|--write|--erase")
 flag_forms(KERNEL, "fwupdmgr", "update|install|downgrade")
-flag_forms(KERNEL, "dmesg", "-[nDE]|--console-.*")
+flag_forms(KERNEL, "dmesg", "-[nDE]|--console-*")
 flag_forms(KERNEL, "kexec", "-l|--load")
-flag_forms(KERNEL, "bless", "-+setBoot")
+flag_forms(KERNEL, "bless", "-setBoot|--setBoot", clusters=False)
 
 flag_forms(PROTECTION, "setenforce", "0|permissive")
 flag_forms(PROTECTION, "setsebool aa-disable aa-complain aa-teardown")
 flag_forms(PROTECTION, "apparmor_parser", "-R|--remove")
-flag_forms(PROTECTION, "semanage semodule", "-[admrD]|--(add|delete|modify|remove|disable)")
+flag_forms(PROTECTION, "semanage semodule", "-[admrD]|--add|--delete|--modify|--remove|--disable")
 flag_forms(PROTECTION, "auditctl", "-[DdeW]")
-flag_forms(PROTECTION, "spctl", "--(master-|global-)?(disable|enable)|--add|--remove")
-flag_forms(PROTECTION, "csrutil fdesetup tccutil", "disable|enable|clear|remove|reset|authenticated-root disable")
-flag_forms(PROTECTION, "profiles", "remove|install|-[RDI]")
+flag_forms(PROTECTION, "spctl", "--*disable|--*enable|--add|--remove")
+flag_forms(PROTECTION, "csrutil fdesetup tccutil", "disable|enable|clear|remove|reset, authenticated-root disable")
+flag_forms(PROTECTION, "profiles", "remove|install, -[RDI]")
 flag_forms(PROTECTION, "update-ca-certificates update-ca-trust", "-f|--fresh")
 
-flag_forms(SETTING, "hostnamectl timedatectl localectl", r"set-[\w-]+|hostname .+")
-flag_forms(SETTING, "hostname", r"\w[\w.-]*|-F")
-flag_forms(SETTING, "date", "-s|--set(=.*)?", valued="-d -r -f -v -I")
-flag_forms(SETTING, "hwclock", "-[ws]|--(set|systohc|hctosys)")
-flag_forms(SETTING, "update-alternatives alternatives", "--(set|remove|remove-all|install)")
-flag_forms(SETTING, "defaults", "write|delete|import|rename", valued="-host")
-flag_forms(SETTING, "systemsetup scutil", r"--?set\w*")
-flag_forms(SETTING, "pmset", "-[abcu]|schedule|repeat|restoredefaults", unless="-g")
+flag_forms(SETTING, "hostnamectl timedatectl localectl", "set-*, hostname *")
+flag_forms(SETTING, "hostname", "[a-z0-9]*, -F")
+flag_forms(SETTING, "date", "-s|--set", valued="-d -r -f -v -I")
+flag_forms(SETTING, "hwclock", "-[ws]|--set|--systohc|--hctosys")
+flag_forms(SETTING, "update-alternatives alternatives", "--set|--remove|--remove-all|--install")
+flag_forms(SETTING, "defaults", "write|delete|import|rename", valued="-host", clusters=False)
+flag_forms(SETTING, "systemsetup scutil", "-set*|--set*", clusters=False)
+flag_forms(SETTING, "pmset", "-[abcu], schedule|repeat|restoredefaults", unless="-g")
 flag_forms(SETTING, "add-apt-repository apt-add-repository", unless="-L|--list|--dry-run")
 flag_forms(SETTING, "apt-key", "add|del|adv")
-flag_forms(SETTING, "systemd-tmpfiles", "--(purge|remove)", unless="--dry-run")
+flag_forms(SETTING, "systemd-tmpfiles", "--purge|--remove", unless="--dry-run")
 flag_forms(SETTING, "mdutil", "-[EiX]")
-flag_forms(SETTING, "dconf gsettings", "reset-recursively|load|-f")
+flag_forms(SETTING, "dconf gsettings", "reset-recursively|load, -f")
 flag_forms(SETTING, "nixos-rebuild darwin-rebuild", "switch|boot")
 
 flag_forms(
     PACKAGES,
     "apt apt-get aptitude nala",
-    r"remove|purge|auto-?(remove|purge)|((dist|full|safe)-)?upgrade|install (.* )?\S+-",
-    unless="-s|--(simulate|dry-run|just-print|no-act|assume-no)",
+    "remove|purge|auto*remove|auto*purge|*upgrade, install ... *-",
+    unless="-s|--simulate|--dry-run|--just-print|--no-act|--recon|--assume-no",
     valued="-o -t -c",
 )
-flag_forms(PACKAGES, "dpkg", "-[rP]|--(remove|purge)", unless="--(dry-run|no-act|simulate)")
+flag_forms(PACKAGES, "dpkg", "-[rP]|--remove|--purge", unless="--dry-run|--no-act|--simulate")
 flag_forms(
     PACKAGES,
     "dnf dnf5 yum microdnf tdnf",
-    "(group ?|module )?(remove|erase)|rm|autoremove|upgrade|update|downgrade|distro-sync|system-upgrade|swap"
-    "|history (undo|rollback)",
+    """*remove|*erase|rm|upgrade|update|downgrade|distro-sync|system-upgrade|swap
+    group|module remove|erase, history undo|rollback""",
     unless="--assumeno",
 )
 flag_forms(PACKAGES, "rpm", "-e|--erase", unless="--test|-q")
@@ -126,22 +136,21 @@ flag_forms(PACKAGES, "zypper", "remove|rm|update|up|dist-upgrade|dup|patch", unl
 flag_forms(PACKAGES, "pacman yay paru", "-R|--remove|--sysupgrade|-u", unless="-[Qp]|--print")
 flag_forms(PACKAGES, "apk", "del|upgrade", unless="-s|--simulate")
 flag_forms(PACKAGES, "snap flatpak port pkg opkg", "remove|uninstall|delete|autoremove|upgrade", unless="-n")
-flag_forms(PACKAGES, "brew", "uninstall|remove|rm|autoremove|upgrade$|--zap|--cleanup", unless="-n|--dry-run")
-flag_forms(PACKAGES, "emerge", "-[Cc]|--(unmerge|depclean)", unless="-p|--pretend")
+flag_forms(PACKAGES, "brew", "uninstall|remove|rm|autoremove, upgrade $, --zap|--cleanup", unless="-n|--dry-run")
+flag_forms(PACKAGES, "emerge", "-[Cc]|--unmerge|--depclean", unless="-p|--pretend")
 flag_forms(PACKAGES, "xbps-remove do-release-upgrade", unless="-[nc]")
 flag_forms(PACKAGES, "nix-env", "-e|--uninstall|--delete-generations", unless="--dry-run")
-flag_forms(PACKAGES, "nix-collect-garbage", "-d|--delete-old.*", unless="--dry-run")
-flag_forms(PACKAGES, "nix", "profile (remove|wipe-history)|store delete", unless="--dry-run")
+flag_forms(PACKAGES, "nix-collect-garbage", "-d|--delete-old*", unless="--dry-run")
+flag_forms(PACKAGES, "nix", "profile remove|wipe-history, store delete", unless="--dry-run")
 flag_forms(PACKAGES, "rpm-ostree", "reset|rebase|rollback|uninstall|upgrade|override")
 flag_forms(PACKAGES, "softwareupdate", "-i|--install")
 flag_forms(PACKAGES, "pkgutil", "--forget")
 
-flag_forms(LOGS, "journalctl", "--vacuum-.*")
-flag_forms(LOGS, "history", "-[cd]|clear|delete")
-flag_forms(LOGS, "dmesg", "-[cC]|--(read-)?clear")
+flag_forms(LOGS, "journalctl", "--vacuum-*")
+flag_forms(LOGS, "history", "-[cd], clear|delete")
+flag_forms(LOGS, "dmesg", "-[cC]|--clear|--read-clear")
 flag_forms(LOGS, "log", "erase")
 flag_forms(LOGS, "logrotate", "-f|--force", unless="-d|--debug")
-flag_forms(LOGS, "postsuper", "-d")
 
 
 @handles("pip")

@@ -3,7 +3,8 @@
 from approvald.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.system.forms import flag_forms, spelled
+from approvald.rules.services.targets import spelled
+from approvald.rules.table import flag_forms
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
 
@@ -31,43 +32,35 @@ flag_forms(DESTROY, _LVM_DESTROYS, unless=_LVM_ONLY_SHOWS)
 flag_forms(CHANGE, _LVM_CHANGES, unless=_LVM_ONLY_SHOWS)
 flag_forms(DESTROY, "lvm", _LVM_DESTROYS.replace(" ", "|"), unless=_LVM_ONLY_SHOWS)
 flag_forms(CHANGE, "lvm", _LVM_CHANGES.replace(" ", "|"), unless=_LVM_ONLY_SHOWS)
-flag_forms(DESTROY, "zfs", "destroy|rollback|-F", unless="-n")
-flag_forms(CHANGE, "zfs", "set|inherit|rename|un?mount|promote|(unload|change)-key|release", unless="-n")
+flag_forms(DESTROY, "zfs", "destroy|rollback, -F", unless="-n")
+flag_forms(CHANGE, "zfs", "set|inherit|rename|umount|unmount|promote|unload-key|change-key|release", unless="-n")
 flag_forms(DESTROY, "zpool", "destroy|labelclear|remove|detach|create|split|replace", unless="-n")
-flag_forms(CHANGE, "zpool", "export|offline|add|attach|set|upgrade .+|-a", unless="-n|status|list|get|iostat")
-flag_forms(DESTROY, "btrfs", r"su\w* d\w*|d\w* (del|rem)\w*|f\w* resize|replace start|rescue|--repair|--init-.*")
-flag_forms(CHANGE, "btrfs", r"b\w* start|d\w* add|property set|su\w* set-default")
-flag_forms(DESTROY, "mdadm", r"-[SCBGfr]|--(sto|ze|cr|bu|gr|fa|set-f|rem|repl)[\w-]*(=.*)?")  # it takes abbreviations
+flag_forms(CHANGE, "zpool", "export|offline|add|attach|set, upgrade *, -a", unless="-n, status|list|get|iostat")
+# btrfs and mdadm take abbreviations.
+flag_forms(DESTROY, "btrfs", "su* d*, d* del*|rem*, f* resize, replace start, rescue, --repair|--init-*")
+flag_forms(CHANGE, "btrfs", "b* start, d* add, property set, su* set-default")
+flag_forms(DESTROY, "mdadm", "-[SCBGfr]|--sto*|--ze*|--cr*|--bu*|--gr*|--fa*|--set-f*|--rem*|--repl*")
 flag_forms(DESTROY, "dmsetup", "remove|remove_all|wipe_table|clear|load|reload")
 flag_forms(CHANGE, "dmsetup", "suspend|create|rename")
 flag_forms(DESTROY, "snapper", "delete|remove|rm|rollback|undochange|delete-config|cleanup", valued="-c --config")
-flag_forms(DESTROY, "timeshift", "--delete(-all)?|--restore")
-flag_forms(DESTROY, "tmutil", r"delete\w*|thinlocalsnapshots|disable\w*|(remove|set)destination|restore")
-flag_forms(DESTROY, "drbdadm", "(create|wipe)-md|invalidate.*")
-flag_forms(DESTROY, "fastboot", "erase|format.*|flash.*|-w|(oem|flashing) (un)?lock")
+flag_forms(DESTROY, "timeshift", "--delete|--delete-all|--restore")
+flag_forms(DESTROY, "tmutil", "delete*|thinlocalsnapshots|disable*|removedestination|setdestination|restore")
+flag_forms(DESTROY, "drbdadm", "create-md|wipe-md|invalidate*")
+flag_forms(DESTROY, "fastboot", "erase|format*|flash*, -w, oem lock|unlock")
 flag_forms(DESTROY, "asr", "restore")
 flag_forms(DESTROY, "gpt gpart", "destroy|delete|remove|create")
-flag_forms(
-    DESTROY,
-    "virsh",
-    "destroy|undefine|(vol|pool|snapshot)-(delete|wipe|destroy|revert)|net-(destroy|undefine)",
-    valued="-c --connect",
-)
-flag_forms(CHANGE, "virsh", "shutdown|reboot|reset", valued="-c --connect")
-flag_forms(DESTROY, "VBoxManage vboxmanage", r"--delete(-all)?|snapshot \S+ (delete|restore\w*)")
-flag_forms(DESTROY, "qm pct", "destroy|rollback|delsnapshot")
-flag_forms(CHANGE, "losetup", "-[dD]|--detach(-all)?")
-flag_forms(CHANGE, "qemu-nbd", "-[cd]|--(dis)?connect(=.*)?")
-flag_forms(CHANGE, "nbd-client", "(.* )?/dev/.*", unless="-c|--?check")
+flag_forms(CHANGE, "losetup", "-[dD]|--detach*")
+flag_forms(CHANGE, "qemu-nbd", "-[cd]|--connect|--disconnect")
+flag_forms(CHANGE, "nbd-client", "... /dev/*", unless="-c|-check|--check", clusters=False)
 flag_forms(CHANGE, "swapoff")
-flag_forms(CHANGE, "swapon", "/.*|-a|--all")
+flag_forms(CHANGE, "swapon", "/*, -a|--all")
 flag_forms(CHANGE, "fsfreeze", "-f|--freeze")
-flag_forms(CHANGE, "blockdev", "--set.*|--rereadpt")
+flag_forms(CHANGE, "blockdev", "--set*|--rereadpt")
 flag_forms(CHANGE, "udisksctl", "unmount|power-off|lock|loop-delete")
 flag_forms(CHANGE, "growpart xfs_growfs", unless="-[nN]|--dry-run")
-flag_forms(CHANGE, "fsck e2fsck xfs_repair ntfsfix dosfsck", "(.* )?/dev/.*|-A", unless="-[nN]|--no-action")
-flag_forms(CHANGE, "tune2fs e2label", "(.* )?/dev/.*", unless="-l")
-flag_forms(DESTROY, "resize2fs ntfsresize", "(.* )?/dev/.*", unless="-[Pni]|--info")
+flag_forms(CHANGE, "fsck e2fsck xfs_repair ntfsfix dosfsck", "... /dev/*, -A", unless="-[nN]|--no-action")
+flag_forms(CHANGE, "tune2fs e2label", "... /dev/*", unless="-l")
+flag_forms(DESTROY, "resize2fs ntfsresize", "... /dev/*", unless="-[Pni]|--info")
 flag_forms(DESTROY, "debugfs", "-w")
 
 

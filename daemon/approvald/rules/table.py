@@ -8,7 +8,7 @@ operands, whatever their case:
     config $              `$` says that no operand follows
     down -v|--volumes     an option that must be on, anywhere
     apply !--check        an option that must not be
-    get -o=json|yaml      an option, listed in `valued`, and the values that count
+    get -o=json|yaml      an option that takes a value, and the values that count
 """
 
 import fnmatch
@@ -24,7 +24,7 @@ from approvald.rules.services import targets
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, UNKNOWN_SUBCOMMAND, WITHDRAW
 from approvald.rules.services.verbs import DISRUPTING, REMOVING, could_be, first_verb, without_likely_values
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, is_known
+from approvald.shell.values import UNKNOWN, has_glob, is_known
 
 HARMLESS = None  # in place of a rule: forms that only look like the ones after them
 
@@ -35,13 +35,13 @@ class Choice:
     """One word of a form."""
 
     def __init__(self, text: str) -> None:
-        alternatives = text.lower().split("|")
-        self.literals = frozenset(each for each in alternatives if "*" not in each)
-        globs = "|".join(fnmatch.translate(each) for each in alternatives if "*" in each)
-        self._globs = re.compile(globs) if globs else None
+        alternatives = text.split("|")
+        self.literals = frozenset(each for each in alternatives if not has_glob(each))
+        globs = "|".join(map(fnmatch.translate, filter(has_glob, alternatives)))
+        self.globs = re.compile(globs) if globs else None
 
     def accepts(self, word: str) -> bool:
-        return word in self.literals or (self._globs is not None and self._globs.match(word) is not None)
+        return word in self.literals or (self.globs is not None and self.globs.match(word) is not None)
 
 
 class Form:
@@ -49,15 +49,19 @@ class Form:
         self.rule = rule
         self.path: list[Choice | None] = []  # None skips operands
         self.ends = False
-        self._options: list[tuple[bool, str, Choice | None]] = []
+        self.options: list[tuple[bool, Choice, Choice | None]] = []
         for word in text.split():
             if word[0] in "-!":
                 names, _, values = word.lstrip("!").partition("=")
-                self._options.append((word[0] == "-", names.replace("|", " "), Choice(values) if values else None))
+                self.options.append((word[0] == "-", Choice(names), Choice(values.lower()) if values else None))
             elif word == "$":
                 self.ends = True
             else:
-                self.path.append(None if word == "..." else Choice(word))
+                self.path.append(None if word == "..." else Choice(word.lower()))
+
+    def may_start_with(self, word: str) -> bool:
+        first = self.path[0] if self.path else None
+        return first is None or first.globs is not None or word in first.literals
 
     def fits(self, operands: Sequence[str], step: int = 0, index: int = 0) -> bool:
         if step == len(self.path):
@@ -79,12 +83,13 @@ class Form:
         return False
 
     def allows(self, options: Options, abbreviates: bool) -> bool:
-        for wanted, names, values in self._options:
-            if values:
-                is_on = any(values.accepts(value.lstrip("=").lower()) for value in options.values(names))
-            else:
-                is_on = options.has(names) or (abbreviates and any(map(options.has_prefix_of, words(names))))
-            if is_on != wanted:
+        for wanted, names, values in self.options:
+            is_on = any(
+                values.accepts((value or "").lstrip("=").lower()) if values else value != "false"
+                for name, value in options.given
+                if names.accepts(name)
+            )
+            if (is_on or (abbreviates and not values and any(map(options.has_prefix_of, names.literals)))) != wanted:
                 return False
         return True
 
@@ -93,13 +98,15 @@ class Form:
 class Tool:
     forms: Mapping[Rule | None, str] = field(default_factory=dict)
     verbs: Rule | None = None  # raised by any removing verb in subcommand position that no form has decided
-    valued: str = ""  # options whose value could be taken for a subcommand, or that a form tests; never secret ones
+    valued: str = ""  # options whose value could be taken for a subcommand; never secret ones
     dry: str = "--dry-run"
     variables: str = ""  # those that choose the account or the server
+    context: Callable[[Command], str] | None = None  # what else chooses them
     is_throwaway: Callable[[Command], bool] | None = None  # whether what the call acts on is meant to be lost
     clusters: bool = True
     abbreviates: bool = False  # whether it takes `--del` for `--delete`
-    context: Callable[[Command], str] | None = None  # what else chooses them
+    local: bool = False  # it acts on this machine, so a grant holds in any directory
+    secret: bool = False  # any argument may be a password, so a call can be approved only once
 
     @cached_property
     def _forms(self) -> list[Form]:
@@ -110,15 +117,30 @@ class Tool:
     def _subcommands(self) -> frozenset[str]:
         return frozenset().union(*(choice.literals for form in self._forms for choice in form.path if choice))
 
+    @cached_property
+    def _forms_by_first_word(self) -> dict[str, list[Form]]:
+        return {word: [form for form in self._forms if form.may_start_with(word)] for word in ("", *self._subcommands)}
+
+    @cached_property
+    def _valued(self) -> str:
+        tested = (names.literals for form in self._forms for _, names, values in form.options if values)
+        return " ".join(words(self.valued).union(*tested))
+
     def __call__(self, command: Command) -> None:
-        options = Options(command.args, self.valued, clusters=self.clusters)
+        options = Options(command.args, self._valued, clusters=self.clusters)
         rule = self._rule(command.args, options)
         if rule is None or self._only_shows(command.args, options):
             return
-        if self.is_throwaway and self.is_throwaway(command):
-            return
-        target = targets.call(command, words(self.valued), self.variables) if rule.scope else ""
-        command.flag(rule, target + self.context(command) if target and self.context else target)
+        if not (self.is_throwaway and self.is_throwaway(command)):
+            command.flag(rule, self._target(command, rule))
+
+    def _target(self, command: Command, rule: Rule) -> str:
+        if self.local:
+            return f"{command.name} {UNKNOWN}" if self.secret else targets.spelled(command)
+        if not rule.scope:
+            return ""
+        context = self.context(command) if self.context else ""
+        return targets.call(command, words(self._valued), self.variables) + context
 
     def _rule(self, args: Sequence[str], options: Options) -> Rule | None:
         operands = options.operands
@@ -126,26 +148,34 @@ class Tool:
         if form and form.rule:
             return form.rule
         if options.given:
-            likely = without_likely_values(args, words(self.valued), self._subcommands)
+            likely = without_likely_values(args, words(self._valued), self._subcommands)
             if len(likely) < len(args):
-                operands = Options(likely, self.valued, clusters=self.clusters).operands
+                operands = Options(likely, self._valued, clusters=self.clusters).operands
                 form = self._form(operands, options)
         if form:
             return form.rule
         if self.verbs and (verb := first_verb(operands[:7], _VERBS)):
             return UNKNOWN_SUBCOMMAND if verb == UNKNOWN else self.verbs if verb in REMOVING else DISRUPT
-        if not all(map(is_known, operands[:3])) and any(form.might_fit(operands) for form in self._forms):
-            return UNKNOWN_SUBCOMMAND
-        return None
+        if self.local or all(map(is_known, operands[:3])):
+            return None
+        return UNKNOWN_SUBCOMMAND if any(form.might_fit(operands) for form in self._forms) else None
 
     def _form(self, operands: Sequence[str], options: Options) -> Form | None:
-        lowered = [operand.lower() for operand in operands]
-        return next(
-            (form for form in self._forms if form.fits(lowered) and form.allows(options, self.abbreviates)), None
-        )
+        lowered, listed = [operand.lower() for operand in operands], self._forms_by_first_word
+        for form in listed.get(lowered[0] if lowered else "", listed[""]):
+            if form.fits(lowered) and form.allows(options, self.abbreviates):
+                return form
+        return None
 
     def _only_shows(self, args: Sequence[str], options: Options) -> bool:
-        if args and (args[0] == "help" or "-help" in args or (args[-1] == "-h" and "--" not in args)):
+        if len(args) == 1 and args[0] in ("--version", "-V", "-h", "help", "-help", "-?", "/?"):
+            return True
+        asks_for_help = args and (args[0] == "help" or "-help" in args or (args[-1] == "-h" and "--" not in args))
+        if (
+            args
+            and not self.local
+            and (args[0] == "help" or "-help" in args or (args[-1] == "-h" and "--" not in args))
+        ):
             return True
         for name, value in reversed(options.given):
             if name == "--no-dry-run":
@@ -157,3 +187,18 @@ class Tool:
 
 def declare(programs: str, tool: Tool) -> None:
     handles(programs)(tool)
+
+
+def flag_forms(
+    harm: Rule,
+    programs: str,
+    forms: str = "...",
+    *,
+    unless: str = "",
+    valued: str = "",
+    clusters: bool = True,
+    secret: bool = False,
+) -> None:
+    """One line for a tool of this machine. Such tools often ignore `--dry-run`, so `unless` names their dry runs."""
+    tool = Tool({HARMLESS: unless, harm: forms}, valued=valued, dry="", clusters=clusters, local=True, secret=secret)
+    declare(programs, tool)
