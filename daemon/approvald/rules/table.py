@@ -171,11 +171,7 @@ class Tool:
         if len(args) == 1 and args[0] in ("--version", "-V", "-h", "help", "-help", "-?", "/?"):
             return True
         asks_for_help = args and (args[0] == "help" or "-help" in args or (args[-1] == "-h" and "--" not in args))
-        if (
-            args
-            and not self.local
-            and (args[0] == "help" or "-help" in args or (args[-1] == "-h" and "--" not in args))
-        ):
+        if asks_for_help and not self.local:  # the system's tools have other uses for `-h`
             return True
         for name, value in reversed(options.given):
             if name == "--no-dry-run":

@@ -43,7 +43,7 @@ flag_forms(
     FIREWALL,
     "nft",
     "add*|create*|insert*|replace*|delete*|destroy*|flush*|reset*|rename*, -f|--file",
-    unless="-c|--check",,
+    unless="-c|--check",
 )
 flag_forms(FIREWALL, "ufw", "*", unless="status|show|version, app list|info, --dry-run")
 flag_forms(
