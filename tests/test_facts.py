@@ -7,6 +7,7 @@ import pytest
 from losing import World, picture
 
 from approvald.config.model import Undo
+from approvald.facts.repository import Repository
 
 EDIT = "echo more >> src/app.py"
 DATA = "mkdir data && echo 1,2 > data/only.bin"
@@ -19,8 +20,40 @@ REMOTE = "git clone -q . ../remote && git remote add origin ../remote && git fet
 TYPESCRIPT = "echo lib/ bin/ | xargs -n1 >> .gitignore; touch src/index.ts; git add .; git commit -qm ts; mkdir lib bin"
 UNIGNORING = "git checkout -qb bare && git rm -q .gitignore && git commit -qm bare && git checkout -q main"
 SUBMODULE = "git clone -q . ../dep && git -c protocol.file.allow=always submodule -q add ../dep && git commit -qm dep"
+CMAKE = "mkdir -p build/CMakeFiles && touch build/CMakeCache.txt"
+VENV = "mkdir -p .venv/lib && touch .venv/pyvenv.cfg && git clone -q . .venv/src/tool"
+
+
+def ignored(name, *files):
+    touched = " ".join(f"{name}/{file}" for file in files)
+    return f"echo /{name} >> .git/info/exclude && mkdir -p {name} && touch {touched}"
+
 
 HARMLESS = [
+    (VENV, "rm -rf .venv"),
+    (f"{CMAKE} && echo A=1 | tee .env > build/.env", "rm -rf build"),
+    ("mkdir -p node_modules/a && echo A=1 > node_modules/a/.env", "rm -rf node_modules"),
+    ("mkdir .terraform && echo {} > .terraform/terraform.tfstate", "rm -rf .terraform"),
+    ("mkdir build && echo A=1 > build/.env && echo 'rm -rf build' > clean.sh", "sh clean.sh"),
+    ("mkdir ../app-build && touch ../app-build/{CMakeCache.txt,Makefile}", "rm -rf ../app-build"),
+    (ignored("web_dist", "app.js"), "rm -rf web_dist/*"),
+    (ignored("Debug", "app.exe"), "git clean -fdx"),
+    (ignored("vendor", "autoload.php"), "rm -rf vendor"),
+    (ignored("site", "index.html") + " && touch mkdocs.yml", "rm -rf site"),
+    (ignored("deps", "plug.ex") + " && touch mix.exs", "rm -rf deps _build"),
+    ("mkdir -p ~/.cache/pip && truncate -s 3G ~/.cache/pip/wheels", "rm -rf ~/.cache/pip"),
+    ("truncate -s 3G server.log", "rm server.log"),
+    (COMMIT, "git branch -M main"),
+    (COMMIT, "git checkout -B feature"),
+    (COMMIT, "git commit --allow-empty -m more && git switch -C main"),
+    (f"{COMMIT} && git branch old HEAD~", "git checkout -B old"),
+    (
+        f"git checkout -q --detach && {COMMIT} && git branch -f main && git commit -q --allow-empty -m a",
+        "git branch -f main",
+    ),
+    (f"{TOPIC} && {REMOTE} && git push -q origin topic", "git fetch && git checkout -B topic origin/main"),
+    (f"git branch old && {COMMIT} && git checkout -q old", "mkdir new && cd new && git init && git branch -M main"),
+    ("rm -rf .git", "git init && git add . && git commit -m start && git branch -M main"),
     (REMOTE, "git fetch && git reset --hard origin/main"),
     (f"{REMOTE} && {TOPIC} && git checkout -q topic", "git fetch && git checkout main && git reset --hard origin/main"),
     ("", "git stash && git reset --hard"),
@@ -70,6 +103,28 @@ HARMLESS = [
     (EDIT, "rm src/app.py"),
 ]
 HARMFUL = [
+    (f"{CMAKE} && echo A=1 > build/.env.local", "rm -rf build"),
+    (f"{CMAKE} && echo {{}} > build/plots.ipynb", "rm -rf build"),
+    (f"{VENV} && echo mine >> .venv/src/tool/README.md", "rm -rf .venv"),
+    (f"git clone -q . dist/site && cd dist/site && {COMMIT}", "rm -rf dist"),
+    (f"git clone -q . node_modules/@us/a && cd node_modules/@us/a && {EDIT} && git stash -q", "rm -rf node_modules"),
+    ("mkdir node_modules && touch node_modules/a.js && git add -f . && echo x > node_modules/a.js",
+     "rm -rf node_modules"),
+    (ignored("vendor", "patched.php"), "rm -rf vendor"),
+    (ignored("build_tools", "release.py"), "rm -rf build_tools"),
+    ("mkdir web_dist && touch web_dist/app.js", "rm -rf web_dist"),
+    ("mkdir ~/app-build && touch ~/app-build/{CMakeCache.txt,CMakeLists.txt}", "rm -rf ~/app-build"),
+    ("truncate -s 3G recording.raw", "rm recording.raw"),
+    ("mkdir tmp && truncate -s 3G tmp/recording.raw", "rm -rf tmp"),
+    (TOPIC, "git checkout -B topic"),
+    (f"{TOPIC} && git checkout -q topic", "git switch -C topic main"),
+    (f"{TOPIC} && git checkout -q topic", "git checkout main && git checkout -B topic"),
+    (f"{REMOTE} && {EDIT}", "git commit -am more && git checkout -B main origin/main"),
+    (f"git branch old && {COMMIT} && git checkout -q old", "git branch -M main"),
+    (TOPIC, "git branch -C topic"),
+    (TOPIC, "git worktree add -B topic ../review main"),
+    (f"{TOPIC} && git tag v1 topic && git branch -qD topic", "git tag -f v1"),
+    (COMMIT, "git reset --keep HEAD~"),
     (f"{REMOTE} && git checkout -qb topic && {COMMIT}", "git checkout main; git reset --hard origin/main"),
     (f"{REMOTE} && {COMMIT} && git checkout -qb old HEAD~", "git checkout main && git reset --hard origin/main"),
     (f"{EDIT} && git stash -q", "git stash pop && rm -rf src"),
@@ -210,9 +265,10 @@ def test_what_is_too_large_to_save_is_not_promised(world):
     "text",
     [
         "ls src",
-        "sed -i s/a/b/ src/app.py",
+        "gzip notes.md",
         "echo x >> notes.md",
-        "rm -rf node_modules /tmp/scratch",
+        "rm -rf __pycache__ /tmp/scratch",
+        "find . -name node_modules -prune -exec rm -rf {} +",
         "make > build/log",
     ],
 )
@@ -246,6 +302,19 @@ def test_a_probe_runs_none_of_the_repositorys_code_and_changes_nothing(world):
         assert world.save(text)
     assert not (world.home / "ran").exists()
     assert (picture(world.project / ".git"), picture(world.project)) == before
+
+
+def test_git_is_asked_once_however_many_files_are_named(world, monkeypatch):
+    world.shell("touch src/{1..50}.py && git add . && git commit -qm many")
+    calls, run = [], Repository.run
+    monkeypatch.setattr(Repository, "run", lambda *args, **named: calls.append(args) or run(*args, **named))
+    assert world.judge("rm " + " ".join(f"src/{number}.py" for number in range(1, 51)))[0] == "allow"
+    assert 0 < len(calls) < 5
+
+
+def test_a_slow_look_into_node_modules_is_no_reason_to_ask(world):
+    world.shell("mkdir node_modules build")
+    assert [world.judge(f"rm -rf {name}", seconds=0)[0] for name in ("node_modules", "build")] == ["allow", "ask"]
 
 
 def test_a_git_that_hangs_ends_in_a_question(world):

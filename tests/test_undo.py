@@ -112,6 +112,23 @@ def world(tmp_path):
         ("mkdir data; echo x > data/a", "git rm -q .gitignore; git clean -fd"),
         ("", "git rm -rq --cached src; git clean -fd"),
         (COMMITS, "git reset -q HEAD~1; git clean -fd"),
+        ("echo 1 >> src/app.py", "sed -i /1/d src/app.py"),
+        ("echo 1 >> src/app.py", "perl -pi -e s/1/2/ src/*.py"),
+        ("echo 1 >> src/app.py", "find . -name '*.py' -exec sed -i s/1/2/ {} +"),
+        ("echo odd >> src/app.py; echo odd > new.md", "grep -rl odd src *.md | xargs sed -i /odd/d"),
+        ("mkdir src/cache; echo old > src/cache/store.py", "echo new > src/cache/store.py"),
+        ("echo old > a.md; gzip -k a.md; echo new > a.md", "gunzip -kf a.md.gz"),
+        ("tar czf a.tgz src; echo x >> src/app.py", "tar xzf a.tgz"),
+        (f"{TREES}; tar cf a.tar ./new", "tar -xf a.tar --strip-components 2 -C data"),
+        ("echo old > ~/notes; tar cf a.tar -C ~ notes; echo new > ~/notes", "tar xf a.tar -C ~"),
+        ("python3 -m zipfile -c a.zip src; echo x >> src/app.py", "unzip -oq a.zip"),
+        ("echo x >> src/app.py", "git archive HEAD | tar x --no-same-permissions"),
+        ("echo x > part1.csv; echo y > part300.csv", "rm -f part{1..300}.csv"),
+        (TOPIC, "git checkout -B topic"),
+        (TOPIC + "git checkout -q topic", "git switch -C topic main"),
+        ("git branch old" + COMMITS + "git checkout -q old", "git branch -M main"),
+        (TOPIC + COMMITS + "git branch old topic~", "git branch -M old topic"),
+        (COMMITS, "git reset --keep HEAD~2"),
     ],
 )
 def test_one_undo_reverses_the_line_and_another_reverses_that(world, before, text):
@@ -173,6 +190,33 @@ def test_a_bare_undo_passes_over_a_builds_cleanup_for_a_fresh_loss_only(world, m
     cleanup, later = world.run("rm -rf build"), time.time() + 7200
     monkeypatch.setattr(time, "time", lambda: later)
     assert restore(world.store).id == cleanup
+
+
+@pytest.mark.parametrize(
+    ("before", "mine", "text"),
+    [
+        ("mkdir build; touch build/{1..1200}.js", "build/notes.txt", "rm -rf build"),
+        ("mkdir -p dist/a; for n in {1..1200}; do echo > dist/$n.js; done", "dist/a/logo.svg", "rm -rf dist/*"),
+        ("mkdir build; truncate -s 30M build/program", "build/results.json", "rm -rf build"),
+        ("mkdir -p build/reports; truncate -s 30M build/program", "build/reports/q3.xlsx", "rm -rf build"),
+        ("mkdir build; truncate -s 3G build/program; touch build/CMakeCache.txt", "build/.env", "rm -rf build"),
+        ("mkdir out; touch out/CMakeCache.txt; truncate -s 30M out/run.raw", "out/run.raw", "rm -rf out"),
+        ("mkdir -p venv/lib; touch venv/pyvenv.cfg venv/lib/{1..1200}.py", "venv/try.py", "rm -rf venv"),
+        ("git clone -q . .venv/src/tool", ".venv/src/tool/README.md", "rm -rf .venv"),
+        ("mkdir build; touch build/{1..1200}.js; echo 'rm -r build' > clean.sh", "build/plan.md", "sh clean.sh"),
+        ("mkdir dist; touch dist/a.js; git add -f dist; echo 'rm dist/*' > clean.sh", "dist/a.js", "sh clean.sh"),
+        (CONFLICT, "README.md", "git merge --abort; git checkout --theirs README.md"),
+        ("git worktree add -q ../review", "../review/.env", "git worktree remove ../review"),
+    ],
+)
+def test_a_persons_file_comes_back_from_among_what_is_not_worth_saving(world, before, mine, text):
+    world.shell(f"{before}\necho mine >> {mine}")
+    path = world.project / mine
+    content = path.read_bytes()
+    world.run(text)
+    assert not path.exists() or path.read_bytes() != content
+    assert restore(world.store).problems == []
+    assert path.read_bytes() == content
 
 
 def test_large_output_is_not_saved_in_case(world):

@@ -77,6 +77,23 @@ def test_a_builds_own_deletes_are_not_saved(machine, repository):
     assert snapshots(machine) == []
 
 
+def test_work_in_the_output_that_a_makefile_clears_is_saved(machine, repository):
+    machine.run("bash", "-ec", r"printf 'clean:\n\trm -rf build\n' > Makefile; mkdir build; echo A=1 > build/.env")
+    under(machine, [], "make clean")
+    assert not (repository / "build").exists()
+    machine.ctl("undo")
+    assert (repository / "build/.env").read_text() == "A=1\n"
+
+
+@WAYS
+def test_an_edit_of_files_that_another_program_picks_is_undone(machine, repository, way):
+    (repository / "notes.md").write_text("odd")
+    under(machine, way, "grep -l odd *.md | xargs sed -i d")
+    assert (repository / "notes.md").read_text() == ""
+    machine.ctl("undo")
+    assert (repository / "notes.md").read_text() == "odd"
+
+
 @WAYS
 def test_nothing_to_lose_passes_in_silence_and_an_only_copy_is_saved(machine, repository, way):
     (repository / ".env").write_text("KEY=1")

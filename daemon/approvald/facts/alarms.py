@@ -21,4 +21,11 @@ UNSEEN = Rule(
     scope="delete whatever is in {}",
     covers_below=True,
 )
-ALARMS = (HIDDEN_EDIT, UNSEEN, WORK_IN_OUTPUT)
+UNSAVED = Rule(
+    "files.delete-unsaved",
+    "deletes the only copy of more than undo can hold",
+    safer="move it to the trash",
+    scope="delete {}",
+    covers_below=True,
+)
+ALARMS = (HIDDEN_EDIT, UNSAVED, UNSEEN, WORK_IN_OUTPUT)

@@ -1,5 +1,6 @@
 """What the steps before a loss could change about it. The disk shows only how things stand before the line runs."""
 
+from functools import cached_property
 from itertools import takewhile
 
 from approvald.analysis import Analysis
@@ -29,7 +30,12 @@ class Earlier:
         # A redirection's command is not in the list, so all others count as earlier.
         self._commands = list(takewhile(lambda each: each is not command, analysis.commands))
         self._moves = command.walker.moves
-        self.effects = [effect for each, effect, _ in analysis.effects[:effect_index] if not each.place]
+        self._analysis = analysis
+        self._effect_index = effect_index
+
+    @cached_property
+    def _effects(self) -> list[object]:
+        return [effect for each, effect, _ in self._analysis.effects[: self._effect_index] if not each.place]
 
     def git_calls(self) -> list[Git]:
         return [Git.of(command) for command in self._commands if command.name == "git" and not command.place]
@@ -39,10 +45,10 @@ class Earlier:
         return next((command.name for command in self._commands if not _leaves_work_in_place(command)), "")
 
     def written(self) -> list[Location]:
-        return [effect.location for effect in self.effects if isinstance(effect, Written)]
+        return [effect.location for effect in self._effects if isinstance(effect, Written)]
 
     def changes_file_named(self, *names: str) -> bool:
-        paths = (effect.location.path for effect in self.effects if isinstance(effect, Deleted | Written))
+        paths = (effect.location.path for effect in self._effects if isinstance(effect, Deleted | Written))
         return any(path.endswith(names) for path in paths)
 
     def moved_into(self, pattern: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 
 from approvald.analysis import Analysis
 from approvald.facts import output
@@ -11,14 +10,15 @@ from approvald.facts.census import Census
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
+from approvald.facts.edits import probe_edit
 from approvald.facts.git_calls import takes_work_out
-from approvald.facts.overlay import overlaid
-from approvald.facts.patterns import Pattern, may_overlap, outermost, status_of
+from approvald.facts.patterns import Pattern, may_overlap, outermost
 from approvald.facts.steps import Step
-from approvald.rules.effects import Deleted, Write, Written
-from approvald.rules.zones import Zone
+from approvald.facts.tracking import Tracker
+from approvald.rules.effects import KEEPING, Deleted, Written
+from approvald.rules.zones import Zone, is_users_cache
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, has_glob, is_known
+from approvald.shell.values import UNKNOWN, as_pattern, has_glob, is_known
 
 # With these in the line, the glob that stands for what find selects is only a likeness.
 _LOOSE_TESTS = frozenset(("-path", "-ipath", "-wholename"))
@@ -26,11 +26,16 @@ _FOLLOWING = frozenset(("-L", "-follow", "--follow"))
 _FOREIGN_GLOB = re.compile(r"[(^]")  # extglob, and zsh's own
 
 
-def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damage: Damage, deadline: Deadline) -> None:
-    if step.is_everyday_edit:
-        _everyday_edit(step.command, effect.location.path, damage, deadline)
-        return
+def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damage: Damage, tracker: Tracker) -> None:
     context, earlier = step.command.walker.context, Earlier(analysis, step.command, step.index)
+    deadline = tracker.deadline
+    if step.finding is None and isinstance(effect, Written):
+        probe_edit(step, effect, earlier, damage, deadline)
+        _add_origins(step.command, effect.location.path, damage, deadline)
+        return
+    if step.finding is None and not is_known(effect.location.path):
+        damage.spare.update(_with_real_parents(list(Pattern(as_pattern(effect.location.path)).paths(deadline))))
+        return
     pattern = _pattern(analysis, step, effect.location.path, damage)
     if pattern is None:
         damage.give_up("its target is known only when it runs")
@@ -40,30 +45,31 @@ def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damag
     else:
         damage.roots = _written(pattern, damage, deadline)
     _check_restorable(damage)
-    if isinstance(effect, Written) and effect.how in (Write.APPEND, Write.EDIT):
+    if isinstance(effect, Written) and effect.how in KEEPING:
         damage.files = {root: os.path.getsize(root) for root in damage.roots if os.path.exists(root)}
         damage.bytes_to_save = sum(damage.files.values())
         if not all(os.access(root, os.R_OK) for root in damage.files):
             damage.give_up("it cannot be read")
         return
-    if step.finding is None and _are_likely_leftovers(damage.roots):
-        damage.spare.update(damage.roots)
+    is_cache = effect.location.zone is Zone.OUTPUT and is_users_cache(effect.location.path, context.home)
+    if step.finding is None and not earlier.moved_into(pattern.text) and (is_cache or _are_leftovers(damage.roots)):
+        damage.spare, damage.roots = set(damage.roots), []
         return
-    census = Census(damage, context, deadline, needs_proof=step.finding is not None)
+    census = Census(damage, context, tracker, needs_proof=step.finding is not None, is_routine=step.is_routine)
     census.take(damage.roots)
-    if step.finding is None and census.hidden_edits:
-        damage.alarm = HIDDEN_EDIT
     is_sweeping = isinstance(effect, Deleted) and (effect.recursive or has_glob(pattern.text))
     # The rules took `conf.d` for a compiler's file, which a directory is not.
     is_misnamed = pattern.text.endswith(".d") and set(damage.only_copies) - set(damage.roots)
-    if step.finding is None and is_sweeping and (is_misnamed or set(census.misplaced) - {pattern.text}):
+    if is_sweeping and (is_misnamed or set(census.misplaced) - {pattern.text}):
         damage.alarm = WORK_IN_OUTPUT
+    elif census.hidden_edits:
+        damage.alarm = HIDDEN_EDIT
 
     if origins := earlier.moved_into(pattern.text):
         before = len(damage.only_copies)
         _add_moved(origins, census, damage, deadline)
         is_cleanup = is_sweeping and effect.location.zone is Zone.OUTPUT
-        if step.finding is None and is_cleanup and len(damage.only_copies) > before:
+        if is_cleanup and len(damage.only_copies) > before:
             damage.alarm = WORK_IN_OUTPUT
     elif step.finding and (program := earlier.unknown_program()):
         damage.may_grow = True
@@ -87,19 +93,6 @@ def _allow_for_git(earlier: Earlier, target: str, home: str, damage: Damage) -> 
                 damage.git = GitPlan(os.path.realpath(call.work_tree), home, stashes=True)
 
 
-def _everyday_edit(command: Command, path: str, damage: Damage, deadline: Deadline) -> None:
-    """Copying a file costs less than asking git whether it needs copying."""
-    paths = list(Pattern(path).paths(deadline))
-    paths += [file for each in paths if os.path.isdir(each) for file in overlaid(command, each, deadline)]
-    for each in paths:
-        status = status_of(each)
-        if status and stat.S_ISREG(status.st_mode) and status.st_size:
-            damage.roots.append(each)
-            damage.files[each] = status.st_size
-            damage.bytes_to_save += status.st_size
-    _add_origins(command, path, damage, deadline)
-
-
 def _add_origins(command: Command, landing: str, damage: Damage, deadline: Deadline) -> None:
     """Putting back what `mv` replaced would otherwise leave the moved file nowhere."""
     origin = command.walker.moves.get(landing, UNKNOWN)
@@ -113,7 +106,7 @@ def _add_origins(command: Command, landing: str, damage: Damage, deadline: Deadl
             damage.bytes_to_save += os.lstat(path).st_size
 
 
-def _are_likely_leftovers(paths: list[str]) -> bool:
+def _are_leftovers(paths: list[str]) -> bool:
     is_named_so = (path.endswith(output.LIKELY_LEFTOVERS) and not output.is_settings(path) for path in paths)
     return bool(paths) and all(is_named_so) and all(map(os.path.isfile, paths))
 

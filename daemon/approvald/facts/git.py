@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from approvald.analysis import Analysis
 from approvald.facts.census import Census
 from approvald.facts.damage import Damage, GitPlan
-from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
-from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, changes_stash, could_add_to
+from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, changes_stash, could_add_to, moves_head
 from approvald.facts.patterns import may_overlap, outermost, status_of
 from approvald.facts.repository import Repository
 from approvald.facts.steps import Step
+from approvald.facts.tracking import Tracker
+from approvald.rules.git.local import DROP_REF
 from approvald.rules.git.losses import Head, Kind, Loss
+from approvald.rules.places import is_generated
 from approvald.rules.zones import Zone, is_within
 from approvald.shell.values import is_known
 
@@ -24,20 +26,22 @@ _PLAIN_PATHSPEC = re.compile(r"[^*?[(]*(?:\*(?:\.\w+)?)?|:.*")
 
 
 class GitProbe:
-    def __init__(self, analysis: Analysis, step: Step, loss: Loss, damage: Damage, deadline: Deadline) -> None:
+    def __init__(self, analysis: Analysis, step: Step, loss: Loss, damage: Damage, tracker: Tracker) -> None:
         context = step.command.walker.context
         self._analysis = analysis
         self._loss = loss
         self._damage = damage
         self._context = context
-        self._deadline = deadline
+        self._tracker = tracker
         self._earlier = Earlier(analysis, step.command, step.index)
-        self._census = Census(damage, context, deadline)
-        self._repository = Repository(os.path.realpath(loss.repository), context.home, deadline)
+        self._census = Census(damage, context, tracker)
+        self._repository = Repository(os.path.realpath(loss.repository), context.home, tracker.deadline)
         self._plan = GitPlan(self._repository.top, context.home)
 
     def run(self) -> None:
         loss, damage = self._loss, self._damage
+        if loss.is_quiet and not self._is_a_real_loss():
+            return
         if loss.kind in (Kind.RECOVERY, Kind.HISTORY) or (loss.kind is Kind.WORK_TREE and loss.command == "submodule"):
             damage.give_up("it rewrites the repository itself")
             return
@@ -56,6 +60,31 @@ class GitProbe:
         damage.finished = True
         if damage.loses_something:
             self._census.count_regenerable()
+
+    def _is_a_real_loss(self) -> bool:
+        """Of a command that raised no finding. Files that it drops on purpose are only saved in case."""
+        loss, damage, repository = self._loss, self._damage, self._repository
+        is_known_now = loss.directory and is_known("".join((loss.directory, loss.repository, *loss.names)))
+        if not is_known_now or not os.path.lexists(repository.top + "/.git"):
+            return False
+        makers = (call for call in self._earlier.git_calls() if call.subcommand in ("init", "clone"))
+        if not os.path.isdir(loss.directory) or (loss.directory != loss.repository and any(makers)):
+            return False  # it will run in a new repository, not in the one around that
+        if loss.kind is Kind.WORK_TREE:
+            ignored = self._cleaned(repository.top, ["-dX"], [])
+            damage.spare.update(path for path in ignored if not is_generated(os.path.basename(path)))
+        elif loss.kind is Kind.CHANGES:
+            damage.spare.update(f"{repository.top}/{path}" for path in repository.changes(loss.names, loss.directory))
+        else:
+            self._refs()
+            if damage.commits or self._drops_a_new_commit():
+                damage.alarm = DROP_REF
+        return damage.alarm is not None
+
+    def _drops_a_new_commit(self) -> bool:
+        calls = [call.subcommand for call in self._earlier.git_calls()]
+        is_current = self._repository.branch() in self._plan.refs or "checkout" in calls or "switch" in calls
+        return "commit" in calls and "push" not in calls and self._loss.revision != "HEAD" and is_current
 
     @property
     def _pathspecs(self) -> list[str]:
@@ -197,7 +226,8 @@ class GitProbe:
         self._damage.stashes.update(everything)
 
     def _refs(self) -> None:
-        refs, names = self._repository.refs(), self._loss.names
+        refs, loss = self._repository.refs(), self._loss
+        names = tuple(filter(None, map(self._ref, loss.names)))
         if not all(is_known(name) and name.startswith("refs/") and "*" not in name for name in names):
             self._damage.doubt = "its targets are known only when it runs"
             self._damage.is_upper_bound = True
@@ -205,7 +235,28 @@ class GitProbe:
         elif any(name not in refs and ("@" in name or name.endswith("/-")) for name in names):
             self._damage.give_up("its targets are known only when it runs")
         self._plan.refs.update(names)
-        self._lose_commits([refs[name] for name in names if name in refs], names, [])
+        self._plan.head = loss.head is not Head.STAYS
+        if loss.renamed and (source := self._ref(loss.renamed, "refs/heads/")) in refs:
+            self._plan.refs.add(source)
+            self._plan.head = source == self._repository.branch()
+        if tips := [refs[name] for name in names if name in refs]:
+            self._lose_commits(tips, names, self._new_tips())
+
+    def _ref(self, name: str, prefix: str = "") -> str:
+        return self._here.branch() if name == "HEAD" and self._loss.revision else prefix + name
+
+    @property
+    def _here(self) -> Repository:
+        """Each linked work tree has a HEAD of its own."""
+        return Repository(self._loss.directory, self._context.home, self._tracker.deadline)
+
+    def _new_tips(self) -> list[str]:
+        """Where the ref is put, if that can be told before the line runs."""
+        revision = self._loss.revision
+        is_relative = re.search("(?<!FETCH_)HEAD|@", revision)
+        if not revision or not is_known(revision) or (is_relative and any(map(moves_head, self._earlier.git_calls()))):
+            return []
+        return list(filter(None, [self._here.resolve(revision + "^{commit}")]))
 
     def _tree(self) -> None:
         """A linked work tree goes with its own directory inside the repository."""
@@ -281,9 +332,11 @@ class GitProbe:
     def _save_only(self, paths: Iterable[str]) -> bool:
         """These may or may not be lost, so they count only toward the snapshot. Says if any is an only copy."""
         extra = Damage("")
-        Census(extra, self._context, self._deadline).take(self._add_roots(paths))
+        Census(extra, self._context, self._tracker).take(self._add_roots(paths))
         self._damage.bytes_to_save += extra.bytes_to_save
         self._damage.regenerable |= extra.regenerable
+        self._damage.rescued |= extra.rescued
+        self._damage.spare |= extra.spare
         return extra.loses_something
 
     def _add_roots(self, paths: Iterable[str]) -> list[str]:

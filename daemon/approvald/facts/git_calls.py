@@ -42,5 +42,11 @@ def takes_work_out(call: Git) -> bool:
     return is_back and "--hard" not in call.args
 
 
+def moves_head(call: Git) -> bool:
+    """To a commit that may not descend from the present one."""
+    is_new_branch = len(call.args) == 2 and call.args[0] in ("-b", "-B", "-c", "-C")
+    return call.subcommand in ("checkout", "switch", "reset") and not is_new_branch and "--" not in call.args
+
+
 def changes_stash(call: Git) -> bool:
     return call.args[:1] not in (["list"], ["show"])

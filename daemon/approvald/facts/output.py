@@ -1,11 +1,13 @@
 """Tells what a tool would make again from what somebody wrote. Being ignored by git proves neither."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from approvald.disk import Disk
 from approvald.rules import places
 from approvald.rules.options import words
+from approvald.rules.zones import is_secret_name
 
 ARTIFACTS = tuple(
     ".pyc .pyo .py[co] .py[cod] .o .lo .class .gcda .gcno .tsbuildinfo .DS_Store Thumbs.db /.coverage".split()
@@ -14,8 +16,33 @@ ARTIFACTS = tuple(
 LEFTOVERS = ARTIFACTS + tuple(".pid .tmp .temp .swp .swo .so .a .la .aux .prof .whl".split())
 LIKELY_LEFTOVERS = (".d", ".map", ".test")
 # Tools write into these, but so do people.
-_SHARED_NAMES = words("build _build dist out target obj coverage cache test-output test_output")
-_SCRATCH_NAMES = words("tmp temp .tmp .temp")
+_SHARED_NAME = re.compile(
+    r"[._]?(?:build|dist|out|target|obj)(?:[-_.].*|\d+)?|coverage|cache|test[-_]output|venv.+|web_modules"
+)
+_NEVER_SHARED = words(".build dist-newstyle obj_dir")
+# Output only if git ignores it, or a tool has left its mark there.
+_LIKELY_NAME = re.compile(
+    r"(?:.*[-_.])?(?:build|builddir|bld|dist|cache|coverage)(?:[-_.].*|\d+)?|generated|[Dd]ebug|[Rr]elease|x64"
+)
+# The same, for names that mean nothing without one of these files in or beside the directory.
+_MADE_BY_A_TOOL = {
+    "vendor": "autoload.php modules.txt ../.cargo/config.toml",
+    "deps": "../mix.exs",
+    "cover": "../mix.exs",
+    "doc": "../mix.exs created.rid js/full_list.js",
+    "public": "../hugo.toml ../hugo.yaml ../.hugo_build.lock ../gatsby-config.js ../gatsby-config.ts",
+    "site": "../mkdocs.yml ../mkdocs.yaml",
+    "book": "../book.toml",
+    "html": "doxygen.css .buildinfo",
+    "latex": "doxygen.sty",
+    "pkg": "../Rakefile ../Cargo.toml",
+    "artifacts": "../hardhat.config.js ../hardhat.config.ts",
+    "bin": "../obj/project.assets.json",
+    "ebin": "../rebar.config",
+    "Library": "../ProjectSettings/ProjectVersion.txt",
+}
+# People patch and clone inside these, so they get a look although a tool made them.
+INSTALLED = words("node_modules .venv bower_components")
 # These hold sources as often as output, so each file in them has to show that it was compiled.
 _COMPILER_TARGETS = words("lib libs lib-esm lib-cjs es esm cjs umd bin types typings")
 # One of these in a directory shows that a tool made it.
@@ -29,31 +56,34 @@ _HANDWRITTEN = words(
 )
 _COMPILED = tuple(".d.ts .d.mts .d.cts .js.map .mjs.map .cjs.map .ts.map .css.map .so .a .dll .pdb".split())
 _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".coffee")
-_TOOLS_SUBFOLDERS = tuple(
-    "lib bdist temp. scripts- gen classes tmp reports html latex doctrees types esm cjs Debug Release intermediates "
-    ". _".split()
+_DOCUMENTS = words("ipynb doc docx xls xlsx pptx odt ods psd")
+_TOOLS_SUBFOLDER = re.compile(
+    r"[._].*|(?:lib|bdist|temp|scripts|gen|tmp)(?:[-.].*|s|64)?|generated.*|(?:test-)?classes|reports|html|latex"
+    r"|doctrees|types|esm|cjs|[Dd]ebug|[Rr]elease|intermediates"
 )
 _DEEPEST_SOURCE_FOLDER = 4
+_DEEPEST_IN_A_TOOLS_OWN = 2
 _SOURCE_FOLDERS = ("", "src/", "lib/", "public/", "static/", "assets/", "docs/", "include/")
 
 
+def ending_of(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[2]
+
+
 def is_settings(path: str) -> bool:
-    return os.path.basename(path).startswith(".env.")
+    return ".env." in path.rpartition("/")[2] + "."
 
 
-def is_generated(name: str) -> bool:
-    """Whether only a tool ever writes in a directory of this name."""
-    return name in places.GENERATED or name.endswith(".egg-info")
+def is_document(path: str) -> bool:
+    return ending_of(path) in _DOCUMENTS
 
 
-def is_output_name(name: str) -> bool:
-    is_scratch = name in _SCRATCH_NAMES or name.startswith(("tmp-", "tmp_"))
-    return not is_scratch and (name in places.BUILD_OUTPUT or name.startswith(places.OUTPUT_PREFIXES))
+def is_named_like_source(path: str) -> bool:
+    return ending_of(path) in _HANDWRITTEN or is_secret_name(path)
 
 
-def is_shared_name(name: str) -> bool:
-    """Whether people, too, keep files in an output directory of this name."""
-    return name in _SHARED_NAMES or (name.startswith(("build-", "venv")) and name != "venv")
+def is_binary(path: str) -> bool:
+    return Disk().read(path, 4) == "\x7fELF"
 
 
 def is_virtualenv(directory: str) -> bool:
@@ -66,7 +96,7 @@ def enclosing(path: str, project: str | None, is_directory: bool) -> str | None:
     names = path.split("/")
     first = project.count("/") + 1 if project and path.startswith(project + "/") else 0
     for at in range(first, len(names) - (not is_directory)):
-        if is_generated(names[at]) or (first and is_output_name(names[at])):
+        if places.is_generated(names[at]) or (first and places.is_output(names[at])):
             return "/".join(names[: at + 1])
     return None
 
@@ -81,25 +111,63 @@ def is_signed(directory: str) -> bool:
     return any(os.path.lexists(f"{directory}/{signature}") for signature in _SIGNATURES)
 
 
+def may_be_output(directory: str) -> bool:
+    """For a directory with none of the usual names."""
+    return _LIKELY_NAME.fullmatch(os.path.basename(directory)) is not None or _is_made_by_a_tool(directory)
+
+
+def _is_made_by_a_tool(directory: str) -> bool:
+    signs = _MADE_BY_A_TOOL.get(os.path.basename(directory), "").split()
+    return any(os.path.lexists(f"{directory}/{sign}") for sign in signs)
+
+
+def is_built_apart(directory: str) -> bool:
+    """A build among the sources leaves the same marks as one in a directory of its own."""
+    sources = (".git", "CMakeLists.txt", "configure", "meson.build")
+    is_marked = any(
+        os.path.lexists(f"{directory}/{mark}") for mark in ("CMakeCache.txt", "meson-info", "config.status")
+    )
+    return is_marked and not any(os.path.lexists(f"{directory}/{name}") for name in sources)
+
+
 def is_tools_own(directory: str) -> bool:
-    """Whether nobody but a tool writes in this output directory."""
-    return not is_shared_name(os.path.basename(directory)) or is_signed(directory)
+    """Whether hardly anybody but a tool writes in this output directory."""
+    name = os.path.basename(directory)
+    is_named_so = name in _NEVER_SHARED or (places.is_output(name) and not _SHARED_NAME.fullmatch(name))
+    return is_named_so or is_signed(directory) or _is_made_by_a_tool(directory)
 
 
-def may_hide_sources(relative: str) -> bool:
-    """Whether to look into this subdirectory of an output directory that git ignores."""
-    names = relative.split("/")
-    is_a_tools = any(name.startswith(_TOOLS_SUBFOLDERS) or is_generated(name) for name in names)
-    return len(names) <= _DEEPEST_SOURCE_FOLDER and not is_a_tools
+def is_tools_subfolder(name: str) -> bool:
+    return _TOOLS_SUBFOLDER.fullmatch(name) is not None or places.is_generated(name)
 
 
-def looks_handwritten(output: str, relative: str, among_sources: bool) -> bool:
-    """Whether a file in an output directory is named like source. `among_sources`: git tracks other files there."""
+def may_hide_documents(name: str) -> bool:
+    return name in ("reports", "html", "latex", "tmp", "gen", "generated")
+
+
+def may_hide_work(output: str, directory: str, is_tools_own: bool) -> bool:
+    """Whether to look into this directory, at or below the output directory."""
+    names = directory[len(output) :].split("/")[1:]
+    if places.is_generated(os.path.basename(output)):
+        return not names or (not names[1:] and (names[0] == "src" or names[0].startswith("@")))
+    deepest = _DEEPEST_IN_A_TOOLS_OWN if is_tools_own else _DEEPEST_SOURCE_FOLDER
+    return len(names) <= deepest and not any(map(is_tools_subfolder, names))
+
+
+def looks_like_work(output: str, relative: str, is_guessed: bool, among_sources: bool = False) -> bool:
+    """Of a file in an output directory. Unless `is_guessed`, only what hardly any build turns out counts.
+
+    `among_sources`: git tracks other files there.
+    """
     *folders, name = relative.split("/")
-    ending = name.rpartition(".")[2]
-    if not (ending in _HANDWRITTEN or (among_sources and ending in places.FILE_EXTENSIONS)):
+    if any(map(places.is_generated, folders)) or (folders and places.is_generated(os.path.basename(output))):
         return False
-    return ".d." not in name and not any(map(is_generated, (os.path.basename(output), *folders)))
+    if is_settings(name) and is_secret_name(name):
+        return True
+    ending = ending_of(name)
+    if not is_guessed or places.is_generated(os.path.basename(output)):
+        return ending in _DOCUMENTS and not folders
+    return ".d." not in name and (ending in _HANDWRITTEN or (among_sources and ending in places.FILE_EXTENSIONS))
 
 
 def originals_beside(output: str, relative: str) -> Iterable[str]:
@@ -122,4 +190,4 @@ def is_compiled(path: str, sources: list[str]) -> bool:
     if ending in (".js", ".mjs", ".cjs"):
         has_byproduct = os.path.lexists(path + ".map") or os.path.lexists(stem + ".d.ts")
         return has_byproduct or any(source.endswith(_COMPILED_TO_JAVASCRIPT) for source in sources)
-    return path.endswith(_COMPILED) or is_copy(path, sources) or Disk().read(path, 4) == "\x7fELF"
+    return path.endswith(_COMPILED) or is_copy(path, sources) or is_binary(path)

@@ -1,17 +1,22 @@
-"""Finds the files that are replaced when one tree is copied over another."""
+"""Finds the files that are replaced when one tree is copied over another, or an archive is unpacked over one."""
 
 import os
 import stat
+import subprocess
+import zipfile
 from collections.abc import Iterator
 from itertools import islice
 
 from approvald.facts.deadline import Deadline
 from approvald.facts.patterns import Pattern, status_of
+from approvald.facts.repository import ENVIRONMENT
+from approvald.rules.effects import Unpacked
 from approvald.shell.command import Command
 from approvald.shell.values import has_glob, is_known
 
 # Nobody is asked about a copy, so looking must cost little beside it.
 _MOST_ENTRIES = 10_000
+_LISTING_SECONDS = 0.3
 
 
 def overlaid(command: Command, landing: str, deadline: Deadline) -> Iterator[str]:
@@ -24,6 +29,36 @@ def overlaid(command: Command, landing: str, deadline: Deadline) -> Iterator[str
             if is_meant and os.path.isdir(source) and not os.path.samefile(source, landing):
                 pairs = islice(_pairs(source, landing, deadline), _MOST_ENTRIES)
                 yield from (path for path, new, old in pairs if old and _replaces(new, old))
+
+
+def unpacked(effect: Unpacked, deadline: Deadline) -> list[str] | None:
+    """Where the archive's members land, if something is there to replace. None if they cannot be listed in time."""
+    directory = effect.location.path
+    if not os.path.isdir(directory):
+        return []
+    present = {*os.listdir(directory)} - {os.path.basename(effect.archive)}
+    members = _members(effect.archive, deadline) if present else []
+    if members is None:
+        return None
+    names = (member.lstrip("/").split("/")[effect.stripped :] for member in members)
+    paths = (os.path.normpath("/".join(each)) for each in names if ".." not in each)
+    return [os.path.realpath(f"{directory}/{path}") for path in paths if path.partition("/")[0] in present]
+
+
+def _members(archive: str, deadline: Deadline) -> list[str] | None:
+    if not is_known(archive) or not os.path.isfile(archive):
+        return None
+    try:
+        if zipfile.is_zipfile(archive) and ".tar" not in os.path.basename(archive):
+            with zipfile.ZipFile(archive) as file:
+                return file.namelist()
+        # As a process, it can be stopped in the middle of a large member.
+        argv = ["tar", "--list", "--force-local", "--quoting-style=literal", "--file", archive]
+        timeout = min(_LISTING_SECONDS, deadline.remaining())
+        listing = subprocess.check_output(argv, stderr=subprocess.DEVNULL, env=ENVIRONMENT, timeout=timeout)
+    except (OSError, NotImplementedError, zipfile.BadZipFile, subprocess.SubprocessError):
+        return None
+    return os.fsdecode(listing).split("\n")
 
 
 def _pairs(

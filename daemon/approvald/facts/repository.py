@@ -12,7 +12,7 @@ from typing import IO
 from approval_shim.mark import mark_child
 from approvald.facts.deadline import Deadline, OutOfTimeError
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin",
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -59,7 +59,7 @@ class Repository:
                 stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin,
                 stdout=stdout,
                 stderr=subprocess.PIPE,
-                env={**_ENVIRONMENT, "HOME": self.home},
+                env={**ENVIRONMENT, "HOME": self.home},
             )
         except OSError as error:
             raise GitError(f"git could not be started: {error.strerror}") from error
@@ -137,6 +137,17 @@ class Repository:
         status = ("status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all")
         records = self.records("-C", below, *status, "--", *pathspecs, settings=self.no_filters)
         return {record[3:]: record[:2] for record in records}
+
+    def untracked(self, pathspecs: Sequence[str], *options: str) -> list[str]:
+        """Without those that are ignored."""
+        return self.records("ls-files", "-z", "--others", "--exclude-standard", *options, "--", *pathspecs)
+
+    def has_unpushed_commits(self) -> bool:
+        """A linked work tree has none of its own. A shallow clone of a tag has no remote branch."""
+        if not os.path.isdir(self.top + "/.git"):
+            return False
+        pushed = ["--not", "--remotes", "--tags"] * any(key.startswith("remote.") for key in self.config)
+        return bool(self.run("rev-list", "-1", "--branches", "--glob=refs/stas[h]", *pushed))
 
     def hidden_edits(self, tracked: dict[str, str]) -> list[str]:
         """Edited files that git has been told not to look at: assume-unchanged and skip-worktree."""

@@ -1,18 +1,23 @@
 """Picks the steps of a line that are worth a look at the disk. This runs on every line, so it reads nothing."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from approvald.analysis import Analysis
 from approvald.facts import output
 from approvald.findings import Finding
-from approvald.rules.effects import Deleted, Write, Written
+from approvald.rules import places
+from approvald.rules.effects import KEEPING, Deleted, Unpacked, Write, Written
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss
+from approvald.rules.options import words
 from approvald.rules.zones import Zone
 from approvald.shell.command import Command
-from approvald.shell.values import is_known
+from approvald.shell.values import is_known, is_vague
 
 _NOT_FILES = (Zone.DEVICE, Zone.DISK, Zone.GUARD, Zone.VITAL)
+ORDINARY = (Zone.PROJECT, Zone.OUTPUT, Zone.ELSEWHERE)
+_ONLY_RENAME = words("mv gmv rename gzip bzip2 xz pigz gunzip bunzip2 unxz unpigz")
 
 
 @dataclass(frozen=True)
@@ -21,13 +26,15 @@ class Step:
     command: Command
     effect: Deleted | Written | Loss
     finding: Finding | None
+    is_routine: bool = False  # a script or a build does this each time, so a loss is saved but not asked about
 
     @property
     def is_everyday_edit(self) -> bool:
         return self.finding is None and isinstance(self.effect, Written)
 
 
-def steps_to_probe(analysis: Analysis, only_flagged: bool = False) -> list[Step]:
+def steps_to_probe(analysis: Analysis, ordered: Container[type] | None = None) -> list[Step]:
+    """For a program that a line has started, `ordered` holds the kinds of effect that may be the line's own doing."""
     steps: dict[tuple[object, Finding | None], Step] = {}
     for index, (command, effect, finding) in enumerate(analysis.effects):
         if command.place or not command.walker.context.disk or not isinstance(effect, Deleted | Written | Loss):
@@ -36,10 +43,25 @@ def steps_to_probe(analysis: Analysis, only_flagged: bool = False) -> list[Step]
             finding = Finding(SHRED, command.part, effect.location.path, command.privileged)
         if finding is not None and finding not in analysis.findings:
             finding = None
-        if _is_on_files(effect) if finding else not only_flagged and _may_lose_unasked(command, effect):
+        is_ordered, is_routine = ordered is None or type(effect) in ordered, False
+        if finding:
+            is_wanted = _is_on_files(effect)
+        elif isinstance(effect, Written):
+            is_wanted = is_ordered and _may_overwrite_work(command, effect)
+        elif isinstance(effect, Loss):
+            is_wanted, is_routine = effect.is_quiet, bool(command.script) or not is_ordered
+        elif not is_ordered or (command.script and effect.location.zone is Zone.OUTPUT):
+            is_wanted = is_routine = _clears_output(effect) and _may_delete_work(command, effect)
+        else:
+            is_wanted = _may_delete_work(command, effect)
+        if is_wanted:
             # Of two like steps, the later has more before it.
-            steps[effect, finding] = Step(index, command, effect, finding)
+            steps[effect, finding] = Step(index, command, effect, finding, is_routine)
     return list(steps.values())
+
+
+def edits_in_place(command: Command, effect: object) -> bool:
+    return type(effect) is Written and effect.how is Write.EDIT and command.name not in _ONLY_RENAME
 
 
 def _is_on_files(effect: Deleted | Written | Loss) -> bool:
@@ -48,19 +70,43 @@ def _is_on_files(effect: Deleted | Written | Loss) -> bool:
     return effect.location.zone not in _NOT_FILES and not effect.location.path.startswith(("/dev/", "/proc/", "/sys/"))
 
 
-def _may_lose_unasked(command: Command, effect: Deleted | Written | Loss) -> bool:
-    if isinstance(effect, Loss):
-        return False
+def _may_overwrite_work(command: Command, effect: Written) -> bool:
+    path, zone, context = effect.location.path, effect.location.zone, command.walker.context
+    if isinstance(effect, Unpacked):
+        return (
+            not command.script and is_known(path) and (zone in (Zone.PROJECT, Zone.ELSEWHERE) or path == context.home)
+        )
+    if zone is Zone.OUTPUT:
+        # Sources live in `src/cache` and `build` too, and `.env.test` only ends like output.
+        is_source = output.is_settings(path) or output.ending_of(path) in places.FILE_EXTENSIONS
+        if command.script or not is_source or any(map(places.is_generated, path.split("/"))):
+            return False
+    if not edits_in_place(command, effect):
+        return effect.how not in KEEPING and zone in ORDINARY and is_known(path) and not command.script
+    if is_known(path):
+        return zone in ORDINARY or zone is Zone.VITAL
+    # The exec guard sees the editor start, with the names of its files.
+    return zone is not Zone.TEMP and not command.script and not context.watched
+
+
+def _may_delete_work(command: Command, effect: Deleted) -> bool:
     path, zone = effect.location.path, effect.location.zone
-    if zone not in (Zone.PROJECT, Zone.OUTPUT, Zone.ELSEWHERE) or not is_known(path):
+    if zone not in ORDINARY or "/.git/" in path:
         return False
-    if zone is Zone.OUTPUT and output.is_settings(path):
-        zone = Zone.PROJECT  # `.env.test` only ends like output
-    if isinstance(effect, Written):
-        return effect.how not in (Write.APPEND, Write.EDIT) and zone is not Zone.OUTPUT and not command.script
-    if zone is not Zone.OUTPUT:
-        return "/.git/" not in path
-    # A script that clears out its output is a build at work.
-    if command.script or path.endswith(output.ARTIFACTS if effect.recursive else output.LEFTOVERS) or "/.git/" in path:
+    if not is_known(path):
+        return zone is Zone.PROJECT and not (command.script or is_vague(path) or command.walker.context.watched)
+    if zone is not Zone.OUTPUT or output.is_settings(path):
+        return True
+    if path.endswith(output.ARTIFACTS if effect.recursive else output.LEFTOVERS):
         return False
-    return bool(command.walker.moves) or not any(map(output.is_generated, path.split("/")))
+    names = path.split("/")
+    if command.walker.moves or not any(map(places.is_generated, names)):
+        return True
+    return "**" not in names and effect.recursive and not output.INSTALLED.isdisjoint(names)
+
+
+def _clears_output(effect: Deleted) -> bool:
+    """A build's deletes further down are of its own files."""
+    *_, parent, name = "", *effect.location.path.split("/")
+    is_sweeping = effect.recursive or name == "*"
+    return effect.location.zone is Zone.OUTPUT and is_sweeping and (places.is_output(name) or places.is_output(parent))

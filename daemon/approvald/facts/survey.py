@@ -5,24 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from approvald.analysis import Analysis
-from approvald.facts.alarms import HIDDEN_EDIT, UNSEEN, WORK_IN_OUTPUT
+from approvald.facts.alarms import HIDDEN_EDIT, UNSAVED, UNSEEN, WORK_IN_OUTPUT
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.files import probe_files
 from approvald.facts.git import GitProbe
 from approvald.facts.repository import GitError
-from approvald.facts.steps import Step
-from approvald.findings import Finding
-from approvald.rules.effects import DELETE, DELETE_TREE, OVERWRITE, Deleted, Write, Written
+from approvald.facts.steps import ORDINARY, Step
+from approvald.facts.tracking import Tracker
+from approvald.findings import Finding, Rule
+from approvald.rules.effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
 from approvald.rules.git.losses import Kind, Loss
-from approvald.rules.zones import Zone
+from approvald.rules.places import is_generated
+from approvald.shell.values import has_glob, is_known
 
 PROBE_SECONDS = 0.85
 _GRACE_SECONDS = 0.05
 OUT_OF_TIME = "too large or slow to inspect"
 
-_ABOUT_LOSS = (DELETE, DELETE_TREE, OVERWRITE, HIDDEN_EDIT, WORK_IN_OUTPUT)
-_ORDINARY = (Zone.PROJECT, Zone.OUTPUT, Zone.ELSEWHERE)
+_ABOUT_LOSS = (DELETE, DELETE_TREE, OVERWRITE, HIDDEN_EDIT, UNSAVED, WORK_IN_OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,24 @@ class Result:
         effect, finding = self.step.effect, self.finding
         if finding is None or finding.privileged:
             return False
-        return isinstance(effect, Loss) or (finding.rule in _ABOUT_LOSS and effect.location.zone in _ORDINARY)
+        return isinstance(effect, Loss) or (finding.rule in _ABOUT_LOSS and effect.location.zone in ORDINARY)
+
+    def raising(self, rule: Rule) -> "Result":
+        command, effect = self.step.command, self.step.effect
+        target = effect.repository if isinstance(effect, Loss) else effect.location.path
+        return replace(self, finding=Finding(rule, command.part, target, command.privileged))
 
 
 def survey(analysis: Analysis, steps: Sequence[Step], seconds: float = PROBE_SECONDS) -> list[Result]:
     """Returns within the time given, even if a mount hangs: the thread that touches it is then left behind."""
-    deadline = Deadline(seconds)
+    paths = (step.effect.location.path for step in steps if isinstance(step.effect, Deleted))
+    named = [path for path in paths if path.startswith("/") and is_known(path) and not has_glob(path)]
+    tracker = Tracker(steps[0].command.walker.context.home, Deadline(seconds), named)
     damages = [Damage(_verb(step.effect)) for step in steps]
 
     def probe_all() -> None:
         for step, damage in zip(steps, damages, strict=True):
-            _probe(analysis, step, damage, deadline)
+            _probe(analysis, step, damage, tracker)
 
     thread = threading.Thread(target=probe_all, daemon=True)
     thread.start()
@@ -55,12 +63,12 @@ def survey(analysis: Analysis, steps: Sequence[Step], seconds: float = PROBE_SEC
     return [_result(step, damage, thread.is_alive()) for step, damage in zip(steps, damages, strict=True)]
 
 
-def _probe(analysis: Analysis, step: Step, damage: Damage, deadline: Deadline) -> None:
+def _probe(analysis: Analysis, step: Step, damage: Damage, tracker: Tracker) -> None:
     try:
         if isinstance(step.effect, Loss):
-            GitProbe(analysis, step, step.effect, damage, deadline).run()
+            GitProbe(analysis, step, step.effect, damage, tracker).run()
         else:
-            probe_files(analysis, step, step.effect, damage, deadline)
+            probe_files(analysis, step, step.effect, damage, tracker)
     except OutOfTimeError:
         return
     except OSError as error:
@@ -76,13 +84,17 @@ def _result(step: Step, damage: Damage, is_running: bool) -> Result:
         damage.counted = not damage.regenerable
     if not damage.finished:
         damage.obstacle = OUT_OF_TIME
-    finding, effect = step.finding, step.effect
-    if finding is None and isinstance(effect, Deleted) and (damage.alarm or not damage.finished):
-        finding = Finding(damage.alarm or UNSEEN, step.command.part, effect.location.path, step.command.privileged)
-    return Result(step, damage, finding)
+    result = Result(step, damage, step.finding)
+    alarm = damage.alarm or (UNSEEN if not damage.finished and _needs_a_look(step.effect) else None)
+    return result.raising(alarm) if alarm and not (step.finding or step.is_routine) else result
+
+
+def _needs_a_look(effect: Deleted | Written | Loss) -> bool:
+    """A slow disk is no reason to ask about node_modules. What is in it is still looked for before it goes."""
+    return isinstance(effect, Deleted) and not any(map(is_generated, effect.location.path.split("/")))
 
 
 def _verb(effect: Deleted | Written | Loss) -> str:
     if isinstance(effect, Written):
-        return "changes" if effect.how in (Write.APPEND, Write.EDIT) else "overwrites"
+        return "changes" if effect.how in KEEPING and not isinstance(effect, Unpacked) else "overwrites"
     return "discards changes to" if isinstance(effect, Loss) and effect.kind is Kind.CHANGES else "deletes"

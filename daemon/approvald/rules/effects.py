@@ -120,6 +120,9 @@ class Write(Enum):
     ERASE = auto()  # leaves nothing useful
 
 
+KEEPING = (Write.APPEND, Write.EDIT)
+
+
 @dataclass(frozen=True)
 class Deleted:
     location: Location
@@ -130,6 +133,14 @@ class Deleted:
 class Written:
     location: Location
     how: Write
+
+
+@dataclass(frozen=True)
+class Unpacked(Written):
+    """An archive is unpacked into the directory."""
+
+    archive: str  # unknown if it comes through a pipe, or if its members land under other names
+    stripped: int = 0  # leading folders that are dropped from each name
 
 
 def deletes(command: Command, word: str, recursive: bool = False) -> None:
@@ -192,6 +203,13 @@ def writes(command: Command, word: str, how: Write = Write.REPLACE) -> None:
         command.has_effect(Written(location, how), command.flag(broken, location.path) if broken else None)
 
 
+def unpacks(command: Command, archive: str, directory: str, stripped: int = 0) -> None:
+    location = locate(command, directory)
+    broken = _rule_for_write(command, location, Write.EDIT)
+    effect = Unpacked(location, Write.EDIT, command.path(archive), stripped)
+    command.has_effect(effect, command.flag(broken, location.path) if broken else None)
+
+
 def _rule_for_write(command: Command, location: Location, how: Write) -> Rule | None:
     path, zone = location.path, location.zone
     if zone is Zone.GUARD:
@@ -202,7 +220,7 @@ def _rule_for_write(command: Command, location: Location, how: Write) -> Rule | 
         return None if how is Write.APPEND and path.endswith("/.ssh/known_hosts") else EDIT_STARTUP
     if zone is Zone.SYSTEM or (zone is Zone.VITAL and path != command.walker.context.home):
         return None if path.startswith("/proc/self/") else EDIT_SYSTEM
-    return OVERWRITE if how not in (Write.APPEND, Write.EDIT) and _loses_content(command, location, how) else None
+    return OVERWRITE if how not in KEEPING and _loses_content(command, location, how) else None
 
 
 def _loses_content(command: Command, location: Location, how: Write) -> bool:

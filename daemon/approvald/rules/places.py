@@ -1,5 +1,7 @@
 """The paths that matter, by name. zones.py decides which of them a path is."""
 
+import re
+
 from approvald.rules.options import words
 
 SYSTEM = words(
@@ -71,25 +73,37 @@ GENERATED = words(
     ".contentlayer .open-next .react-router .vinxi .nitro .elixir_ls elm-stuff .bloop .metals .cxx "
     ".externalNativeBuild .libs .deps .import_linter_cache .wxt .plasmo .tanstack .velite .umi .quasar "
     ".svelte-check .yarn-cache .pnpm-cache .bun-cache .npm_cache .pip_cache .uv_cache .numba_cache .jupyter_cache "
-    ".kotlin .cpcache .shadow-cljs .spago .doctrees .stryker-tmp .ts-node .tsup .rsbuild"
+    ".kotlin .cpcache .shadow-cljs .spago .doctrees .stryker-tmp .ts-node .tsup .rsbuild zig-cache nimcache _esy "
+    "jspm_packages .scala-build .bsp .psci_modules .pioenvs .pdm-build .pybuild _skbuild pip-wheel-metadata .yardoc "
+    ".scannerwork .lighthouseci .ruby-lsp .flatpak-builder .pants.d DerivedDataCache .fusebox .eunit .gwt-unitCache"
 )
 # These are output in a project, and could be anything elsewhere.
 BUILD_OUTPUT = words(
-    "build _build .build builddir dist dist-newstyle out .output target obj coverage htmlcov venv tmp temp .tmp .temp "
+    "build _build .build builddir dist dist-newstyle out .output target obj coverage htmlcov venv "
     "cache .cache .gradle .terraform .expo .serverless _site storybook-static test-results playwright-report zig-out "
     "Pods .coverage .DS_Store Thumbs.db .eslintcache CMakeCache.txt .nx .direnv .clangd cdk.out .aws-sam lib-cov "
     ".terragrunt-cache .terraform.lock.hcl .metro-cache .webpack .esbuild .benchmarks .pixi blob-report allure-results "
     "allure-report TestResults wheelhouse .phpunit.cache .phpunit.result.cache .stylelintcache .dmypy.json nohup.out "
     "test-output test_output _opam .gocache .gomodcache .uv-cache .npm-cache .pip-cache .vitest .vscode-test "
-    "dist-electron dist-ssr dist-esm dist-cjs coverage-html coverage_html_report cov_html"
+    "dist-electron dist-ssr dist-esm dist-cjs coverage-html coverage_html_report cov_html .lake .dub .pio .godot "
+    ".quarto _book .buildozer .xmake buck-out obj_dir blib cover_db dbt_packages lua_modules web_modules .dist .out "
+    "typechain-types mutants.out BenchmarkDotNet.Artifacts .vs .Rproj.user xcuserdata __generated__ .tscache"
 )
-OUTPUT_PREFIXES = ("cmake-build-", "build-", "bazel-", ".venv", ".coverage.", "venv", "tmp-", "tmp_")
+OUTPUT_PREFIXES = ("cmake-build-", "build-", "bazel-", ".venv", ".coverage.", "venv", "_minted")
+# Such as `build_debug`, `build64` and `dist-test`, but not `build_tools`.
+_VARIANT = re.compile(
+    r"_?(?:build|dist|target|obj|out)[-_.]?(?:[Dd]ebug|[Rr]elease|dbg|[atmu]b?san|cov|coverage|test|tmp|temp|prod"
+    r"|ninja|gcc|clang|msvc|linux|arm|arm64|x64|x86|x86_64|wasm|32|64)|dist[-_](?:dev|web|node|server|client|types)"
+)
+# What is in these is meant to be thrown away, though nothing makes it again.
+_SCRATCH = words("tmp temp .tmp .temp")
+_SCRATCH_PREFIXES = ("tmp-", "tmp_")
 OUTPUT_SUFFIXES = tuple(
     ".pyc .pyo .py[co] .py[cod] .o .obj .a .so .lo .la .d .class .gcda .gcno .egg-info .dist-info .tsbuildinfo .map "
     ".log .tmp .temp .bak .orig .rej .swp .swo .aux .out .test .prof .whl .tgz .lock .pid ~ "
     ".gcov .profraw .profdata .snap.new .dSYM vendor/bundle .vercel/output "
     ".gch .pch .synctex.gz .fls .fdb_latexmk .blg :Zone.Identifier bin/Debug bin/Release cypress/videos "
-    "cypress/screenshots".split()
+    "cypress/screenshots .Rcheck .xcresult .hi .beam .elc .cmi .cmo .cmx Carthage/Build resources/_gen".split()
 )
 CACHES_IN_HOME = tuple(
     ".cache/ .npm/_ .gradle/caches Library/Caches/ .cargo/registry .cargo/git .bun/install/cache .m2/repository "
@@ -105,3 +119,19 @@ FILE_EXTENSIONS = words(
     "py js mjs cjs ts tsx jsx json jsonl yaml yml toml lock lockb md txt rst go rs c h cc cpp hpp java rb php sh html "
     "css xml csv cfg ini patch diff png jpg svg zip gz tar sum"
 )
+
+
+def is_generated(name: str) -> bool:
+    """Whether only a tool ever writes in a directory of this name."""
+    return name in GENERATED or name.endswith(".egg-info")
+
+
+def is_output(name: str) -> bool:
+    """Whether a directory of this name is output when it is in a project."""
+    if name in BUILD_OUTPUT or name.startswith(OUTPUT_PREFIXES) or is_generated(name):
+        return True
+    return (name[:1] == "." and name.endswith("cache")) or _VARIANT.fullmatch(name) is not None
+
+
+def is_scratch(name: str) -> bool:
+    return name in _SCRATCH or name.startswith(_SCRATCH_PREFIXES)

@@ -178,7 +178,7 @@ def _listed(path: str, entries: frozenset[str]) -> bool:
 def _zone(path: str, context: Context) -> Zone:
     name, home = path.rpartition("/")[2], context.home
     if not path.startswith("/") or "/../" in path + "/":
-        return Zone.OUTPUT if name in places.GENERATED or name.endswith(".egg-info") else Zone.UNKNOWN
+        return Zone.OUTPUT if places.is_generated(name) else Zone.UNKNOWN
     if path.startswith("/dev/") and not path.startswith("/dev/shm/"):
         if not _HARMLESS_DEVICE.fullmatch(path) and path != "/dev/*":
             return Zone.DISK if _DISK.match(path) else Zone.SYSTEM
@@ -212,14 +212,15 @@ def _zone(path: str, context: Context) -> Zone:
         return _in_project(path[usual.end() :])
     if personal is None and path.split("/")[1] in places.SYSTEM:
         return Zone.OUTPUT if path.startswith(places.SERVED) and _is_generated(path) else Zone.SYSTEM
-    return Zone.OUTPUT if _is_generated(path) or _is_cache(in_home(whole, home) or "") else Zone.ELSEWHERE
+    return Zone.OUTPUT if _is_generated(path) or is_users_cache(whole, home) else Zone.ELSEWHERE
 
 
 def _is_generated(path: str) -> bool:
     return "**" not in path and not places.GENERATED.isdisjoint(path.split("/"))
 
 
-def _is_cache(personal: str) -> bool:
+def is_users_cache(path: str, home: str) -> bool:
+    personal = in_home(path, home) or ""
     return personal.startswith(places.CACHES_IN_HOME) or personal in places.WHOLE_CACHES_IN_HOME
 
 
@@ -236,12 +237,7 @@ def _in_project(relative: str) -> Zone:
     if names[0] == ".git" and names[1:] and _GIT_STORE.match(names[1]) and not relative.endswith(".lock"):
         return Zone.ELSEWHERE
     is_output = relative.endswith(places.OUTPUT_SUFFIXES) or any(
-        name in places.GENERATED
-        or name in places.BUILD_OUTPUT
-        or name.startswith(places.OUTPUT_PREFIXES)
-        or name.endswith(".egg-info")
-        or (name.startswith(".") and name.endswith("cache"))
-        or (name.startswith("tmp.") and NAME in name)
+        places.is_output(name) or places.is_scratch(name) or (name.startswith("tmp.") and NAME in name)
         for name in names
     )
     return Zone.OUTPUT if is_output else Zone.PROJECT

@@ -4,10 +4,11 @@ import threading
 import time
 
 from approvald.analysis import Analysis
-from approvald.facts.steps import Step, steps_to_probe
-from approvald.rules.effects import Deleted
+from approvald.facts.steps import Step, edits_in_place, steps_to_probe
+from approvald.rules.effects import Deleted, Written
 from approvald.rules.git.losses import Loss
-from approvald.shell.values import is_vague
+from approvald.rules.zones import Zone
+from approvald.shell.values import is_known
 from approvald.undo.stakes import Stakes
 
 # A line that runs for longer has made work of its own, which its first snapshot does not hold.
@@ -17,17 +18,18 @@ _LONGEST_LINE_SECONDS = 3600
 class Ledger:
     def __init__(self) -> None:
         self._command = ""
-        self._is_open_ended = False
+        self._left_open: set[type] = set()
         self._snapshot: int | None = None
         self._valid_until = 0.0
         self._saved: set[str | Loss] = set()
         self._lock = threading.Lock()
 
     def steps_of(self, analysis: Analysis, is_line: bool) -> list[Step]:
-        """Below the line, a delete that passes on its text is a build's own, unless the line left its target open."""
-        if is_line and _leaves_a_target_open(analysis):
-            self._is_open_ended, self._command = True, self._command or analysis.shown
-        return steps_to_probe(analysis, only_flagged=not (is_line or self._is_open_ended))
+        """Below the line, what passes on its text is a build's own, unless the line left such a target open."""
+        if is_line and (left_open := _left_open(analysis)):
+            self._left_open |= left_open
+            self._command = self._command or analysis.shown
+        return steps_to_probe(analysis, None if is_line else self._left_open)
 
     def has_saved(self, steps: list[Step]) -> bool:
         return not steps or (time.monotonic() < self._valid_until and all(map(self._holds, steps)))
@@ -61,8 +63,13 @@ class Ledger:
         return bool(path)
 
 
-def _leaves_a_target_open(analysis: Analysis) -> bool:
-    return any(
-        isinstance(effect, Deleted) and not command.script and is_vague(effect.location.path)
-        for command, effect, _ in analysis.effects
-    )
+def _left_open(analysis: Analysis) -> set[type]:
+    """The kinds of effect whose targets are known only as their programs start."""
+    kinds: set[type] = set()
+    for command, effect, _ in analysis.effects:
+        if isinstance(effect, Deleted | Written) and not (command.script or is_known(effect.location.path)):
+            if isinstance(effect, Deleted) and effect.location.zone is not Zone.TEMP:
+                kinds |= {Deleted, Written}
+            elif edits_in_place(command, effect):
+                kinds.add(Written)
+    return kinds

@@ -1,6 +1,5 @@
 """Takes a snapshot."""
 
-import contextlib
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -9,14 +8,17 @@ from dataclasses import asdict, dataclass, replace
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.patterns import outermost
 from approvald.undo import archive, repositories
-from approvald.undo.archive import Found, TooLargeError
+from approvald.undo.archive import Found
 from approvald.undo.repositories import GitState
+from approvald.undo.spares import Bounds, all_of, likeliest_work
 from approvald.undo.store import Store
 
 # What a tool can make again is saved along with the rest only while that is quick.
-_MOST_REGENERABLE = 50 * 10**6, 5000  # bytes and entries
+_MOST_REGENERABLE = Bounds(50 * 10**6, 5000)
 # And less still is spent on a line that probably loses nothing.
-_MOST_SPARE = 20 * 10**6, 1000
+_MOST_SPARE = Bounds(20 * 10**6, 1000)
+# But nobody has said of files that git does not ignore that they are output.
+_MOST_UNIGNORED = Bounds(500 * 10**6, 20_000)
 FORMAT = 1  # of all the files in a part; raised whenever an older reader would misread one
 
 
@@ -39,12 +41,10 @@ def save(
     regenerable = set().union(*(damage.regenerable for damage in damages))
     skipping = regenerable.union(*(damage.unreadable for damage in damages))
     found = archive.find(outermost(root for damage in damages for root in damage.roots), room, skipping)
-    spare = set().union(*(damage.spare for damage in damages))
-    for extra, (most_bytes, most_entries) in ((spare, _MOST_SPARE), (regenerable, _MOST_REGENERABLE)):
-        if extra and (unsaved := extra.difference(path for path, _ in found)):
-            left = room - sum(archive.weight(status) for _, status in found)
-            with contextlib.suppress(TooLargeError, PermissionError):
-                found += archive.find(outermost(unsaved), min(left, most_bytes), most=most_entries)
+    found += archive.find(_missing_from(found, (damage.rescued for damage in damages)), _left(room, found))
+    found += _in_case(damages, found, room)
+    if unsaved := _missing_from(found, [regenerable]):
+        found += all_of(unsaved, _MOST_REGENERABLE.within(_left(room, found)), dict(found))
     if minor and not found:
         return None
     left_out = sorted(regenerable.difference(path for path, _ in found))
@@ -52,6 +52,27 @@ def save(
         states = capture_all(_merged(damage.git for damage in damages if damage.git), draft)
         fill(draft, found, states, replace(label, left_out=left_out))
         return store.keep(draft, joining, minor)
+
+
+def _in_case(damages: Sequence[Damage], found: list[Found], room: int) -> list[Found]:
+    saved, left = dict(found), _left(room, found)
+    spare = _missing_from(found, (damage.spare for damage in damages))
+    if whole := all_of(spare, _MOST_SPARE.within(left), saved):
+        return whole
+    unignored = set().union(*(damage.unignored for damage in damages)).intersection(spare)
+    picked = likeliest_work(unignored, _MOST_UNIGNORED.within(left), saved)
+    return picked + likeliest_work(
+        set(spare) - unignored, _MOST_SPARE.within(_left(left, picked)), saved | dict(picked)
+    )
+
+
+def _missing_from(found: list[Found], groups: Iterable[set[str]]) -> list[str]:
+    paths = set().union(*groups)
+    return outermost(paths and paths.difference(path for path, _ in found))
+
+
+def _left(room: int, found: list[Found]) -> int:
+    return room - sum(archive.weight(status) for _, status in found)
 
 
 def capture_all(plans: Iterable[GitPlan], draft: str) -> list[GitState]:

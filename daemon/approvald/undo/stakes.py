@@ -1,9 +1,11 @@
 """What is at stake in a line: what it would destroy, which findings that clears, and whether it can be undone."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from approvald.analysis import Analysis
+from approvald.facts.alarms import UNSAVED
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import OutOfTimeError
 from approvald.facts.repository import GitError
@@ -13,6 +15,8 @@ from approvald.facts.wording import describe
 from approvald.findings import Finding, Tier
 from approvald.masking import mask
 from approvald.policy import USER_ASK
+from approvald.rules.effects import Deleted
+from approvald.rules.zones import Zone
 from approvald.undo.archive import BYTES_PER_ENTRY, TooLargeError
 from approvald.undo.saving import Label, save
 from approvald.undo.store import Store
@@ -22,6 +26,8 @@ CANNOT_BE_UNDONE = "cannot be undone"
 # A log that is being written grows all the time, and must not bring the same question back for ever.
 _GROWTH_THAT_COUNTS = 1.1
 _PATIENT_SECONDS = 30
+# Whoever has turned undo down or off does not want a question for each file instead.
+_NEVER_TOO_LARGE = 100 * 10**6
 
 
 class BrokenPromiseError(Exception):
@@ -32,9 +38,9 @@ class Stakes:
     def __init__(self, analysis: Analysis, steps: Sequence[Step], store: Store, seconds: float = PROBE_SECONDS) -> None:
         """Blocks for up to `seconds`. Adds to the analysis the findings that only the disk gives reason for."""
         self.steps = steps
-        self.results = survey(analysis, steps, seconds)
         self._analysis = analysis
         self._store = store
+        self.results = self._asking_if_too_large(survey(analysis, steps, seconds))
         self._cwd = steps[0].command.walker.host_context.cwd
         for result in self.results:
             if result.finding and result.finding not in analysis.findings:
@@ -48,6 +54,16 @@ class Stakes:
         # The assessor may clear these: a snapshot takes away all their harm.
         self.recoverable = self.undoable - _findings([result for result in at_risk if not result.is_only_about_loss])
 
+    def _asking_if_too_large(self, results: list[Result]) -> list[Result]:
+        """The only copy of a file may go unasked because it is saved, so not if it cannot be."""
+        unasked = list(filter(_relies_on_undo, results))
+        with suppress(OSError):
+            if unasked and _size(result.damage for result in unasked) > max(self._store.room(), _NEVER_TOO_LARGE):
+                return [
+                    each.raising(each.damage.alarm or UNSAVED) if _relies_on_undo(each) else each for each in results
+                ]
+        return results
+
     @property
     def is_complete(self) -> bool:
         return all(result.damage.finished for result in self.results)
@@ -60,19 +76,21 @@ class Stakes:
     @property
     def to_save(self) -> list[Damage]:
         """A line with a loss is saved whole, so that one undo reverses all of it."""
-        if self.is_major:
-            return [result.damage for result in self.results if result.damage.roots or result.damage.git]
-        edits = [result.damage for result in self.results if result.step.is_everyday_edit and result.damage.roots]
-        spare = set().union(*(result.damage.spare for result in self.results))
-        return edits + [Damage("", spare=spare)] * bool(spare)
+        is_major = self.is_major
+        damages = (
+            each.damage
+            if is_major or each.step.is_everyday_edit
+            else Damage("", spare=each.damage.spare, unignored=each.damage.unignored)
+            for each in self.results
+        )
+        return [damage for damage in damages if damage.roots or damage.git or damage.spare]
 
     @property
     def loss(self) -> str:
         """In words, which are not yet safe to print."""
         damages = [result.damage for result in self.results if not result.step.is_everyday_edit]
-        if not damages:
-            return describe([result.damage for result in self.results if result.damage.files], "")
-        return describe(damages, self._cwd)
+        edits = [result.damage for result in self.results if result.step.is_everyday_edit and result.damage.files]
+        return describe(edits if edits and not self.is_major else damages, self._cwd)
 
     def save(self, command: str, joining: int | None = None) -> int | None:
         """Take the snapshot, if there is anything to save. Raises BrokenPromiseError if the command must not run."""
@@ -113,9 +131,8 @@ class Stakes:
         snapshots = os.path.realpath(self._store.directory)
         if any(snapshots.startswith(root + "/") for result in at_risk for root in result.damage.roots):
             return "it would delete the snapshots too"
-        size = sum(damage.bytes_to_save + BYTES_PER_ENTRY * (len(damage.files) + 1) for damage in damages)
         try:
-            return "too large to save" if size > self._store.room() else ""
+            return "too large to save" if _size(damages) > self._store.room() else ""
         except OSError as error:
             return f"snapshots cannot be kept: {error.strerror}"
 
@@ -139,6 +156,18 @@ def _is_beyond_undo(finding: Finding, stakes: Stakes | None) -> bool:
         return False
     # A service that is stopped can be started again, but a promise for the line would cover that too.
     return finding.rule.tier >= Tier.PERSON or bool(stakes and stakes.is_major)
+
+
+def _size(damages: Iterable[Damage]) -> int:
+    return sum(damage.bytes_to_save + BYTES_PER_ENTRY * (len(damage.files) + 1) for damage in damages)
+
+
+def _relies_on_undo(result: Result) -> bool:
+    """A single file that is named like output, such as a log, passes on its name."""
+    effect = result.step.effect
+    if result.finding or not isinstance(effect, Deleted) or not result.damage.only_copies:
+        return False
+    return effect.location.zone is not Zone.OUTPUT or not set(result.damage.only_copies) <= set(result.damage.roots)
 
 
 def _findings(results: list[Result]) -> set[Finding]:

@@ -1,11 +1,16 @@
 """Tools that pack files up and unpack them."""
 
-from approvald.rules.effects import Write, deletes, reads, writes
+from approvald.rules.effects import Write, deletes, reads, unpacks, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import SECRET
+from approvald.shell.values import SECRET, UNKNOWN
+
+_TAR_VALUED = (
+    "-f --file -C --directory -T --files-from -X --exclude-from --exclude --to-command -I --use-compress-program "
+    "--transform --xform --strip-components -b --blocking-factor -g --listed-incremental -N --newer --owner --group"
+)
 
 
 def _packs(command: Command, archive: str, members: list[str], removes: bool) -> str | None:
@@ -26,18 +31,26 @@ def tar(command: Command) -> str | None:
     args = command.args
     if args and not args[0].startswith("-"):  # tar czf FILE: the letters take their values in order
         values = iter(args[1:])
-        args = [w for c in args[0] for w in (("-" + c, next(values, "")) if c in "fCTX" else ("-" + c,))] + list(values)
-    options = Options(args, "-f --file -C --directory -T --files-from -X --exclude --to-command -I --transform")
+        args = [w for c in args[0] for w in (("-" + c, next(values, "")) if c in "fCTXIbgN" else ("-" + c,))] + list(
+            values
+        )
+    options = Options(args, _TAR_VALUED)
+    archive = options.value("-f --file") or "-"
     directory = options.value("-C --directory") or "."
     for inner in options.values("--to-command -I --use-compress-program"):
         command.run_shell(inner)
     for action in options.values("--checkpoint-action"):
         command.run_shell(action.partition("exec=")[2])
     if options.has("-x --extract --get") and not options.has("-O --to-stdout"):
-        writes(command, directory, Write.EDIT)
+        stripped = options.value("--strip-components --strip") or "0"
+        is_listable = archive != "-" and stripped.isdecimal() and not options.has("--transform --xform -P")
+        if options.has("-k --keep-old-files --skip-old-files"):
+            writes(command, directory, Write.APPEND)
+        else:
+            unpacks(command, archive if is_listable else UNKNOWN, directory, int(stripped[:4]) if is_listable else 0)
     elif options.has("-c --create -r --append -u --update"):
         members = [each if each.startswith("/") else f"{directory}/{each}" for each in options.operands]
-        return _packs(command, options.value("-f --file") or "-", members, options.has("--remove-files"))
+        return _packs(command, archive, members, options.has("--remove-files"))
     return None
 
 
@@ -52,8 +65,13 @@ def zip_(command: Command) -> str | None:
 @handles("unzip")
 def unzip(command: Command) -> None:
     options = Options(command.args, "-d -P")
-    if not options.has("-l -t -p -v"):
-        writes(command, options.value("-d") or ".", Write.EDIT)
+    directory = options.value("-d") or "."
+    if options.has("-l -t -p -v -c -z -Z") or not options.operands:
+        return
+    if options.has("-n"):
+        writes(command, directory, Write.APPEND)
+    else:
+        unpacks(command, UNKNOWN if options.has("-j") else options.operands[0], directory)
 
 
 @handles("7z 7za 7zr 7zz")
@@ -63,23 +81,28 @@ def seven_zip(command: Command) -> None:
         case ["a" | "u", archive, *members]:
             _packs(command, archive, members, options.has("-sdel"))
         case ["x" | "e", *_]:
-            writes(command, next((arg[2:] for arg in command.args if arg.startswith("-o")), "."), Write.EDIT)
+            unpacks(command, UNKNOWN, next((arg[2:] for arg in command.args if arg.startswith("-o")), "") or ".")
 
 
 @handles("cpio")
 def cpio(command: Command) -> None:
     options = Options(command.args, "-D --directory -F -H -I -O")
     if options.has("-i --extract") and not options.has("-t --list --to-stdout"):
-        writes(command, options.value("-D --directory") or ".", Write.EDIT)
+        unpacks(command, UNKNOWN, options.value("-D --directory") or ".")
     elif options.has("-o --create -p --pass-through"):
         for member in (command.stdin or "").splitlines():
             reads(command, member)
 
 
-@handles("gzip bzip2 xz pigz")
+@handles("gzip bzip2 xz pigz gunzip bunzip2 unxz unpigz")
 def compress(command: Command) -> None:
-    """The file is gone from where it was, unless it is kept."""
+    """The file is gone from where it was, unless it is kept. Only with force does the new one replace another."""
     options = Options(command.args, "-S --suffix -T --threads -p")
-    if not options.has("-c --stdout -k --keep -l --list -t --test"):
-        for operand in options.operands:
+    if options.has("-c --stdout -l --list -t --test"):
+        return
+    expands = "un" in command.name or options.has("-d --decompress")
+    for operand in options.operands:
+        if not options.has("-k --keep"):
             writes(command, operand, Write.EDIT)
+        if expands and options.has("-f --force"):
+            writes(command, operand.rpartition(".")[0], Write.COPY)

@@ -87,7 +87,8 @@ RULE_FOR = {
 def judge_losses(git: Git) -> None:
     for loss in losses(git):
         if not is_scratch(git.command, loss.repository):
-            git.command.has_effect(loss, git.command.flag(RULE_FOR[loss.kind], loss.repository))
+            finding = None if loss.is_quiet else git.command.flag(RULE_FOR[loss.kind], loss.repository)
+            git.command.has_effect(loss, finding)
     if git.subcommand == "mv":
         _follow_move(git)
 

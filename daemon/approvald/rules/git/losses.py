@@ -31,10 +31,12 @@ class Loss:
     kind: Kind
     repository: str  # the top of the work tree for files; the owner of the refs for the other kinds
     names: tuple[str, ...] = ()  # pathspecs from `Git.directory`, stash entries or full ref names; empty means all
-    revision: str = ""  # the commit that files are taken from, if not HEAD or the index
+    revision: str = ""  # the commit that files are taken from, if not HEAD or the index; or where a ref is put
     head: Head = Head.STAYS
     keeps_staged: bool = False
     options: tuple[str, ...] = ()  # those of `git clean` that decide what it picks
+    renamed: str = ""  # the branch, or HEAD, that takes the place of the named ref
+    is_quiet: bool = False  # it seldom loses anything, so only the disk can give reason to ask
     command: str = ""
     directory: str = ""  # where git runs; empty if it is set up in a way that a probe would not repeat
 
@@ -67,11 +69,25 @@ def _in_store(git: Git, kind: Kind, names: Iterable[str] = ()) -> Loss:
     return Loss(kind, git.repository, tuple(names))
 
 
+def _repoints(git: Git, branch: str, revision: str) -> Loss:
+    """Moving a branch is how most work starts, and loses something only if the branch had commits of its own."""
+    name = branch if branch == "HEAD" else f"refs/heads/{branch}"
+    return Loss(Kind.REFS, git.work_tree, (name,), revision or "HEAD", Head.SWITCHES, is_quiet=True)
+
+
+def _gives_up(git: Git) -> Iterator[Loss]:
+    """Conflicts that were resolved go, and so do other edits made since the merge or rebase stopped."""
+    if "--abort" in git.args or "--skip" in git.args:
+        yield Loss(Kind.CHANGES, git.work_tree, is_quiet=True)
+
+
 def _reset(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "--hard --merge --soft --mixed --keep")
     if flags.has("--hard", "--merge"):
         revision = "".join(flags.operands[:1]) if flags.operands[:1] != ["HEAD"] else ""
         yield Loss(Kind.CHANGES, git.work_tree, revision=revision, head=Head.RESETS if revision else Head.STAYS)
+    elif flags.has("--keep") and flags.operands:
+        yield _repoints(git, "HEAD", flags.operands[0])
 
 
 def _checkout(git: Git) -> Iterator[Loss]:
@@ -86,19 +102,21 @@ def _checkout(git: Git) -> Iterator[Loss]:
         paths = []
     # Taking one side of a conflict in named files is how a merge gets finished.
     if flags.has("--ours", "--theirs") and not flags.has("--force") and "." not in paths:
+        yield Loss(Kind.CHANGES, git.work_tree, tuple(flags.operands), is_quiet=True)
         return
     revision = flags.operands[0] if len(flags.operands) > len(paths) else ""
     if paths or flags.has("--patch", "--pathspec-from-file"):
         yield Loss(Kind.CHANGES, git.work_tree, tuple(paths), revision, keeps_staged=not revision)
-    elif flags.has("--force"):
-        yield from _forced_switch(git, revision, flags.given.get("-B"))
+    else:
+        yield from _switches(git, revision, flags.given.get("-B"), flags.has("--force"))
 
 
-def _forced_switch(git: Git, revision: str, replaced_branch: str | None) -> Iterator[Loss]:
+def _switches(git: Git, revision: str, replaced_branch: str | None, is_forced: bool) -> Iterator[Loss]:
     revision = "@{-1}" if revision == "-" else revision
-    yield Loss(Kind.CHANGES, git.work_tree, revision=revision, head=Head.SWITCHES if revision else Head.STAYS)
+    if is_forced:
+        yield Loss(Kind.CHANGES, git.work_tree, revision=revision, head=Head.SWITCHES if revision else Head.STAYS)
     if replaced_branch:
-        yield _in_store(git, Kind.REFS, [f"refs/heads/{replaced_branch}"])
+        yield _repoints(git, replaced_branch, revision)
 
 
 _FILE_ENDINGS = (
@@ -125,15 +143,15 @@ def _is_path(git: Git, word: str) -> bool:
 
 def _switch(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-f/--force --discard-changes -c/--create= -C/--force-create= --orphan= --conflict=")
-    if flags.has("--force", "--discard-changes"):
-        yield from _forced_switch(git, "".join(flags.operands[:1]), flags.given.get("--force-create"))
+    is_forced = flags.has("--force", "--discard-changes")
+    yield from _switches(git, "".join(flags.operands[:1]), flags.given.get("--force-create"), is_forced)
 
 
 def _restore(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-S/--staged -W/--worktree -s/--source= --pathspec-from-file= -2/--ours -3/--theirs")
     if flags.has("--ours", "--theirs") and "." not in flags.operands:
-        return
-    if flags.has("--worktree") or not flags.has("--staged"):
+        yield Loss(Kind.CHANGES, git.work_tree, tuple(flags.operands), is_quiet=True)
+    elif flags.has("--worktree") or not flags.has("--staged"):
         source = flags.given.get("--source") or ""
         yield Loss(Kind.CHANGES, git.work_tree, tuple(flags.operands), source, keeps_staged=not flags.has("--staged"))
 
@@ -172,10 +190,13 @@ def _checkout_index(git: Git) -> Iterator[Loss]:
 
 
 def _worktree(git: Git) -> Iterator[Loss]:
-    flags = Flags(git.args, "-f/--force")
-    if flags.operands[:1] == ["remove"] and flags.has("--force"):
+    flags = Flags(git.args, "-f/--force -b= -B= --reason=")
+    if flags.operands[:1] == ["remove"]:
         for tree in flags.operands[1:] or [UNKNOWN]:
-            yield Loss(Kind.WORK_TREE, git.path(tree))
+            # Without force git keeps uncommitted work, but ignored files such as .env still go.
+            yield Loss(Kind.WORK_TREE, git.path(tree), is_quiet=not flags.has("--force"))
+    elif flags.operands[:1] == ["add"] and (branch := flags.given.get("-B")):
+        yield replace(_repoints(git, branch, "".join(flags.operands[2:3])), head=Head.STAYS)
 
 
 def _submodule(git: Git) -> Iterator[Loss]:
@@ -201,20 +222,25 @@ def _branch(git: Git) -> Iterator[Loss]:
     if flags.has("--remotes", "--list"):
         return
     if flags.has("-D") or (forced and flags.has("--delete")):
-        names = flags.operands or [UNKNOWN]
-    elif flags.has("-M", "-C") or (forced and flags.has("--move", "--copy")):
-        # `git branch -M main` follows every `git init`; naming both branches is what replaces one.
-        names = flags.operands[1:] if flags.operands != ["master", "main"] else []
-    else:
-        names = flags.operands[:1] if forced else []
-    if names:
-        yield _in_store(git, Kind.REFS, (f"refs/heads/{name}" for name in names))
+        yield _in_store(git, Kind.REFS, (f"refs/heads/{name}" for name in flags.operands or [UNKNOWN]))
+    elif flags.operands and (flags.has("-M", "-C") or (forced and flags.has("--move", "--copy"))):
+        *_, source, target = "HEAD", *flags.operands
+        # `git branch -M main` follows every `git init`.
+        is_quiet = source == "HEAD" or flags.operands == ["master", "main"]
+        renamed = source if flags.has("-M", "--move") else ""
+        yield Loss(Kind.REFS, git.repository, (f"refs/heads/{target}",), source, renamed=renamed, is_quiet=is_quiet)
+    elif flags.operands and forced:
+        branch, revision, *_ = *flags.operands, "HEAD"
+        yield Loss(Kind.REFS, git.repository, (f"refs/heads/{branch}",), revision)
 
 
 def _tag(git: Git) -> Iterator[Loss]:
-    flags = Flags(git.args, "-d/--delete -m/--message= -F/--file= -u/--local-user=")
+    flags = Flags(git.args, "-d/--delete -f/--force -m/--message= -F/--file= -u/--local-user=")
     if flags.has("--delete"):
         yield _in_store(git, Kind.REFS, (f"refs/tags/{name}" for name in flags.operands or [UNKNOWN]))
+    elif flags.operands and flags.has("--force"):
+        tag, revision, *_ = *flags.operands, "HEAD"
+        yield Loss(Kind.REFS, git.repository, (f"refs/tags/{tag}",), revision, is_quiet=True)
 
 
 def _update_ref(git: Git) -> Iterator[Loss]:
@@ -223,7 +249,7 @@ def _update_ref(git: Git) -> Iterator[Loss]:
     if flags.has("--delete") or (flags.operands[1:] and not flags.operands[1].strip("0")):
         yield _in_store(git, Kind.REFS, flags.operands[:1] or [UNKNOWN])
     elif len(flags.operands) == 2 and flags.operands[0].startswith("refs/heads/"):
-        yield _in_store(git, Kind.REFS, flags.operands[:1])
+        yield Loss(Kind.REFS, git.repository, (flags.operands[0],), flags.operands[1])
     elif flags.has("--stdin") and ("delete" in script or not is_known(script)):
         yield _in_store(git, Kind.REFS, [UNKNOWN])
 
@@ -279,4 +305,5 @@ _READERS: dict[str, Callable[[Git], Iterator[Loss]]] = {
     "filter-branch": _rewrite,
     "filter-repo": _rewrite,
     "lfs": _lfs,
+    **dict.fromkeys(["merge", "rebase", "cherry-pick", "revert", "am"], _gives_up),
 }

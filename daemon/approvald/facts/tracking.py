@@ -1,0 +1,99 @@
+"""What git says of the files that a line would delete. One line may name thousands, so it is asked once for all."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from approvald.disk import Disk
+from approvald.facts.deadline import Deadline
+from approvald.facts.repository import GitError, Repository, literally
+
+_PLACEHOLDERS = ("/.gitkeep", "/.keep", "/.gitignore")  # committed only to keep an empty directory
+
+
+@dataclass
+class Tracked:
+    """By absolute path."""
+
+    repository: Repository | None = None
+    committed: set[str] = field(default_factory=set)
+    edited: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)  # edited too, though `git status` does not say so
+    _ignored: dict[str, bool] = field(default_factory=dict)
+
+    @cached_property
+    def directories(self) -> set[str]:
+        """Those with a tracked file somewhere below."""
+        found: set[str] = set()
+        for path in (path for path in (*self.committed, *self.edited) if not path.endswith(_PLACEHOLDERS)):
+            while (path := path.rpartition("/")[0]) and path not in found:
+                found.add(path)
+        return found
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        if self.repository:
+            for path in self.repository.tracked([]):
+                found[_stem(path)].append(f"{self.repository.top}/{path}")
+        return found
+
+    def namesakes(self, path: str) -> list[str]:
+        """The other tracked files, anywhere in the repository, with the same name up to its first dot."""
+        return [each for each in self._by_stem.get(_stem(path), ()) if each != path]
+
+    def ignores(self, directory: str) -> bool:
+        if self.repository and directory not in self._ignored:
+            self._ignored[directory] = self.repository.ignores(directory[len(self.repository.top) + 1 :] + "/")
+        return self._ignored.get(directory, False)
+
+
+class Tracker:
+    def __init__(self, home: str, deadline: Deadline, expected: Iterable[str] = ()) -> None:
+        """`expected` are the paths that will be asked about sooner or later."""
+        self.deadline = deadline
+        self._home = home
+        self._expected = expected
+        self._repository_of = cache(Disk().repository_of)
+        self._answers: dict[str, tuple[set[str], Tracked]] = {}
+
+    def grouped(self, paths: Iterable[str]) -> Iterator[tuple[str | None, list[str], Tracked]]:
+        """The paths in each repository, with its top."""
+        for top, group in self._by_repository(paths).items():
+            yield top, group, self._about(top, group) if top else Tracked()
+
+    def _by_repository(self, paths: Iterable[str]) -> dict[str | None, list[str]]:
+        """A repository that goes along with its files restores none of them, so the search starts above each path."""
+        groups = defaultdict(list)
+        for path in paths:
+            groups[self._repository_of(os.path.dirname(path))].append(path)
+        return groups
+
+    def _about(self, top: str, paths: list[str]) -> Tracked:
+        if top not in self._answers:
+            paths = paths + [path for path in self._expected if self._repository_of(os.path.dirname(path)) == top]
+        elif self._answers[top][0].issuperset(paths):
+            return self._answers[top][1]
+        else:
+            return self._ask(top, paths)
+        self._answers[top] = set(paths), self._ask(top, paths)
+        return self._answers[top][1]
+
+    def _ask(self, top: str, paths: list[str]) -> Tracked:
+        repository = Repository(top, self._home, self.deadline)
+        pathspecs = literally(path[len(top) + 1 :] for path in paths)
+        try:
+            tracked = repository.tracked(pathspecs)
+            if not tracked or ("core.worktree" in repository.config and not repository.git_directory):
+                return Tracked(repository)
+            hidden = {f"{top}/{path}" for path in repository.hidden_edits(tracked)}
+            edited = {f"{top}/{path}" for path in repository.changes(pathspecs)} | hidden
+        except GitError:
+            return Tracked()  # so nothing counts as committed
+        return Tracked(repository, {f"{top}/{path}" for path in tracked} - edited, edited, hidden)
+
+
+def _stem(path: str) -> str:
+    return os.path.basename(path).partition(".")[0]
