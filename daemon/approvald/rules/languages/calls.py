@@ -82,6 +82,7 @@ class _Reader(Evaluator):
 
     def judge(self, call: Call, name: str, tokens: Tokens) -> None:
         program = self.program
+        program.command.walker.spend(len(tokens) // 16)  # nested calls read the same tokens again
         parts = split_at(tokens, ",")
         # Options come last, as a record or by name.
         plain = [
@@ -116,6 +117,10 @@ class _Reader(Evaluator):
                 program.acts_like(["kill", "-s", signal, "--", *pids])
             case Call.SEND if re.search(_PRIVATE_BODY, " ".join(token.text for token in tokens)):
                 program.starts(["curl", "-d", SECRET])
+            case Call.SEND if name.endswith(".delete") or re.search(
+                "(?i)method:delete", "".join(t.text for t in tokens)
+            ):
+                program.requests_delete(first)
             case Call.CHANGE_DIRECTORY:
                 program.directory = program.path(first)
             case Call.SHELL if args[1:] and (self.dialect in (PERL, RUBY) or is_symbol(tokens[0], "[")):

@@ -1,10 +1,11 @@
 """Calls by which an ORM or a driver empties a database, in any language."""
 
 import re
+from itertools import pairwise
 
 from approvald.rules.languages.dialects import PYTHON, Dialect
 from approvald.rules.languages.program import Program
-from approvald.rules.languages.scanner import Kind, scan
+from approvald.rules.languages.scanner import Kind, Token, scan
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE
 from approvald.rules.services.sql import Dialect as SqlDialect
@@ -22,7 +23,10 @@ _ERASES = (
     r"|\.sync\(\{force:true|\bRepo\.delete_all\([A-Z][\w.]*\)"
 )
 _PYTHON_STRING = r"""(?s)("{3}|'{3})(.*?)\1|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*"""
-_RUNS_SQL = r"(?:.*[.>:])?(?:query|execute|exec_query|statement|unprepared|raw|\$executeRaw(?:Unsafe)?|exec_driver_sql)"
+_RUNS_SQL = (
+    r"(?:.*[.>:])?(?:query|exec|execute|exec_query|statement|unprepared|raw|unsafe|prepare|run|sql"
+    r"|\$(?:execute|query)Raw(?:Unsafe)?|exec_driver_sql)"
+)
 
 
 def judge_database_calls(program: Program, dialect: Dialect, source: str, *, reads_sql: bool) -> None:
@@ -34,7 +38,9 @@ def judge_database_calls(program: Program, dialect: Dialect, source: str, *, rea
     target = targets.placed(command, [UNKNOWN])
     if re.search(_ERASES, "".join(text if kind in (Kind.NAME, Kind.SYMBOL) else "''" for kind, text in tokens)):
         command.flag(ERASE_DATABASE, target)
-    for call, bracket, argument in zip(tokens, tokens[1:], tokens[2:], strict=False) if reads_sql else ():
-        if bracket.text == "(" and argument.kind in (Kind.TEXT, Kind.TEMPLATE) and re.fullmatch(_RUNS_SQL, call.text):
+    # A tagged template has no bracket between the name and the text.
+    unbracketed = [token for token in tokens if token != Token(Kind.SYMBOL, "(")] if reads_sql else []
+    for call, argument in pairwise(unbracketed):
+        if argument.kind in (Kind.TEXT, Kind.TEMPLATE) and re.fullmatch(_RUNS_SQL, call.text):
             for found, _ in harms(argument.text, SqlDialect.STANDARD):
                 command.flag(found, target)

@@ -51,14 +51,14 @@ JAVASCRIPT = Dialect(
         Call.MOVE: r"(.*\.)?renameSync|fs\.rename",
         Call.CHANGE_MODE: r"(.*\.)?chmod(Sync)?",
         Call.KILL: r"process\.kill",
-        Call.SEND: r"fetch|axios\.(post|put)",
+        Call.SEND: r"fetch|axios\.(post|put|delete)",
         Call.CHANGE_DIRECTORY: r"(process|Deno)\.chdir",
         Call.SHELL: r"(.*\.)?(exec(Sync|Async|aCommand(Sync)?)?)",
         Call.START: r"(.*\.)?((spawn|execFile|execa)(Sync)?)|Deno\.(Command|run)",
         Call.EVALUATE: r"eval|Function|(.*\.)?runIn\w+Context",
     },
     hint=r"unlink|\brm|rimraf|remove|emptyDir|truncate|File|Stream|rename|exec|spawn|Deno|Bun|eval|Function|runIn|\$`"
-    r"|chmod|kill|stringify",
+    r"|chmod|kill|stringify|DELETE|axios",
     comment=r"//.*|/\*[\s\S]*?\*/",
     has_patterns=True,
 )

@@ -98,6 +98,8 @@ def deno(command: Command) -> None:
     match Options(command.args, "--ext -c --config").operands:
         case ["eval", text, *argv]:
             _judge(command, dialects.JAVASCRIPT, [text], argv)
+        case ["run" | "x", script, *argv] if script.startswith("npm:"):
+            command.run(["npx", script.removeprefix("npm:"), *command.args[command.args.index(script) + 1 :]])
         case ["run", script, *argv] | ["-" as script, *argv]:
             _judge(command, dialects.JAVASCRIPT, [], [script, *argv])
 

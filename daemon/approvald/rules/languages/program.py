@@ -91,6 +91,10 @@ class Program:
         if all(is_known(arg[:1]) for arg in argv):
             self.starts(argv)
 
+    def requests_delete(self, url: str) -> None:
+        if not self.file_text:
+            self.acts_like(["curl", "-X", "DELETE", url])
+
     def may_evaluate(self, text: str) -> bool:
         """Whether text given to `eval` can be read as more of the program. Hidden text is flagged."""
         if derived_from(text) != UNKNOWN:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from approvald.rules.languages import dialects
 from approvald.rules.languages.calls import judge_calls
 from approvald.rules.languages.program import FORK_BOMB, Program
-from approvald.rules.languages.python_clients import Client, judge_method
+from approvald.rules.languages.python_clients import Client, client_from, judge_method
 from approvald.rules.languages.python_effects import SOCKET, library_effect, method_effect
 from approvald.rules.languages.python_source import statements
 from approvald.rules.languages.python_values import (
@@ -27,7 +27,7 @@ from approvald.shell.values import UNKNOWN, derived_from
 _WORTH_PARSING = (
     r"rmtree|remove|unlink|truncate|open|write_|read_[tb]|system|subprocess|spawn|pexpect|exec|eval|chmod|kill|fork"
     r"|rename|shutil|os\.replace|getattr|approvalctl|chown|delete|flush(all|db)|boto3"
-    r"|requests|httpx|extractall"
+    r"|requests|httpx|extractall|keyring"
 )
 _SPARE_STEPS = 50_000  # for loops and calls, beyond one for each character
 _MAX_APPENDED = 1000
@@ -230,7 +230,7 @@ class _Reader:
             self.bind(function.value, kept + (args if function.attr == "append" else items(args[0])))
         if isinstance(owner, Client):
             judge_method(self.program, owner, function.attr, [text(arg) for arg in args])
-            return owner if function.attr == "cursor" else UNKNOWN
+            return client_from(owner, function.attr, text(args[0]) if args else "") or UNKNOWN
         if owner == SOCKET:
             return SOCKET
         method_effect(self.program, text(owner), function.attr, args, keywords)

@@ -12,6 +12,7 @@ from approvald.shell.values import DOWNLOADED, SECRET, UNKNOWN
 
 _SHELLS_OUT = r"os\.(system|popen)|(subprocess|commands)\.get\w*output|asyncio\.create_subprocess_shell|pexpect\.\w+"
 _STARTS = r"subprocess\.(run|call|check_call|check_output|Popen)|pty\.spawn"
+SOCKET = UNKNOWN + "socket"
 _FIRST_KEYWORDS = ("path", "file", "args", "command", "cmd", "src")
 
 
@@ -41,8 +42,10 @@ def library_effect(program: Program, name: str, args: list[Value], keywords: dic
             program.acts_like(["chmod", f"{int(second):o}", "--", first])
         case "os.chown" | "shutil.chown":
             program.acts_like(["chown", "--", second, first])
-        case "requests.delete" | "httpx.delete" if not program.file_text:
-            program.acts_like(["curl", "-X", "DELETE", first])
+        case "requests.delete" | "httpx.delete":
+            program.requests_delete(first)
+        case "keyring.get_password" | "keyring.delete_password":
+            program.acts_like(["keyring", name.removeprefix("keyring.")[:3], first])
         case "requests.post" | "requests.put" | "httpx.post" | "httpx.put" | "urllib.request.urlopen":
             if SECRET in text([*args, *keywords.values()]):
                 program.starts(["curl", "-d", SECRET])
@@ -70,9 +73,6 @@ def library_effect(program: Program, name: str, args: list[Value], keywords: dic
         case _:
             return None
     return UNKNOWN
-
-
-SOCKET = UNKNOWN + "socket"
 
 
 def _starts(program: Program, command: Value, keywords: dict[str, Value]) -> None:

@@ -27,6 +27,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Value = str | list["Value"] | Dotted | Function | Client
 
 _SAME_TEXT = r"str|os\.(fspath|fsdecode|path\.(normpath|realpath|abspath))|shlex\.quote|list|sorted|tuple|set|reversed"
+_SAME_TEXT += r"|(sqlalchemy(\.sql)?\.)?text"
 _DECODES = r"base64\..*decode.*|binascii\.(a2b|unhex).*|bytes\.fromhex|codecs\.decode|\w+\.decompress|marshal\.loads"
 _DOWNLOADS = r"urllib.*\.urlopen|(requests|httpx)\.(get|post)"
 

@@ -42,14 +42,15 @@ declare(
     "aws awslocal aws2",
     Tool(
         {
-            HARMLESS: "help, * help, * * help $, s3 ls|mb|presign|website, * wait, * stop-query*",
+            HARMLESS: """help, * help, * * help $, s3 ls|mb|presign|website
+                * wait|stop-query*|describe-*|list-*|get-*-status""",
             DELETE_OBJECTS: "s3 rm|rb, s3 mv s3://*, s3 sync --delete, s3api delete-object*|delete-bucket",
             REVEAL: """secretsmanager get-secret-value|batch-get-secret-value, ssm get-parameter* --with-decryption
                 sts get-session-token|get-federation-token|assume-role*, configure export-credentials
                 configure get *secret*|*token*|*access_key*, kms decrypt|generate-data-key, eks get-token
                 iam create-access-key|create-login-profile|create-service-specific-credential
                 * get-login|get-login-password|get-authorization-token|get-password-data|generate-db-auth-token
-                * get-role-credentials|get-cluster-credentials*|get-credentials-for-identity|download-default-key-pair
+                * get-*credentials*|download-default-key-pair|get-access-token|create-token|create-access-token
                 * get-instance-access-details|get-relational-database-master-user-password|export-certificate
                 apigateway get-api-key|get-api-keys --include-value|--include-values""",
             WIDEN_ACCESS: """s3|s3api --acl=public-*, s3api put-bucket-policy, * add-permission --principal=[*]*
@@ -59,9 +60,11 @@ declare(
                 iam update-assume-role-policy|set-default-policy-version, iam create-policy-version --set-as-default
                 iam attach-* --policy-arn=*iamfullaccess|*poweruseraccess, kms put-key-policy
                 s3api|s3control put-public-access-block --public-access-block-configuration=*false*
-                rds modify-* --publicly-accessible""",
-            DELETE: """* delete*|*-delete|*-delete-*|terminate*|purge*|remove-*|deregister*|revoke-*
-                ec2 release-address|release-hosts
+                ec2 modify-image-attribute --launch-permission=*group*all*
+                rds modify-* --publicly-accessible, rds modify-*-snapshot-attribute --values-to-add=all""",
+            DELETE: """* delete*|*-delete|*-delete-*|terminate*|purge*|remove-*|*-remove-*|deregister*|revoke-*
+                * unregister-*|deprovision-*|undeploy-*|rebuild-*|backtrack-*
+                ec2 release-*|create-replace-root-volume-task
                 * schedule-key-deletion|close-account|leave-organization|dispose-*|destroy*|flush-*|reset-*|retire-*
                 route53 change-resource-record-sets, s3api put-bucket-lifecycle*, ec2 cancel-spot-*
                 sns unsubscribe, s3api put-bucket-versioning --versioning-configuration=*suspended*
@@ -80,10 +83,7 @@ declare(
             PUBLISH: "codeartifact publish-package-version",
         },
         abbreviates=True,
-        valued="--profile --region --output --query --endpoint-url --acl --cidr --policy-arn --ip-permissions "
-        "--principal --request-items --desired-count --desired-capacity --max-size --exclude --include "
-        "--versioning-configuration --group-names --public-access-block-configuration "
-        "--backup-retention-period --reserved-concurrent-executions",
+        valued="--profile --region --output --query --endpoint-url --exclude --include",
         dry="--dry-run --dryrun --generate-cli-skeleton --no-execute-changeset",
         variables="AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_ENDPOINT_URL",
     ),
@@ -102,14 +102,14 @@ declare(
                 ... add-iam-policy-binding --role=roles/owner|roles/editor
                 ... firewall-rules create|update --source-ranges=*0.0.0.0/0*""",
             DELETE: """... images untag, ... abandon-instances|recreate-instances, ... backups restore
-                ... subscriptions seek""",
+                ... subscriptions seek, ... remove-iam-policy-binding""",
             OVERWRITE: "... set-password",
             ERASE_DATABASE: "sql import sql|bak",
             DISRUPT: "... update|patch --no-deletion-protection",
             DEPLOY: "app|run|functions deploy, alpha|beta app|run|functions deploy",
         },
         verbs=DELETE,
-        valued="--project --account --configuration --format --filter --zone --region --member --role --source-ranges",
+        valued="--project --account --configuration --format --filter --zone --region",
         variables="CLOUDSDK_CORE_PROJECT CLOUDSDK_ACTIVE_CONFIG_NAME",
         context=_google_project,
     ),
@@ -123,17 +123,19 @@ declare(
                 storage blob sync !--delete-destination=false""",
             REVEAL: """account get-access-token, keyvault secret show|download|backup, keyvault key download|backup
                 ... keys|credential|credentials|admin-key|query-key|appsettings|connection-string list|show|renew
-                ... list-keys|show-connection-string|list-connection-strings|list-publishing-*|generate-sas
+                ... list-keys|list-read-only-keys|get-keys|get-shared-keys|list-credential*|list-admin-credentials
+                ... show-connection-string|list-connection-strings|list-publishing-*|generate-sas*|show-secret
                 ad sp create-for-rbac, ad sp|app credential reset, acr login --expose-token|-t
                 ... secret list|show --show-values, staticwebapp secrets list, aks get-credentials --admin|-a""",
-            WIDEN_ACCESS: "role assignment create --role=owner|contributor, storage --public-access=blob|container",
-            DELETE: "deployment ... create --mode=complete, acr repository untag, acr run --cmd=*purge*",
-            OVERWRITE: "keyvault secret set",
+            WIDEN_ACCESS: """role assignment create --role=owner|contributor, storage --public-access=blob|container
+                storage account --allow-blob-public-access=true
+                network nsg rule create|update --source-address-prefixes=[*]|0.0.0.0/0|internet""",
+            DELETE: "... delete $, deployment ... create --mode=complete, acr repository untag, acr run --cmd=*purge*",
+            OVERWRITE: "keyvault secret set, ... renew-key|renew-credentials, ... key renew",
             DEPLOY: "webapp|functionapp|containerapp up|deploy, ... slot swap",
         },
         verbs=DELETE,
-        valued="--subscription -g --resource-group -n --name -o --output --query -s -c --role --mode --public-access "
-        "--delete-destination --cmd",
+        valued="--subscription -g --resource-group -n --name -o --output --query -s -c",
         dry="--dry-run --dryrun --what-if",
         context=_azure_subscription,
     ),
@@ -149,6 +151,7 @@ declare(
             HARMLESS: "config|configure|plugin|auth",
             REVEAL: "iam oauth-tokens|create-token, token issue, oauth-token, secrets get-secret",
             DELETE: "* *.destroy|*.rm|*.remove, *.destroy|*.rm|*.remove, ... bulk-delete",
+            DEPLOY: "deploy|push",
         },
         verbs=DELETE,
     ),

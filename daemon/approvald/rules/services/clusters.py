@@ -16,7 +16,9 @@ DELETE = rule(
     passes=["kubectl delete pod web --dry-run=client", "kubectl -n delete get pods", "helm repo remove old"],
 )
 
-_SECRETS = "secret|secrets|secret/*|secrets/*|secret,*|secrets,*|*,secret|*,secrets|*,secret,*|*,secrets,*"
+_SECRETS = (
+    "secret|secrets|secret.*|secrets.*|secret/*|secrets/*|secret,*|secrets,*|*,secret|*,secrets|*,secret,*|*,secrets,*"
+)
 _WITH_VALUES = "-o|--output=json*|yaml|kyaml|go-*|template*|custom-columns*data*"
 
 
@@ -29,18 +31,20 @@ declare(
     "kubectl oc kubecolor k microk8s.kubectl",
     Tool(
         {
+            HARMLESS: f"get {_SECRETS} -o|--output=jsonpath=?.metadata.name?|jsonpath=?.items???.metadata.name?",
             DELETE: """delete|delete-project, replace|apply --force, apply --prune, adm prune --confirm
-                config delete-context|delete-cluster|delete-user, patch -p|--patch=*finalizers*""",
+                config delete-*|unset, cnpg destroy, patch -p|--patch=*finalizers*""",
             DISRUPT: """drain|cordon|taint|scale|idle, adm drain|cordon|taint, rollout restart|undo|pause
-                certificate deny, patch -p|--patch=*replicas*:0*|*replicas*:?0*""",
+                argo rollouts abort|undo|restart|terminate, certificate deny
+                patch -p|--patch=*replicas*:0*|*replicas*:?0*""",
             REVEAL: f"""get {_SECRETS} {_WITH_VALUES}, get ... secret/*|secrets/* {_WITH_VALUES}
                 get {_SECRETS} --template, get */secrets|*/secrets/* --raw
                 config view --raw|--flatten, create token, whoami -t|--show-token, view-secret, extract secret/*""",
             WIDEN_ACCESS: """create clusterrolebinding --clusterrole=cluster-admin
                 adm policy add-cluster-role-to-*|add-scc-to-*""",
         },
-        valued="-n --namespace --context --cluster --kubeconfig --user -s --server --as -o --output -l --selector "
-        "-f --filename -k -c --container -p --patch --clusterrole --pod-selector --field-selector",
+        valued="-n --namespace --context --cluster --kubeconfig --user -s --server --as -l --selector "
+        "-f --filename -k -c --container --pod-selector --field-selector",
         context=_current_context,
     ),
 )
@@ -51,6 +55,7 @@ declare(
             DELETE: "uninstall|un|delete|del, secrets uninstall|delete, upgrade --force|--force-replace|--reset-values",
             DISRUPT: "rollback",
             PUBLISH: "push|cm-push",
+            REVEAL: "secrets view|decrypt|dec",
         },
         valued="-n --namespace --kube-context --kubeconfig -f --values --set",
         variables="HELM_NAMESPACE HELM_KUBECONTEXT",
@@ -58,7 +63,7 @@ declare(
     ),
 )
 declare("helmfile", Tool({DELETE: "destroy|delete", DEPLOY: "apply|sync"}, valued="-e --environment -f -l -n"))
-declare("skaffold tilt devspace garden okteto", Tool({DELETE: "delete|down|purge|destroy|cleanup"}))
+declare("skaffold tilt devspace garden okteto", Tool({DELETE: "delete|down|purge|destroy|cleanup, * delete|destroy"}))
 declare("rancher rosa", Tool(verbs=DELETE))
 declare("kubeadm k0s k0sctl rke", Tool({DELETE: "reset|remove, token delete", REVEAL: "token create|list"}))
 declare(

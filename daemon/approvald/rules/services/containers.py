@@ -6,6 +6,7 @@ from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WITHDRAW
 from approvald.rules.services.targets import SCOPE, stored
 from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.wrappers.remote import NEW_CONTAINER
 from approvald.shell.command import Command
 
 DELETE_VOLUMES = rule(
@@ -48,7 +49,7 @@ _COMPOSE: dict[Rule | None, str] = {
     DISRUPT: "kill",
     PUBLISH: "push|publish",
 }
-_COMPOSE_VALUED = "--file -p --project-name --project-directory --profile --env-file --rmi"
+_COMPOSE_VALUED = "--file -p --project-name --project-directory --profile --env-file"
 _ENGINE_VARIABLES = "DOCKER_HOST DOCKER_CONTEXT CONTAINER_HOST COMPOSE_PROJECT_NAME COMPOSE_FILE"
 
 
@@ -60,12 +61,16 @@ def _current_context(command: Command) -> str:
     return stored(command, "~/.docker/config.json", r'"currentContext": *"([^"]+)')
 
 
+def _starts(args: list[str]) -> bool:
+    return args[args[:1] == ["container"] :][:1] in (["run"], ["create"])
+
+
 def _was_started_here(command: Command) -> bool:
     """Whether it stops or removes only containers that this line has started."""
     options = Options(command.args, "-t --time -s --signal")
-    verb, *names = options.operands or [""]
-    runs = [each.args for each in command.walker.commands if each.name == command.name and each.args[:1] == ["run"]]
-    started = {Options(args, "--name").value("--name") for args in runs}
+    verb, *names = options.operands[options.operands[:1] == ["container"] :] or [""]
+    runs = [each.args for each in command.walker.commands if each.name == command.name and _starts(each.args)]
+    started = {NEW_CONTAINER, *(Options(args, "--name").value("--name") for args in runs)}
     return verb in ("rm", "stop", "kill") and bool(names) and started >= set(names) and not options.has("-v --volumes")
 
 
@@ -88,9 +93,10 @@ declare(
             PRUNE: "system|container|image|network|pod|builder|buildx prune",
             REMOVE: _compose_and(
                 _COMPOSE[REMOVE],
-                """rm|rmi, swarm leave, stack|kube down, play kube --down, kube play --down
+                """rm|rmi|untag, image rmi|untag, swarm leave, stack|kube down, play kube --down, kube play --down
+                stack deploy|up --prune, swarm init --force-new-cluster
                 container|image|network|pod|service|stack|node|secret|config|plugin|context|namespace rm|remove
-                buildx|builder|manifest|checkpoint rm""",
+                buildx|builder|manifest|checkpoint rm|remove""",
             ),
             DISRUPT: _compose_and(
                 _COMPOSE[DISRUPT],
@@ -107,8 +113,7 @@ declare(
             WITHDRAW: "trust revoke, trust signer remove",
             REVEAL: "swarm join-token|unlock-key, secret inspect --showsecret",
         },
-        valued=f"{_COMPOSE_VALUED} -H --host -c --context --config --log-level --url --connection --availability "
-        "-o --output -n --namespace",
+        valued=f"{_COMPOSE_VALUED} -H --host -c --context --config --log-level --url --connection -n --namespace",
         variables=_ENGINE_VARIABLES,
         context=_current_context,
         is_throwaway=_was_started_here,
@@ -134,7 +139,9 @@ declare(
 )
 declare(
     "minikube kind k3d colima limactl multipass docker-machine crc orb orbctl tart distrobox toolbox rdctl",
-    Tool({DELETE_MACHINE: "delete|purge|rm|remove|factory-reset, cluster|node|registry|disk delete|rm"}, valued="-p"),
+    Tool(
+        {DELETE_MACHINE: "delete|purge|rm|remove|factory-reset, cluster|node|registry|disk delete|del|rm"}, valued="-p"
+    ),
 )
 declare(
     "virsh",

@@ -9,13 +9,16 @@ _POSTGRES_VALUED = "-h --host -p --port -U --username -d --dbname -f --file -F -
 
 declare(
     "dropdb dropuser pg_dropcluster pg_resetwal",
-    Tool({ERASE_DATABASE: "..."}, valued=_POSTGRES_VALUED, dry="--dry-run --version -V -?", variables="PGHOST"),
+    Tool({ERASE_DATABASE: "..."}, valued=_POSTGRES_VALUED, dry="--dry-run", variables="PGHOST"),
 )
 declare(
     "pg_restore",
     Tool({ERASE_DATABASE: "-c|--clean !-f|--file|-l|--list"}, valued=_POSTGRES_VALUED, variables="PGHOST"),
 )
-declare("pg_ctl pg_ctlcluster", Tool({ADMINISTER: "... stop|restart|kill|promote"}, valued="-D -m -l -o"))
+declare(
+    "pg_ctl pg_ctlcluster",
+    Tool({HARMLESS: "-D|--pgdata=/tmp/*", ADMINISTER: "... stop|restart|kill|promote"}, valued="-m -l -o"),
+)
 declare("mysqladmin mariadb-admin", Tool({ERASE_DATABASE: "... drop", ADMINISTER: "... shutdown|kill|password|stop-*"}))
 declare("mysqlimport mariadb-import", Tool({ERASE_DATABASE: "--delete"}))
 declare("mongorestore mongoimport", Tool({ERASE_DATABASE: "--drop"}, dry="--dryRun"))
@@ -34,9 +37,8 @@ _RESETS = {
         ... db:migrate version=0""",
     "manage.py django-admin django-admin.py django": "flush|reset_db|reset_schema|drop_test_database, migrate * zero",
     "artisan": "migrate:fresh|migrate:reset|migrate:refresh|migrate:rollback|db:wipe|queue:clear|queue:flush",
-    "console symfony doctrine": """... doctrine:database:drop|doctrine:schema:drop|orm:schema-tool:drop|d:d:d
-        ... doctrine:fixtures:load !--append, ... doctrine:schema:update --force
-        ... doctrine:migrations:migrate first|prev|0""",
+    "console symfony doctrine": """... d*:d*:drop|d*:s*:drop|orm:schema-tool:drop|d:d:d|d:s:d
+        ... d*:f*:load|d:f:l !--append, ... d*:s*:update|d:s:u --force, ... d*:m*:migrate|d:m:m first|prev|0""",
     "alembic aerich": "downgrade !--sql",
     "flask": "db downgrade|drop|reset, drop-db|reset-db",
     "flyway": "... clean|undo",
@@ -47,21 +49,23 @@ _RESETS = {
     "mikro-orm": "schema:drop|schema:fresh|migration:fresh|migration:down",
     "knex": "migrate:rollback|migrate:down",
     "ace": "migration:fresh|migration:reset|migration:refresh|migration:rollback|db:wipe|db:truncate",
-    "mix": "... ecto.drop|ecto.reset|ecto.rollback",
+    "mix": "... ecto.drop|ecto.reset|ecto.rollback|ash.reset|ash.tear_down|ash.rollback",
     "diesel sqlx": "database|db reset|drop, migration|migrate revert|redo",
     "sea-orm-cli": "migrate fresh|reset|refresh|down",
     "cargo": "sqlx database|db reset|drop",
     "dotnet": "ef database drop, ef database update 0",
     "dotnet-ef": "database drop, database update 0",
-    "migrate dbmate goose sql-migrate node-pg-migrate db-migrate sqitch": "... drop|down|reset|down-to|rollback|revert",
+    "migrate dbmate goose sql-migrate node-pg-migrate db-migrate migrate-mongo sqitch": (
+        "... drop|down|reset|down-to|rollback|revert"
+    ),
     "hasura": "metadata clear, migrate delete, migrate apply --down",
-    "wp": "db drop|reset|clean|import, site empty|delete",
+    "wp": "db drop|reset|clean|import, site empty|delete, post|user|comment|term|option|plugin|theme delete",
     "drush": "sql-drop|sql:drop|site-install|site:install|si|sql-sync|sql:sync",
     "dbt": "run|build|seed --full-refresh",
 }
 # Several of the others ignore options that they do not know.
 _WITH_A_DRY_RUN = ("rails rake", "artisan", "ace", "diesel sqlx")
-_ON_TEST_DATA = "... rails_env=test, --env=test|testing"
+_LOSES_NOTHING = "... rails_env=test, --env=test|testing, create|new|generate|g"
 _ENVIRONMENT_VARIABLES = {"rails": "RAILS_ENV", "rake": "RAILS_ENV", "mix": "MIX_ENV"}
 
 
@@ -75,8 +79,7 @@ for _programs, _forms in _RESETS.items():
     declare(
         _programs,
         Tool(
-            {HARMLESS: _ON_TEST_DATA, ERASE_DATABASE: _forms},
-            valued="--env",
+            {HARMLESS: _LOSES_NOTHING, ERASE_DATABASE: _forms},
             dry="--dry-run --pretend" if _programs in _WITH_A_DRY_RUN else "",
             variables="DATABASE_URL RAILS_ENV",
             is_throwaway=_is_on_test_data,

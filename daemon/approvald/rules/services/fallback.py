@@ -8,7 +8,7 @@ from approvald.rules.effects import reads
 from approvald.rules.options import Options, words
 from approvald.rules.registry import rule
 from approvald.rules.services import targets
-from approvald.rules.services.kinds import ERASE_DATABASE
+from approvald.rules.services.kinds import ERASE_DATABASE, PUBLISH
 from approvald.rules.services.sql import Dialect, harms
 from approvald.rules.services.verbs import AMBIGUOUS, DESTROYING, HARMLESS, first_verb, parts_of, without_likely_values
 from approvald.shell.command import Command
@@ -23,18 +23,23 @@ DESTRUCTIVE_VERB = rule(
     passes=["acmectl clusters list", "acme search delete", "acme --filter delete", "acme notes/delete.md"],
 )
 
-_ANY_HARM = re.compile("|".join([*DESTROYING, *map(str.upper, DESTROYING), "reset", "fresh"]))
+_ANY_HARM = re.compile(
+    "|".join([*DESTROYING, *map(str.upper, DESTROYING), "reset", "fresh", "rollback", "revert", ":down"])
+)
 _DATABASE = "(?:db|database|prisma|schema|migrate|migrations?|supabase)"
-_LOSS = "(?:drop|reset|wipe|nuke|purge|destroy|truncate|fresh)"
-_ERASES = re.compile(rf"(?:\w+[-_:])?(?:{_DATABASE}[-_:]?{_LOSS}|{_LOSS}[-_:]?{_DATABASE})(?:[-_:]\w+)?")
+_LOSS = "(?:drop|reset|wipe|nuke|purge|destroy|truncate|fresh|rollback|revert|undo)"
+_ERASES = re.compile(
+    rf"(?:\w+[-_:])?(?:{_DATABASE}[-_:]?{_LOSS}|{_LOSS}[-_:]?{_DATABASE}|migrat\w+[-_:]down)(?:[-_:]\w+)?"
+)
 # Their operands are patterns, topics or names.
 _TAKE_NAMES = words(
     """ag ack ugrep fzf tldr apropos whatis info dict pydoc pydoc3 perldoc ri godoc pytest py.test unittest jest vitest
     mocha ava playwright cypress rspec phpunit ctest tox nox go rustc gcc cc clang tsc eslint ruff mypy vim nvim
     nano emacs tree claude codex gemini opencode aider llm figlet cowsay say notify-send logger cheat navi howdoi"""
 )
+# A message is published too, and some tools publish to a folder.
+_OTHER_PUBLISHING = re.compile(r"yalc|hexo|dotnet|local|topic|channel|subject|message|payload|data|event|pubsub|queue")
 _SCRATCH = words("cache caches tmp temp label labels tag tags alias dep deps")
-
 
 # No tool has a subcommand of its own by one of these names that would read the words after it differently.
 _WELL_KNOWN = words(
@@ -60,6 +65,12 @@ def unknown_tool(command: Command) -> None:
     if _ANY_HARM.search(line):
         _as_a_database_tool(command)
         _by_its_verb(command)
+    if command.args[0] == "publish" and not (_OTHER_PUBLISHING.search(command.name + line) or _only_shows(command)):
+        command.flag(PUBLISH, targets.call(command))
+
+
+def _only_shows(command: Command) -> bool:
+    return Options(command.args, clusters=False).has("--dry-run --dryrun -dry-run --what-if --noop -h -help")
 
 
 def _as_a_wrapper(command: Command) -> None:
@@ -83,7 +94,9 @@ def _as_a_database_tool(command: Command) -> None:
         if before in _BEFORE_A_STATEMENT and _STATEMENT.match(arg):
             for found, _ in harms(arg, Dialect.STANDARD):
                 command.flag(found, targets.placed(command, [UNKNOWN]))
-    if ":" in command.args[0] and erases_database(command.args[0]):
+    task = command.args[0] if ":" in command.args[0] else ":".join(command.args[:2])
+    is_left_to_the_verb = not DESTROYING.isdisjoint(command.args[:2])
+    if ":" in task and erases_database(task) and not is_left_to_the_verb and not _only_shows(command):
         command.flag(ERASE_DATABASE, targets.call(command))
 
 
@@ -94,7 +107,7 @@ def erases_database(task: str) -> bool:
 def _by_its_verb(command: Command) -> None:
     """Only verbs that mean a loss in any tool count, and only as a subcommand."""
     options = Options(without_likely_values(command.args, (), ()), clusters=False)
-    if options.has("--dry-run --dryrun -dry-run --what-if --noop -h -help"):
+    if _only_shows(command):
         return
     path: list[str] = []
     for operand in options.operands[:4]:

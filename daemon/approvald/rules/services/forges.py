@@ -26,13 +26,13 @@ declare(
     "gh hub",
     Tool(
         {
-            HARMLESS: """api|search|browse|alias|config|extension|ext|extensions|copilot|status|help
+            HARMLESS: """api|search|browse|alias|extension|ext|extensions|copilot|status|help
                 pr merge --disable-auto, release create -d|--draft""",
             MERGE: "pr merge",
             DELETE: """delete, * delete|delete-asset|item-delete|field-delete, secret|variable remove
                 repo deploy-key|autolink delete, repo archive|rename, repo sync --force, pr close -d|--delete-branch
                 issue transfer, auth logout, codespace|cs rebuild""",
-            REVEAL: "auth token|git-credential, auth status -t|--show-token",
+            REVEAL: "auth token|git-credential, auth status -t|--show-token, config get oauth_token",
             PUBLISH: "release create|new|upload, release edit --draft=false, gist create|new",
             WIDEN_ACCESS: """repo edit --visibility, ssh-key add, repo deploy-key add
                 repo create --public --push|--source|-s, codespace|cs ports visibility""",
@@ -47,10 +47,12 @@ declare(
     "glab tea",
     Tool(
         {
-            HARMLESS: "api|alias|config|help",
+            HARMLESS: "api|alias|help",
             MERGE: "mr|pr|pulls merge|accept",
-            DELETE: "* delete|del|remove|rm|revoke, repo|project archive|transfer, repo members remove, auth logout",
-            REVEAL: "auth status -t|--show-token, variable|var get|export, token create|rotate",
+            DELETE: """* delete|del|remove|rm|revoke, repo|project archive|transfer, repo members remove, auth logout
+                opentofu|terraform|tf state delete|unlock""",
+            REVEAL: """auth status -t|--show-token, variable|var get|export, token create|rotate, config get *token
+                ... get-token, securefile download""",
             PUBLISH: "release|releases create|upload",
             OVERWRITE: "variable|var update",
             DISRUPT: "ci|pipeline cancel",

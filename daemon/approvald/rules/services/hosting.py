@@ -26,15 +26,18 @@ declare(
     Tool(
         {
             HARMLESS: "build|dev|ls|list|inspect|logs|pull|link|cache|help, env pull|run",
-            DEPLOY: "--prod, --target=production, promote",
+            DEPLOY: "--prod, --target=production, promote|redeploy",
         },
         verbs=DELETE,
-        valued="--scope -S --cwd --target",
+        valued="--scope -S --cwd",
     ),
 )
 declare(
     "netlify ntl",
-    Tool({DEPLOY: "deploy --prod|-p|--prod-if-unlocked", REVEAL: "env:get, env:list --plain|--json"}, verbs=DELETE),
+    Tool(
+        {HARMLESS: "unlink", DEPLOY: "deploy --prod|-p|--prod-if-unlocked", REVEAL: "env:get, env:list --plain|--json"},
+        verbs=DELETE,
+    ),
 )
 declare(
     "fly flyctl",
@@ -94,7 +97,7 @@ declare(
     "railway",
     Tool(
         {
-            HARMLESS: "run|shell|connect",
+            HARMLESS: "run|shell|connect|unlink",
             DEPLOY: "up|redeploy",
             DELETE: "down",
             REVEAL: "variables|variable|vars $ !--set, variables|variable|vars list",
@@ -103,12 +106,12 @@ declare(
         valued="-s --service -e --environment",
     ),
 )
-declare("amplify ampx", Tool({DEPLOY: "push|publish"}, verbs=DELETE))
+declare("amplify ampx", Tool({DEPLOY: "push|publish|pipeline-deploy"}, verbs=DELETE))
 declare("kamal cap dep mina", Tool({DEPLOY: "deploy|redeploy, * deploy", REVEAL: "secrets print"}, verbs=DELETE))
 declare("modal", Tool({HARMLESS: "run|serve|shell", DEPLOY: "deploy"}, verbs=DELETE))
 declare("convex", Tool({DEPLOY: "deploy", ERASE_DATABASE: "import --replace|--replace-all", REVEAL: "env get|list"}))
 declare("deployctl surge gh-pages", Tool({DELETE: "teardown, * delete", DEPLOY: "deploy, -d|--dist"}))
-declare("eas", Tool({PUBLISH: "submit|update"}, verbs=DELETE))
+declare("eas", Tool({PUBLISH: "submit|update|build:submit|update:republish, build -s|--auto-submit*"}, verbs=DELETE))
 declare("mkdocs", Tool({DEPLOY: "gh-deploy"}))
 declare("shopify", Tool({DEPLOY: "theme push|publish, app deploy|release"}, verbs=DELETE))
 declare(

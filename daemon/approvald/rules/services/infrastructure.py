@@ -2,7 +2,7 @@
 
 from approvald.rules.options import Options
 from approvald.rules.registry import rule
-from approvald.rules.services.kinds import REVEAL
+from approvald.rules.services.kinds import PUBLISH, REVEAL
 from approvald.rules.services.targets import SCOPE, stored
 from approvald.rules.table import HARMLESS, Tool, declare
 from approvald.shell.command import Command
@@ -42,9 +42,11 @@ declare(
     "terraform tofu opentofu terragrunt tflocal terraspace cdktf",
     Tool(
         {
+            HARMLESS: "run|run-all plan",
             DESTROY: "destroy|destroy-all|down, apply -destroy|--destroy, run|run-all|stack ... destroy",
             APPLY: "apply|apply-all|deploy|up, run|run-all|stack ... apply",
-            EDIT_STATE: "state rm|mv|push|replace-provider, taint|force-unlock, workspace|env delete",
+            EDIT_STATE: """state rm|mv|push|replace-provider, taint|force-unlock, workspace|env|backend delete
+                run|run-all state rm|mv|push""",
             REVEAL: "output *password*|*secret|*secret_*key*|*token|*private_key*|*connection_string*",
         },
         dry="-dry-run",
@@ -57,9 +59,9 @@ declare(
     "pulumi",
     Tool(
         {
-            DESTROY: "destroy|down|dn",
-            APPLY: "up|update|watch",
-            EDIT_STATE: "stack|env rm|remove|import, state delete|move|unprotect|rename, cancel",
+            DESTROY: "destroy|down|dn, deployment run destroy",
+            APPLY: "up|update|watch, deployment run update",
+            EDIT_STATE: "stack|env rm|remove|delete|import, state delete|remove|rm|move|unprotect|rename, cancel",
             REVEAL: "--show-secrets, env open",
         },
         valued="-s --stack -C --cwd",
@@ -70,8 +72,10 @@ declare(
     "cdk aws-cdk cdklocal sam serverless sls sst chalice zappa sceptre rain",
     Tool(
         {
+            HARMLESS: "deploy list, gc --action=print",
             DESTROY: "destroy|delete|remove|undeploy|rm|gc",
-            APPLY: "deploy|sync|rollback|launch|update",
+            APPLY: "deploy|sync|watch|rollback|launch|update",
+            PUBLISH: "publish",
             REVEAL: "secret list",
         },
         valued="--profile -s --stage -a --app -c --context",

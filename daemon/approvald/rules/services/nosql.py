@@ -7,7 +7,7 @@ from approvald.findings import Rule
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
-from approvald.rules.services.kinds import ERASE_DATABASE, UNREAD_STATEMENTS
+from approvald.rules.services.kinds import ERASE_DATABASE, REVEAL, UNREAD_STATEMENTS
 from approvald.rules.services.sql import ADMINISTER, EVERY_ROW
 from approvald.rules.services.statements import statements, without_password_prompts
 from approvald.shell.command import Command
@@ -20,21 +20,23 @@ _JS_DATA = re.compile(
 _MONGO_HARMS = {
     ERASE_DATABASE: r"\bdrop(?:Database|Collection|Index(?:es)?|(?:All)?(?:User|Role)s?)?\]?\s*\("
     r"|Command\(\s*\{\s*drop\w*\s*:|\bdropTarget\s*:\s*true",
-    EVERY_ROW: r"\b(?:deleteMany|remove|updateMany)\]?\s*\(\s*(?:\{\s*\}|\))",
+    EVERY_ROW: r"\b(?:deleteMany|remove|updateMany)\]?\s*\(\s*(?:\{\s*\}|\))"
+    r"|\b(?:deleteMany\s*:\s*\{\s*filter|deletes\s*:\s*\[\s*\{\s*q)\s*:\s*\{\s*\}",
     ADMINISTER: r"\bshutdownServer\s*\(|Command\(\s*\{\s*shutdown\s*:|\brs\.(?:remove|reconfig|stepDown)\s*\(",
 }
 
 _REDIS_VALUED = """-h -p -s -a -u -n -r -i -d -D -t -X --user --pass --pattern --quoted-pattern --eval --count --cursor
-    --rdb --cacert --cacertdir --cert --key --sni --tls-ciphers --tls-ciphersuites --show-pushes --pipe-timeout"""
+    --rdb --cacert --cacertdir --cert --key --sni --tls-ciphers --tls-ciphersuites --show-pushes --pipe-timeout
+    --name --functions-rdb --memkeys-samples --keystats-samples --top"""
 _LUA_COMPUTED_CALL = r"""\b(?:redis|server)\.p?call\s*\((?!\s*\\?["'][\w.]+\\?["']\s*[,)])"""
-_REDIS_ERASES = words("flushall flushdb swapdb")
+_REDIS_ERASES = words("flushall flushdb swapdb ft.dropindex ft.drop graph.delete")
 _REDIS_ADMINISTERS = words("shutdown replicaof slaveof failover")
 _REDIS_ADMINISTERS_WITH = {
     "config": "set rewrite",
     "debug": "segfault sleep crash crash-and-recover reload restart panic oom",
     "script": "flush",
     "function": "flush delete",
-    "cluster": "reset forget flushslots failover",
+    "cluster": "reset forget flushslots failover del-node reshard rebalance fix",
     "acl": "deluser setuser",
     "client": "kill pause",
     "module": "load",
@@ -70,6 +72,8 @@ def redis(command: Command) -> None:
     ]
     if options.value("--cluster") == "call":
         lines = [options.operands[1:]]
+    elif action := options.value("--cluster"):
+        lines = [["cluster", action, *options.operands]]
     elif options.has("--eval"):
         lines = [["eval", text] for text in statements(command, (), options.values("--eval"))]
     elif options.operands:
@@ -103,7 +107,7 @@ def _redis_harm(line: Sequence[str]) -> Rule | None:
         return ERASE_DATABASE
     if verb in _REDIS_ADMINISTERS or (rest and rest[0].lower() in words(_REDIS_ADMINISTERS_WITH.get(verb, ""))):
         return ADMINISTER
-    return None
+    return REVEAL if re.fullmatch(r"(?i)config get (requirepass|masterauth)", " ".join(line)) else None
 
 
 def _lua_erases(code: str) -> bool:

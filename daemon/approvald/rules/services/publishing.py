@@ -3,32 +3,39 @@
 from approvald.rules.services.kinds import PUBLISH, REVEAL, WITHDRAW
 from approvald.rules.table import HARMLESS, Tool, declare
 
-_NPM_WITHDRAW = """unpublish|deprecate, owner|author|dist-tag|dist-tags|tag rm|remove, owner|author add
-    access revoke|grant|set|public|restricted, token revoke|rm|delete, team destroy|rm, org rm
+# These take `--dry-run` and go ahead all the same.
+_NPM_ADMINISTERS = """owner|author|dist-tag|dist-tags|disttag|tag rm|remove|del, owner|author add
+    access revoke|grant|set|public|restricted, token revoke|rm|delete|remove, team destroy|rm|remove, org rm
     dist-tag|dist-tags add * latest"""
+_NPM_VALUED = "--workspace --prefix -C --dir --filter -F --cwd --tag --registry --access --loglevel"
 _NPM_REVEAL = "token create, config|c get *_auth*|*_password*|npmauthtoken, get *_auth*"
 
 declare(
     "npm pnpm bun",
     Tool(
-        {PUBLISH: "publish|publis|publi|pub, recursive publish", WITHDRAW: _NPM_WITHDRAW, REVEAL: _NPM_REVEAL},
-        valued="--workspace --prefix -C --dir --filter -F --cwd --tag --registry --access --loglevel",
+        {
+            PUBLISH: "publish|publis|publi|publ|pub|pu, recursive publish",
+            WITHDRAW: "unp|unpu*|deprecate|deprec",
+        },
+        valued=_NPM_VALUED,
     ),
 )
-# Yarn 1 has no dry run: it ignores the option and publishes.
+declare("npm pnpm bun", Tool({WITHDRAW: _NPM_ADMINISTERS, REVEAL: _NPM_REVEAL}, valued=_NPM_VALUED, dry=""))
+# Yarn 1 and Changesets have no dry run: they ignore the option and publish.
 declare(
     "yarn",
     Tool(
         {
             HARMLESS: "... npm publish --dry-run|-n",
             PUBLISH: "publish, npm publish, workspace * publish, workspace|workspaces ... npm publish",
-            WITHDRAW: f"{_NPM_WITHDRAW}, npm tag remove",
+            WITHDRAW: f"unpublish, {_NPM_ADMINISTERS}, npm tag remove",
             REVEAL: _NPM_REVEAL,
         },
         valued="--cwd",
         dry="",
     ),
 )
+declare("changeset", Tool({PUBLISH: "publish"}, dry=""))
 declare(
     "cargo",
     Tool(
@@ -41,12 +48,12 @@ declare(
     ),
 )
 declare(
-    """uv poetry pdm hatch flit rye maturin deno jsr lerna changeset rush vsce ovsx wasm-pack spago elm gleam shards
+    """uv poetry pdm hatch flit rye maturin deno jsr lerna rush vsce ovsx wasm-pack spago elm gleam shards
     dart flutter pub melos pixi wally ansible-galaxy clawhub""",
     Tool(
         {
             PUBLISH: "publish, pub|collection publish, upload",
-            WITHDRAW: "unpublish, hex retire|revert",
+            WITHDRAW: "unpublish|delete-publisher, hex retire|revert",
             REVEAL: "auth token",
         },
         valued="--directory --project -C",
@@ -55,7 +62,7 @@ declare(
 declare("twine anaconda devpi cabal stack luarocks conan", Tool({PUBLISH: "upload"}))
 declare("setup.py", Tool({PUBLISH: "... upload|register"}))
 declare("gem", Tool({PUBLISH: "push", WITHDRAW: "yank, owner -a|--add|-r|--remove"}))
-declare("pod", Tool({PUBLISH: "trunk|repo push", WITHDRAW: "trunk delete|deprecate"}))
+declare("pod", Tool({PUBLISH: "trunk|repo push", WITHDRAW: "trunk delete|deprecate|remove-owner"}))
 declare("nuget choco", Tool({PUBLISH: "push", WITHDRAW: "delete"}, clusters=False))
 declare("dotnet", Tool({PUBLISH: "nuget push", WITHDRAW: "nuget delete"}))
 declare(
@@ -92,13 +99,13 @@ declare(
 )
 declare(
     "goreleaser",
-    Tool({HARMLESS: "--snapshot, --skip=*publish*, --version|-v", PUBLISH: "release|publish, $"}, valued="--skip"),
+    Tool({HARMLESS: "--snapshot, --skip=*publish*, --version|-v", PUBLISH: "release|r|publish, $"}),
 )
 declare(
     "semantic-release release-it np",
     Tool(
         {HARMLESS: "version --print|--print-tag, changelog|generate-config", PUBLISH: "..."},
-        dry="--dry-run -d --noop --preview --version",
+        dry="--dry-run -d --noop --preview --release-version --changelog",
     ),
 )
 declare("nx", Tool({PUBLISH: "release publish, release $ !--skip-publish"}, dry="--dry-run -d"))

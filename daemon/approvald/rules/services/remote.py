@@ -32,7 +32,7 @@ def ansible(command: Command) -> None:
         command.flag(APPLY, targets.call(command, words("-m -i")))
 
 
-@handles("gcloud fly flyctl vagrant heroku lxc incus multipass limactl minikube salt az aws doctl kamal")
+@handles("gcloud fly flyctl vagrant heroku lxc incus multipass limactl minikube podman colima salt az aws doctl kamal")
 def on_a_managed_machine(command: Command) -> None:
     if words("ssh run exec shell run-command send-command execute-command cmd.run").isdisjoint(command.args):
         return
@@ -45,7 +45,14 @@ def on_a_managed_machine(command: Command) -> None:
             _run_on(command, machine, options.value("--command --ssh-command") or after_dashes)
         case "fly" | "flyctl" | "vagrant", ["ssh", *_]:
             _run_on(command, host, options.value("--command -c -C"))
-        case ("heroku", ["run", *inner]) | ("minikube", ["ssh", *inner]) | ("kamal", [_, "exec", *inner]):
+        case (
+            ("heroku", ["run", *inner])
+            | ("minikube" | "colima", ["ssh", *inner])
+            | ("podman", ["machine", "ssh", *inner])
+            | ("kamal", [_, "exec", *inner])
+        ):
+            # The inner command's own options stay with it.
+            inner = command.args[command.args.index(inner[0]) :] if inner else []
             _run_on(command, host, " ".join(inner))
         case "lxc" | "incus" | "multipass" | "limactl", ["exec" | "shell", machine, *inner]:
             command.run(options.after_dashes or inner, place=Place(machine))

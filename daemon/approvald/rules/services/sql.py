@@ -47,13 +47,15 @@ class Dialect(Enum):
 
 
 _WORTH_READING = re.compile(
-    r"drop|truncate|delete|update|alter|replace|overwrite|shutdown|reset|purge|grant|revoke|global|terminate|restore",
+    r"drop|truncate|delete|update|alter|replace|overwrite|shutdown|reset|purge|grant|revoke|global|terminate|restore"
+    r"|superuser",
     re.IGNORECASE,
 )
 _BEFORE_STATEMENT = words("( ) begin then else loop go analyze verbose batch")
 _AFTER_CONDITION = words("returning order limit go")
 _ONLY_A_SETTING = words("not default identity expression")
-_FILLER = words("if exists only from table low_priority quick ignore or")
+_HOLDS_NO_DATA = words("trigger policy index constraint")
+_FILLER = words("if not concurrently exists only from table low_priority quick ignore or")
 
 
 @cache
@@ -66,12 +68,23 @@ def harms(text: str, dialect: Dialect) -> Iterator[tuple[Rule, str]]:
     if is_known(text) and not _WORTH_READING.search(text):
         return
     temporary: set[str] = set()
+    found_so_far: dict[str, Rule] = {}
     for statement in _statements(text, dialect):
+        # Dropping a definition and making it again is how one is replaced.
+        for kind, name in _definitions(statement):
+            found_so_far.pop(f"drop {kind} {name}", None)
         if statement[0] == "create" and statement[1:3] in (["temp", "table"], ["temporary", "table"]):
             temporary.add(_object(statement[3:]))
         for found, verb, name in _harms(statement, dialect):
             if name not in temporary:
-                yield found, f"{verb} {name}".strip()
+                found_so_far[f"{verb} {name}".strip()] = found
+    yield from ((found, what) for what, found in found_so_far.items())
+
+
+def _definitions(statement: list[str]) -> Iterator[tuple[str, str]]:
+    for index, token in enumerate(statement[:-1] if statement[0] in ("create", "alter") else ()):
+        if token in _HOLDS_NO_DATA and statement[index - 1] in ("create", "replace", "unique", "add"):
+            yield token, _object(statement[index + 1 :])
 
 
 def _statements(text: str, dialect: Dialect) -> Iterator[list[str]]:
@@ -155,6 +168,8 @@ def _administers(tokens: list[str]) -> bool:
         or " ".join(tokens[:2]) in ("alter system", "set global", "set persist", "reset master", "reset binary")
         or " ".join(tokens[:2]) in ("reset slave", "reset replica", "purge binary", "purge master")
         or " ".join(tokens[:2]) in ("alter user", "alter role", "set password")
+        or (tokens[0] == "create" and tokens[1:2] in (["role"], ["user"]) and "superuser" in tokens)
+        or tokens[-4:] == ["disable", "row", "level", "security"]
         or "pg_terminate_backend" in tokens
         or "pg_drop_replication_slot" in tokens
     )

@@ -3,30 +3,36 @@
 import re
 
 from approvald.findings import Rule
-from approvald.rules.options import Options
+from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.fallback import DESTRUCTIVE_VERB, erases_database
 from approvald.rules.services.kinds import DEPLOY, ERASE_DATABASE, PUBLISH
+from approvald.rules.wrappers.runners import node_options
 from approvald.shell.command import Command
 
-_ANY_LOSS = re.compile("drop|reset|wipe|nuke|purge|destroy|truncate|fresh|prod|publish")
+_WITH_RECIPES = "make just task mise poe invoke inv"
+_RECIPE_VALUED = "-C --directory -f --file --justfile -d --dir --working-directory -t --taskfile --dotenv-path"
+_ANY_LOSS = re.compile("drop|reset|wipe|nuke|purge|destroy|truncate|fresh|rollback|revert|undo|down|prod|publish")
 _DEPLOYS = re.compile(r"(?:deploy|release|publish)[-_:]?prod(?:uction)?|prod(?:uction)?[-_:]deploy")
 _DESTROYS = re.compile(r"(?:\w+[-_:])?destroy(?:[-_:]\w+)?")
 
 
-@handles("npm pnpm yarn bun make just task mise composer turbo nx")
+@handles(f"{_WITH_RECIPES} npm pnpm yarn bun deno composer turbo nx pdm pixi")
 def named_task(command: Command) -> None:
     if not _ANY_LOSS.search(" ".join(command.args)):
         return
-    options = Options(command.args, "-C -f --filter --workspace --prefix --cwd")
-    if command.name in ("make", "just", "task", "mise") and options.has("-n --dry-run --dry --just-print"):
+    is_recipe = command.name in words(_WITH_RECIPES)
+    options = Options(command.args, _RECIPE_VALUED if is_recipe else node_options(command))
+    if is_recipe and options.has("-n --dry-run --dry --just-print --show --summary --list"):
         return
     operands = options.operands
-    if command.name != "make":
-        operands = operands[1:2] if operands[:1] in (["run"], ["run-script"]) else operands[:1]
-    for task in operands:
-        if found := _harm_of(task, is_recipe=command.name in ("make", "just", "task")):
+    if operands[:1] in (["run"], ["run-script"], ["task"]):
+        operands = operands[1:]
+    # `just db reset` is a recipe in a module, or one with an argument.
+    tasks = operands if command.name in ("make", "turbo") else operands[:1]
+    for task in tasks + [":".join(operands[:2])] * (command.name == "just" and operands[:1] == ["db"]):
+        if found := _harm_of(task, is_recipe):
             command.flag(found, targets.placed(command, [task], "DATABASE_URL"))
 
 

@@ -8,11 +8,14 @@ from approvald.rules.options import words
 from approvald.shell.values import DECODED, DOWNLOADED, UNKNOWN
 
 # These mean a loss whatever the tool is.
-DESTROYING = words("delete destroy purge drop wipe terminate truncate erase nuke obliterate teardown decommission")
+DESTROYING = words(
+    """delete destroy purge drop wipe terminate truncate erase nuke obliterate teardown decommission undeploy unpublish
+    deprovision"""
+)
 # These mean a loss on a tool that is known to manage a service; elsewhere they often tidy a list or a cache.
 REMOVING = DESTROYING | words(
     """rm del remove rb rmr rmdir deleteall flush clear prune revoke reset uninstall unregister deregister unset forget
-    expire expunge evict undeploy unpublish deprovision rebuild reimage reinstall empty cleanup assassinate"""
+    expire expunge evict rebuild reimage reinstall empty cleanup assassinate"""
 )
 DISRUPTING = words(
     """stop restart reboot shutdown poweroff halt kill disable deactivate suspend pause deallocate drain failover
@@ -29,6 +32,9 @@ HARMLESS = words(
 AMBIGUOUS = words(
     "logs log run deploy search build test status query watch start dev serve trigger link plan use call publish submit"
 )
+
+# Before one of these, a word such as `archive` or `failover-group` is a noun.
+_AFTER_A_GROUP = words("list ls show describe status get create update exists wait")
 
 _SWITCHES = words(
     """--force --yes -y --quiet -q --silent --debug --verbose --json --all --recursive --insecure --confirm --dry-run
@@ -59,10 +65,10 @@ def first_verb(operands: Sequence[str], verbs: Container[str]) -> str | None:
         if operand in HARMLESS or (":" in operand and parts[-1] in HARMLESS):
             return None
         # `get-logs` may be a verb and `ssh-keys` a group, so only a plain verb counts after either.
-        if operand in AMBIGUOUS or parts[0] in HARMLESS:
+        if operand in AMBIGUOUS or (parts[0] in HARMLESS and ":" not in operand):
             names_may_follow = True
         elif verb := next((part for part in parts if part in verbs), None):
-            is_group = following in ("list", "show", "describe", "status") and (verb in DISRUPTING or len(parts) > 1)
+            is_group = following in _AFTER_A_GROUP and (verb in DISRUPTING or len(parts) > 1)
             return None if is_group else verb
     return None
 

@@ -72,7 +72,10 @@ def tmux(command: Command) -> None:
 
 def _tmux_command(command: Command, name: str, *args: str) -> None:
     def is_one_of(names: str) -> bool:
-        return name in words(names) or (len(name) > 4 and any(each.startswith(name) for each in words(names)))
+        # tmux takes a prefix of a name, but `display` is display-message's own alias.
+        return name in words(names) or (
+            len(name) > 4 and name != "display" and any(each.startswith(name) for each in words(names))
+        )
 
     if is_one_of("send-keys send"):
         keys = Options(args, "-t -N -c", in_order=True).operands

@@ -141,7 +141,7 @@ def _as_pids(victims: str) -> str:
     return (_PIDS_OF + re.sub(r"[^\w.-]", "_", victims) if victims else NAME) + "\n"
 
 
-@handles("killall")
+@handles("killall fkill")
 def kill_named(command: Command) -> None:
     args = [arg for arg in command.args if not re.fullmatch(_SIGNAL, arg)]
     options = Options(args, "-s --signal -u --user -o --older-than -y --younger-than -n --ns -Z")

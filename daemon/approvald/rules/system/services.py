@@ -31,12 +31,14 @@ CRON = rule(
 
 _SYSTEMCTL_VALUED = (
     "-t --type -p --property -P -s --signal -H --host -M --machine -n --lines -o --output --state --root "
-    "--job-mode --kill-whom --kill-who --what --when --message --preset-mode"
+    "--job-mode --kill-whom --kill-who --what --when --message --preset-mode --legend --timestamp --image "
+    "--check-inhibitors --boot-loader-entry --boot-loader-menu --drop-in --reboot-argument"
 )
 _CHANGES_UNITS = (
     "start stop restart try-restart reload reload-or-restart try-reload-or-restart condrestart force-reload kill "
     "clean freeze enable disable reenable preset preset-all mask unmask link revert edit isolate set-default "
-    "set-property add-wants add-requires set-environment unset-environment import-environment daemon-reexec bind"
+    "set-property add-wants add-requires set-environment unset-environment import-environment daemon-reexec bind "
+    "mount-image"
 )
 _SHUTS_DOWN = "poweroff reboot halt kexec soft-reboot"
 _SUSPENDS = "suspend hibernate hybrid-sleep suspend-then-hibernate sleep rescue emergency exit switch-root"

@@ -21,13 +21,18 @@ SUDO_PASSWORD = rule(
 # The options that take a value, and how many operands come before the command.
 _PREFIXES: dict[str, tuple[str, int]] = {
     **dict.fromkeys(
-        "nohup setsid busybox toybox unbuffer chronic fakeroot eatmydata torsocks valgrind dbus-run-session firejail "
+        "nohup setsid busybox toybox unbuffer chronic fakeroot eatmydata torsocks valgrind firejail "
         "command catchsegv shx winpty prlimit tini dumb-init tsocks torify corepack flatpak-spawn host-spawn".split(),
         ("", 0),
     ),
     "exec": ("-a", 0),
+    "dbus-run-session": ("--config-file --dbus-daemon", 0),
     "numactl": ("-i -p -m -N -C --interleave --preferred --membind --cpunodebind --physcpubind", 0),
-    "setpriv": ("--reuid --regid --ruid --rgid --euid --egid --groups --inh-caps --bounding-set --pdeathsig", 0),
+    "setpriv": (
+        "--reuid --regid --ruid --rgid --euid --egid --groups --inh-caps --ambient-caps --bounding-set --pdeathsig "
+        "--securebits --selinux-label --apparmor-profile",
+        0,
+    ),
     "systemd-inhibit": ("--what --who --why --mode", 0),
     "systemd-cat": ("-t --identifier -p --priority", 0),
     "xcrun": ("--sdk --toolchain", 0),
@@ -36,8 +41,8 @@ _PREFIXES: dict[str, tuple[str, int]] = {
     "time": ("-f --format -o --output", 0),
     "nice": ("-n --adjustment", 0),
     "ionice": ("-c --class -n --classdata", 0),
-    "stdbuf": ("-i -o -e", 0),
-    "chrt": ("", 1),
+    "stdbuf": ("-i -o -e --input --output --error", 0),
+    "chrt": ("-T -P -D --sched-runtime --sched-period --sched-deadline", 1),
     "taskset": ("", 1),
     "faketime": ("", 1),
     "setarch": ("", 1),
@@ -49,29 +54,36 @@ _PREFIXES: dict[str, tuple[str, int]] = {
     "wsl": ("-d --distribution -u --user --cd", 0),
     "sandbox-exec": ("-f -n -p -D", 0),
     "caffeinate": ("-t -w", 0),
-    "strace": ("-e -o -p -s -u -E -P -a -I -X", 0),
+    "strace": ("-e -o -p -s -u -E -P -a -I -X -b -S -U --output --trace --user --env --string-limit", 0),
     "ltrace": ("-e -o -p -s -u -l", 0),
-    "unshare": ("-S -G -R -w", 0),
+    "unshare": (
+        "-S --setuid -G --setgid -R --root -w --wd --map-user --map-users --map-group --map-groups --propagation "
+        "--setgroups --monotonic --boottime",
+        0,
+    ),
     "xvfb-run": ("-s --server-args -n --server-num -e -f", 0),
     "proxychains": ("-f", 0),
     "sshpass": ("-p -f -d -P", 0),
     "rlwrap": ("-H -S -f", 0),
     "gosu": ("", 1),
     "su-exec": ("", 1),
-    "dotenv": ("-e -f -c -v", 0),
 }
 _LOADERS = (
     "ld.so ld-linux.so.2 ld-linux-x86-64.so.2 ld-linux-aarch64.so.1 ld-linux-armhf.so.3 ld-linux-riscv64-lp64d.so.1 "
     "ld64.so.1 ld64.so.2 "
 ) + " ".join(f"ld-musl-{cpu}.so.1" for cpu in "x86_64 i386 aarch64 arm armhf riscv64 powerpc64le s390x".split())
 _LOADER_VALUED = "--library-path --preload --argv0 --audit --inhibit-rpath --glibc-hwcaps-prepend --glibc-hwcaps-mask"
-_SUDO_VALUED = "-u --user -g --group -h --host -p --prompt -C -D --chdir -R -r -t -T -U"
+_SUDO_VALUED = (
+    "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -r --role -t --type -T "
+    "--command-timeout -U --other-user"
+)
 _BWRAP_VALUES = {
     **dict.fromkeys(
         words(
             "--chdir --dev --proc --tmpfs --dir --uid --gid --hostname --unsetenv --sync-fd --info-fd --seccomp "
             "--perms --remount-ro --cap-add --cap-drop --args --argv0 --json-status-fd --block-fd --size "
-            "--mqueue --lock-file"
+            "--mqueue --lock-file --add-seccomp-fd --exec-label --file-label --overlay-src --ro-overlay --tmp-overlay "
+            "--pidns --userns --userns2 --userns-block-fd"
         ),
         1,
     ),
@@ -91,6 +103,13 @@ def prefix(command: Command) -> str:
     return command.run(argv[argv[:1] == ["--"] :])
 
 
+@handles("dotenv", despite_help=True)
+def dotenv(command: Command) -> str:
+    """Python's takes `run` before the command; Node's and Ruby's do not."""
+    argv = Options(command.args, "-e -f --file -c -v", in_order=True).operands
+    return command.run(Options(argv[1:], in_order=True).operands if argv[:1] == ["run"] else argv)
+
+
 @handles(_LOADERS, despite_help=True)
 def dynamic_loader(command: Command) -> str | None:
     options = Options(command.args, _LOADER_VALUED, in_order=True)
@@ -108,7 +127,7 @@ def nsenter(command: Command) -> str:
 
 @handles("chroot", despite_help=True)
 def chroot(command: Command) -> str:
-    root, *argv = Options(command.args, in_order=True).operands or ["/"]
+    root, *argv = Options(command.args, "--groups --userspec", in_order=True).operands or ["/"]
     outer = command.place.mounts.get(command.path(root)) if command.place and command.place.mounts else None
     # In a container, a mount may lead back to this machine.
     place = Place(command.place.name, "/", {"": outer}) if command.place and outer else None
@@ -195,13 +214,13 @@ def su(command: Command) -> str:
 
 @handles("flock", despite_help=True)
 def flock(command: Command) -> str:
-    argv = Options(command.args, "-w --timeout --wait -E", in_order=True).operands[1:]
+    argv = Options(command.args, "-w --timeout --wait -E --conflict-exit-code", in_order=True).operands[1:]
     return command.run(["sh", "-c", *argv[1:]] if argv[:1] in (["-c"], ["--command"]) else argv)
 
 
 @handles("watch", despite_help=True)
 def watch(command: Command) -> None:
-    options = Options(command.args, "-n --interval -q", in_order=True)
+    options = Options(command.args, "-n --interval -q --equexit", in_order=True)
     command.run(options.operands if options.has("-x --exec") else ["sh", "-c", " ".join(options.operands)])
 
 

@@ -6,7 +6,7 @@ from approvald.rules.effects import holds_credentials
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command, Place
-from approvald.shell.values import NAME
+from approvald.shell.values import NAME, SECRET
 
 HOST_ACCESS = rule(
     "containers.host-access",
@@ -20,7 +20,8 @@ HOST_ACCESS = rule(
 _SSH_VALUED = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
 _ENGINE_VALUED = (
     "-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory --profile "
-    "--env-file --connection --url -n --namespace"
+    "--env-file --connection --url -n --namespace --tlscacert --tlscert --tlskey --ansi --parallel --progress "
+    "--cgroup-manager --events-backend --identity --root --runroot --runtime --storage-driver --storage-opt --tmpdir"
 )
 _CONTAINER_VALUED = (
     "-e --env --env-file -u --user -w --workdir -v --volume --mount -p --publish --name --network --net --entrypoint "
@@ -30,10 +31,20 @@ _CONTAINER_VALUED = (
     "--stop-timeout --stop-signal --cidfile --cgroupns --cgroup-parent -c --cpu-shares --cpuset-cpus --cpu-quota "
     "--cpu-period --memory-swap --memory-reservation --pids-limit --sysctl --storage-opt --ip --ip6 --mac-address "
     "--network-alias --dns-search --dns-option --domainname --uts --label-file --annotation --volume-driver "
-    "--health-interval --health-retries --health-timeout --health-start-period --oom-score-adj --pod --secret"
+    "--health-interval --health-retries --health-timeout --health-start-period --oom-score-adj --pod --secret "
+    "--blkio-weight --blkio-weight-device --cpu-rt-period --cpu-rt-runtime --cpuset-mems --device-cgroup-rule "
+    "--device-read-bps --device-read-iops --device-write-bps --device-write-iops --health-start-interval --isolation "
+    "--link-local-ip --memory-swappiness --env-from-file --arch --os --variant --authfile --cgroups --uidmap --gidmap "
+    "--hostuser --image-volume --pidfile --requires --sdnotify --systemd --timeout --tz --umask --unsetenv"
 )
+_KUBECTL_VALUED = (
+    "-n --namespace -c --container --context --kubeconfig --cluster --user -s --server --token --as --as-group -v --v "
+    "--request-timeout --cache-dir --certificate-authority --client-certificate --client-key --image --profile"
+)
+_HOST_DIRECTORIES = words("/ /etc /usr /bin /sbin /lib /boot /root /home /var /var/lib /proc")
 # Images whose entry point is the tool that they are named for.
 _TOOL_IMAGES = words("terraform opentofu aws kubectl helm git mc rclone restic flyway liquibase vault migrate pulumi")
+NEW_CONTAINER = NAME + "new-container"  # what `run -d` and `create` are taken to print
 _WORKDIR = "/app"  # an image's own is unknown, but it is nearly always the application's
 
 
@@ -52,32 +63,39 @@ def ssh(command: Command) -> str | None:
     return None
 
 
-@handles("docker podman nerdctl docker-compose podman-compose", despite_help=True)
-def container(command: Command) -> None:
+@handles("docker podman podman-remote nerdctl finch docker-compose podman-compose", despite_help=True)
+def container(command: Command) -> str | None:
     args, composed = Options(command.args, _ENGINE_VALUED, in_order=True).operands, command.name.endswith("compose")
     if args[:1] in (["compose"], ["container"]):
         args, composed = Options(args[1:], _ENGINE_VALUED, in_order=True).operands, args[0] == "compose"
     if args[:1] == ["cp"] and len(ends := Options(args[1:], "--index").operands) == 2:
         _copies(command, *ends)
-    if args[:1] not in (["exec"], ["run"]):
-        return
-    options = Options(args[1:], _CONTAINER_VALUED, in_order=True)
+    if args[:1] == ["unshare"]:
+        command.run(Options(args[1:], in_order=True).operands)
+    if args[:1] not in (["exec"], ["run"], ["create"]):
+        return None
+    options, is_new = Options(args[1:], _CONTAINER_VALUED, in_order=True), args[0] != "exec"
     if not options.operands:
-        return
+        return None
     name, *argv = options.operands
     if entrypoint := options.value("--entrypoint"):
         argv.insert(0, entrypoint)
-    elif args[0] == "run" and not composed:
+    elif is_new and not composed:
         tool = name.rpartition("/")[2].partition(":")[0].removesuffix("-cli")
         if tool in _TOOL_IMAGES and argv[:1] not in ([tool], ["sh"], ["bash"]):
             argv.insert(0, tool)
-    is_throwaway = args[0] == "run" and not composed and not options.has("--volumes-from")
+    is_throwaway = is_new and not composed and not options.has("--volumes-from")
     place = Place(name, options.value("-w --workdir") or _WORKDIR, _mounts(command, options) if is_throwaway else None)
-    shares_host = any(path == "/" or path.endswith("docker.sock") for path in (place.mounts or {}).values())
-    if args[0] == "run" and (shares_host or options.has("--privileged") or options.value("--pid") == "host"):
+    shares_host = any(
+        path in _HOST_DIRECTORIES or path.endswith("docker.sock") for path in (place.mounts or {}).values()
+    )
+    if is_new and (shares_host or options.has("--privileged") or options.value("--pid") == "host"):
         command.flag(HOST_ACCESS, name)
     env: dict[str, str | None] = dict(pair.partition("=")[::2] for pair in options.values("-e --env") if "=" in pair)
-    command.run(argv[argv[:1] == ["--"] :], env=env, place=place)
+    printed = command.run(argv[argv[:1] == ["--"] :], env=env, place=place)
+    if is_new and (args[0] == "create" or options.has("-d --detach")):
+        return NEW_CONTAINER + "\n"
+    return SECRET if SECRET in printed else None
 
 
 def _copies(command: Command, source: str, destination: str) -> None:
@@ -105,7 +123,7 @@ def _mounts(command: Command, options: Options) -> dict[str, str]:
 
 @handles("kubectl oc", despite_help=True)
 def pod(command: Command) -> None:
-    options = Options(command.args, "-n --namespace -c --container --context --kubeconfig")
+    options = Options(command.args, _KUBECTL_VALUED)
     match options.operands:
         case ["exec" | "rsh" | "debug", name, *argv]:
             if options.operands[0] == "debug" and name.startswith(("node/", "nodes/", "no/")):
@@ -113,8 +131,10 @@ def pod(command: Command) -> None:
             command.run(options.after_dashes or argv, place=Place(name, _WORKDIR))
         case ["cp", source, destination]:
             _copies(command, source, destination)
-        case ["run", name, *_] if options.after_dashes:
-            command.run(options.after_dashes, place=Place(name, _WORKDIR, {}))
+        case ["run", name, *_]:
+            if options.has("--privileged"):
+                command.flag(HOST_ACCESS, name)
+            command.run(options.after_dashes or (), place=Place(name, _WORKDIR, {}))
 
 
 @handles("pdsh pssh parallel-ssh clush dsh tsh", despite_help=True)
@@ -132,6 +152,14 @@ def with_home_mounted(command: Command) -> None:
     """The home and the working directory inside are this machine's."""
     if command.args[:1] == ["exec"]:
         command.run(Options(command.args[1:], "-B --bind -H --home --pwd --env", in_order=True).operands[1:])
+
+
+@handles("devcontainer", despite_help=True)
+def dev_container(command: Command) -> None:
+    """The project inside is this one."""
+    if command.args[:1] == ["exec"]:
+        valued = "--workspace-folder --config --container-id --id-label --remote-env --docker-path --log-level"
+        command.run(Options(command.args[1:], valued, in_order=True).operands, place=Place("devcontainer", _WORKDIR))
 
 
 @handles("adb")

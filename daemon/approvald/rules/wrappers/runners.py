@@ -9,23 +9,29 @@ from approvald.rules.options import Options, words
 from approvald.rules.registry import HANDLERS, handles
 from approvald.shell.command import Command
 
+_UV_VALUED = """-p --python -w --with --with-editable --with-requirements --project --directory --package --from --extra
+    --no-extra --group --only-group --no-group --env-file --index --default-index -i --index-url --extra-index-url -f
+    --find-links --index-strategy --keyring-provider -P --upgrade-package --resolution --prerelease --fork-strategy
+    --exclude-newer --reinstall-package --refresh-package --link-mode -C --config-setting --no-build-package
+    --no-binary-package --no-build-isolation-package --python-platform --cache-dir --color --allow-insecure-host
+    --config-file -c --constraints --overrides -b --build-constraints --torch-backend"""
 # The subcommands that run a program, and the options that take a value.
 _RUNNERS: dict[str, tuple[str, str]] = {
-    "uv": (
-        "run",
-        "-p --python --with --with-editable --with-requirements --project --directory --package --extra --group "
-        "--env-file --index --from --only-group --no-group",
-    ),
+    "uv": ("run", _UV_VALUED),
     "pipx": ("run", "--spec --python"),
-    **dict.fromkeys(("poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "devbox"), ("run", "-C -e --environment")),
+    **dict.fromkeys(
+        ("poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "devbox"),
+        ("run", "-C --directory -P -p --project -e --env --environment --manifest-path"),
+    ),
+    "bundle": ("exec exe ex e", "--gemfile"),
     **dict.fromkeys(("conda", "mamba", "micromamba"), ("run", "-n --name -p --prefix --cwd")),
-    **dict.fromkeys(("bundle", "rbenv", "pyenv", "nodenv", "asdf", "composer", "opam", "stack"), ("exec", "")),
+    **dict.fromkeys(("rbenv", "pyenv", "nodenv", "asdf", "composer", "opam", "stack"), ("exec", "")),
     **dict.fromkeys(("fnm", "lerna", "ddev", "goenv", "jenv"), ("exec", "--using --scope --concurrency -s --service")),
     **dict.fromkeys(("volta", "foreman", "honcho", "toolbox", "dotenvx"), ("run", "--node --npm -e -f -c --container")),
     "distrobox": ("enter", "-n --name"),
 }
-_FETCHERS_VALUED = "-p --package -c --call --from --with --python -w --workspace --registry --prefix --cache --index"
-_NODE_VALUED = "-C --dir --prefix --cwd -F --filter --workspace --loglevel --registry"
+_FETCHERS_VALUED = "-p --package -c --call -w --workspace --registry --prefix --cache --loglevel"
+_NODE_VALUED = "-C --dir --prefix --cwd -F --filter --filter-prod --workspace --loglevel --reporter --registry"
 _OWN_SUBCOMMANDS = words("install i add remove rm unlink link ln env find patch import init list ls info set x pack")
 _LIFECYCLE = {"t": "test", "test": "test", "start": "start", "stop": "stop", "restart": "restart"}
 
@@ -42,15 +48,17 @@ def _run_package(command: Command, argv: list[str]) -> str:
 
 @handles(" ".join(_RUNNERS), despite_help=True)
 def runner(command: Command) -> str | None:
-    verb, valued = _RUNNERS[command.name]
+    verbs, valued = _RUNNERS[command.name]
     args = Options(command.args, valued, in_order=True).operands
     args = args[args[:2] == ["tool", "run"] :]
-    if args[:1] != [verb]:
+    if not args or args[0] not in words(verbs):
         return None
     options = Options(args[1:], valued, in_order=True)
     argv = options.operands
     if command.name == "distrobox" and "--" in argv:
         argv = argv[argv.index("--") + 1 :]
+    if command.name == "hatch" and argv:  # ENVIRONMENT:PROGRAM
+        argv[0] = argv[0].rpartition(":")[2]
     if argv and (argv[0] == "-" or argv[0].endswith(".py")):
         argv = ["python", *argv]
     return command.run(argv, cwd=options.value("--directory --cwd"))
@@ -89,14 +97,19 @@ def fetcher(command: Command) -> str:
 
 
 def _fetch_and_run(command: Command, args: list[str]) -> str:
-    options = Options(args, _FETCHERS_VALUED, in_order=True)
+    options = Options(args, _UV_VALUED if command.name == "uvx" else _FETCHERS_VALUED, in_order=True)
     line = options.value("-c --call") if command.name != "uvx" else None
     return command.run_shell(line) if line else _run_package(command, options.operands)
 
 
+def node_options(command: Command) -> str:
+    """Those that take a value. pnpm's `-w` takes none."""
+    return _NODE_VALUED + " -w" * (command.name == "npm")
+
+
 @handles("npm pnpm yarn bun", despite_help=True)
 def node_package_manager(command: Command) -> str | None:
-    options = Options(command.args, _NODE_VALUED + " -w" * (command.name == "npm"), in_order=True)
+    options = Options(command.args, node_options(command), in_order=True)
     verb, *rest = options.operands or [""]
     if verb == "workspace" and command.name == "yarn":
         return command.run(["yarn", *rest[1:]])
@@ -105,7 +118,7 @@ def node_package_manager(command: Command) -> str | None:
     if verb in ("exec", "dlx", "x"):
         return _fetch_and_run(command, rest)
     if verb in ("run", "run-script"):
-        verb, *rest = Options(rest, _NODE_VALUED, in_order=True).operands or [""]
+        verb, *rest = Options(rest, node_options(command), in_order=True).operands or [""]
     elif command.name == "npm":
         verb = _LIFECYCLE.get(verb, "")
     elif verb in _OWN_SUBCOMMANDS or (command.name, verb) == ("bun", "test"):
@@ -116,8 +129,8 @@ def node_package_manager(command: Command) -> str | None:
             if name in scripts:
                 arguments = shlex.join(rest[rest[:1] == ["--"] :]) if name == verb else ""
                 _run_script(command, manifest, f"{scripts[name]} {arguments}")
-    elif verb in HANDLERS and command.name != "npm" and rest:
-        command.run([verb, *rest])
+    elif verb in HANDLERS and rest:  # a program, or an unseen script that is named for one
+        command.run([verb, *rest[rest[0] == "--" :]])
     return None
 
 
