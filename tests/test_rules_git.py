@@ -10,7 +10,8 @@ from approvald.analysis import analyse_text
 from approvald.context import Context
 from approvald.disk import Disk
 from approvald.rules.git.invocation import Git
-from approvald.rules.git.losses import Kind, losses
+from approvald.rules.git.losses import Kind
+from approvald.rules.git.subcommands import losses
 
 ASKED = r"""
 git reset --har

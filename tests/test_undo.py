@@ -37,6 +37,7 @@ git checkout -qb side; echo side > README.md; git commit -qam side
 git checkout -q main; echo main > README.md; git commit -qam main; git merge -q side || true
 """
 TREES = "mkdir -p new/a data/a; echo theirs > new/a/b; echo mine > data/a/b"
+SETTINGS = "echo theirs > .env; git add -f .env; git commit -qm settings"
 PURGE = "git reflog expire --expire=now --all; git gc -q --prune=now"
 NAMES = [
     "a",
@@ -129,6 +130,20 @@ def world(tmp_path):
         ("git branch old" + COMMITS + "git checkout -q old", "git branch -M main"),
         (TOPIC + COMMITS + "git branch old topic~", "git branch -M old topic"),
         (COMMITS, "git reset --keep HEAD~2"),
+        (COMMITS, "git update-ref HEAD HEAD~"),
+        (TOPIC, "git fetch -q . +main:topic"),
+        ("echo x >> src/app.py", "git diff -R | git apply"),
+        ("git worktree add -q ../review; echo x > ../review/mine", "git worktree remove -f review"),
+        ("echo x >> src/app.py", "cd src; for name in $(ls); do rm ./$name; done"),
+        ("echo x >> src/app.py", "for name in $(ls src); do echo y > src/$name; done"),
+        ("echo 'cp README.md src/app.py' > setup.sh", "sh setup.sh"),
+        ("echo x > app.py", "ln -sf src/app.py"),
+        ("echo x > a.md", "uniq README.md a.md"),
+        ("echo x > a.md", "iconv -f utf8 -t utf8 -o a.md README.md"),
+        ("echo x > a.md", "sed -n 'w a.md' README.md"),
+        ("echo x > app.py", "cp --target src app.py"),
+        ("mkdir -p new/src; echo x > new/src/app.py", "cd new; cp --parents src/app.py .."),
+        ("mkdir data; echo x > data/a", "python3 -m venv --without-pip --clear data; rm -r data"),
     ],
 )
 def test_one_undo_reverses_the_line_and_another_reverses_that(world, before, text):
@@ -205,7 +220,15 @@ def test_a_bare_undo_passes_over_a_builds_cleanup_for_a_fresh_loss_only(world, m
         ("git clone -q . .venv/src/tool", ".venv/src/tool/README.md", "rm -rf .venv"),
         ("mkdir build; touch build/{1..1200}.js; echo 'rm -r build' > clean.sh", "build/plan.md", "sh clean.sh"),
         ("mkdir dist; touch dist/a.js; git add -f dist; echo 'rm dist/*' > clean.sh", "dist/a.js", "sh clean.sh"),
-        (CONFLICT, "README.md", "git merge --abort; git checkout --theirs README.md"),
+        (CONFLICT, "README.md", "git merge --abort"),
+        (CONFLICT, "README.md", "git checkout --theirs README.md"),
+        (f"git checkout -qb topic; {SETTINGS}; git checkout -q main", ".env", "git checkout topic"),
+        (f"git clone -q . ../remote; (cd ../remote; {SETTINGS})", ".env", "git pull ../remote"),
+        ("echo b > b.txt", "a.txt", "for name in *.txt; do mv $name missing-folder; done"),
+        ("echo b > b.txt", "a.txt", "mv a.txt missing-folder; mv b.txt missing-folder"),
+        ("echo a > src/a.txt", "docs/a.txt", "find docs src -name '*.txt' -exec mv {} . ';'"),
+        ("mkdir tmp", "a.txt", "mv a.txt tmp/a.tmp; rm tmp/a.tmp"),
+        ("", ".git/hooks/pre-push", "rm .git/hooks/pre-push"),
         ("git worktree add -q ../review", "../review/.env", "git worktree remove ../review"),
     ],
 )

@@ -28,7 +28,7 @@ class Census:
         self.hidden_edits: list[str] = []
         self.misplaced: list[str] = []  # only copies inside output directories
         self._damage = damage
-        self._home = context.home
+        self._context = context
         self._real_home = os.path.realpath(context.home)
         self._project = (project := project_of(context)) and os.path.realpath(project)
         self._needs_proof = needs_proof
@@ -66,6 +66,9 @@ class Census:
             self._output(path, folder, is_directory)
         elif stat.S_ISLNK(status.st_mode):
             self._damage.files[path] = 0  # what it points to stays
+        elif is_directory and self._needs_proof and self._is_spare_clone(path):
+            self._damage.spare.add(path)
+            self._damage.regenerable.add(path)
         else:
             before = len(self._damage.only_copies)
             files = walk(path, self._deadline, self._enters, self._cannot_read) if is_directory else [(path, status)]
@@ -78,6 +81,22 @@ class Census:
                 self.misplaced += [each for each in self._damage.only_copies[before:] if self._is_work(each, folder)]
             elif top and (target := output.compiler_target(path, top)):
                 self._excuse_compiled(path, target, before)
+
+    def _is_spare_clone(self, path: str) -> bool:
+        """Whether it was cloned into the project, and a remote has all that is in it."""
+        if not (self._project and path.startswith(self._project + "/") and os.path.isdir(path + "/.git")):
+            return False
+        if any(os.path.lexists(f"{path}/.git/{name}") for name in ("modules", "worktrees")):
+            return False
+        try:
+            repository = Repository(path, self._context.home, self._deadline)
+            if not repository.git_directory or repository.has_unpushed("--all", "HEAD") or repository.changes([]):
+                return False
+        except GitError:
+            return False
+        inside = Damage("", finished=True)
+        Census(inside, self._context, self._tracker).take(f"{path}/{name}" for name in {*os.listdir(path)} - {".git"})
+        return inside.is_harmless
 
     def _unusual_output(self, path: str, top: str | None, is_directory: bool) -> str | None:
         """The path or its parent, if the disk shows it to be output though its name does not."""
@@ -115,8 +134,9 @@ class Census:
 
     def _excuse_compiled(self, root: str, target: str, first: int) -> None:
         known, only_copies = self._known, self._damage.only_copies
-        if only_copies[first:] and target not in known.directories and known.ignores(target):
-            only_copies[first:] = [path for path in only_copies[first:] if not self._is_compiled(path)]
+        if only_copies[first:] and target not in known.directories:
+            is_compiled = self._is_compiled if known.ignores(target) else output.is_binary
+            only_copies[first:] = [path for path in only_copies[first:] if not is_compiled(path)]
             self._damage.spare.add(root)
 
     def _is_compiled(self, path: str) -> bool:
@@ -171,10 +191,14 @@ class Census:
         return not output.is_copy(path, [*output.originals_beside(folder, relative), *known.namesakes(path)])
 
     def _has_work_of_its_own(self, clone: str) -> bool:
-        repository = Repository(clone, self._home, self._deadline)
+        repository = Repository(clone, self._context.home, self._deadline)
         try:
             new = (path for path in repository.untracked([]) if output.looks_like_work(clone, path, is_guessed=True))
-            return bool(repository.changes([])) or repository.has_unpushed_commits() or any(new)
+            # A linked work tree has no commits of its own, and a package manager leaves HEAD on any commit.
+            has_commits = os.path.isdir(clone + "/.git") and repository.has_unpushed(
+                "--branches", "--glob=refs/stas[h]"
+            )
+            return has_commits or bool(repository.changes([])) or any(new)
         except GitError:
             return False  # tools leave files of that name, too
 

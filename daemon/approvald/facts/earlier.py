@@ -20,7 +20,10 @@ _LEAVE_WORK_IN_PLACE = INERT | words(
     "basename realpath readlink mktemp timeout time nice touch chmod cp mv ln rm unlink tar zip unzip curl wget git "
     "make cmake ctest ninja meson gcc g++ cc c++ clang clang++ rustc cargo go javac mvn gradle gradlew dotnet tsc "
     "npm npx pnpm yarn bun vite webpack jest vitest pip pip3 uv poetry pytest tox ruff mypy sphinx-build "
-    "rimraf del-cli del premove shx rollup esbuild tsup babel next turbo"
+    "rimraf del-cli del premove shx rollup esbuild tsup babel next turbo ng nx lerna eslint prettier deno "
+    "deactivate conda pyenv nvm pdm hatch pipenv coverage black flake8 mkdocs hugo jekyll pdflatex latexmk doxygen "
+    "flutter dart swift xcodebuild mix rebar3 cabal stack dune zig bazel sbt lein ant mvnw bundle composer conan scons "
+    "autoreconf pkill pgrep killall"
 )
 _PYTHON_BUILDS = words("setup.py build venv pip pytest unittest compileall")
 

@@ -8,7 +8,7 @@ from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
 from approvald.facts.overlay import overlaid, unpacked
-from approvald.facts.patterns import Pattern, status_of
+from approvald.facts.patterns import Pattern, status_of, with_real_parents
 from approvald.facts.repository import Repository, literally
 from approvald.facts.steps import Step
 from approvald.rules.effects import Unpacked, Write, Written
@@ -23,7 +23,9 @@ _MOST_EDITED_BYTES = 50 * 10**6
 def probe_edit(step: Step, effect: Written, earlier: Earlier, damage: Damage, deadline: Deadline) -> None:
     """Copying a file costs less than asking git whether it needs copying, so git is asked only if none is named."""
     context, path = step.command.walker.context, effect.location.path
-    paths: list[str] | None
+    if is_vague(path) and effect.how is not Write.EDIT:
+        damage.spare.update(possible_files(path, deadline))
+        return
     if isinstance(effect, Unpacked):
         is_made_first = any(each.path == effect.archive for each in earlier.written())
         paths = None if is_made_first else unpacked(effect, deadline)
@@ -39,6 +41,13 @@ def probe_edit(step: Step, effect: Written, earlier: Earlier, damage: Damage, de
         damage.bytes_to_save += sum(sizes.values())
     elif around and os.path.isdir(around):
         damage.spare.update(_uncommitted(step, os.path.realpath(around), deadline))
+
+
+def possible_files(path: str, deadline: Deadline) -> list[str]:
+    """Those that a partly unknown name could be."""
+    return with_real_parents(
+        [each for each in Pattern(as_pattern(path), dot_files=True).paths(deadline) if _size(each)]
+    )
 
 
 def _written(step: Step, effect: Written, deadline: Deadline) -> list[str] | None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 
 from approvald.analysis import Analysis
 from approvald.facts import output
@@ -10,15 +11,15 @@ from approvald.facts.census import Census
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
-from approvald.facts.edits import probe_edit
+from approvald.facts.edits import possible_files, probe_edit
 from approvald.facts.git_calls import takes_work_out
-from approvald.facts.patterns import Pattern, may_overlap, outermost
+from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_parents
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
 from approvald.rules.effects import KEEPING, Deleted, Written
 from approvald.rules.zones import Zone, is_users_cache
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, as_pattern, has_glob, is_known
+from approvald.shell.values import UNKNOWN, has_glob, is_known
 
 # With these in the line, the glob that stands for what find selects is only a likeness.
 _LOOSE_TESTS = frozenset(("-path", "-ipath", "-wholename"))
@@ -34,7 +35,7 @@ def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damag
         _add_origins(step.command, effect.location.path, damage, deadline)
         return
     if step.finding is None and not is_known(effect.location.path):
-        damage.spare.update(_with_real_parents(list(Pattern(as_pattern(effect.location.path)).paths(deadline))))
+        damage.spare.update(possible_files(effect.location.path, deadline))
         return
     pattern = _pattern(analysis, step, effect.location.path, damage)
     if pattern is None:
@@ -94,16 +95,16 @@ def _allow_for_git(earlier: Earlier, target: str, home: str, damage: Damage) -> 
 
 
 def _add_origins(command: Command, landing: str, damage: Damage, deadline: Deadline) -> None:
-    """Putting back what `mv` replaced would otherwise leave the moved file nowhere."""
+    """Putting back what `mv` replaced would leave the moved file nowhere. And moved files may replace one another."""
     origin = command.walker.moves.get(landing, UNKNOWN)
-    if damage.roots and is_known(origin):
-        replaced = set(map(os.path.basename, damage.roots))
-        moved = (path for path in Pattern(origin).paths(deadline) if os.path.isfile(path))
-        for path in _with_real_parents(
-            [each for each in moved if each == origin or os.path.basename(each) in replaced]
-        ):
-            damage.roots.append(path)
-            damage.bytes_to_save += os.lstat(path).st_size
+    if not is_known(origin) or not (damage.roots or has_glob(origin)):
+        return
+    moved = [path for path in Pattern(origin).paths(deadline) if os.path.isfile(path)]
+    name_of = os.path.basename if has_glob(landing) else lambda path: ""
+    rivals = Counter(map(name_of, (*damage.roots, *moved)))
+    for path in with_real_parents([each for each in moved if rivals[name_of(each)] > 1]):
+        damage.roots.append(path)
+        damage.bytes_to_save += os.lstat(path).st_size
 
 
 def _are_leftovers(paths: list[str]) -> bool:
@@ -147,14 +148,8 @@ def _deleted(command: Command, pattern: Pattern, recursive: bool, deadline: Dead
     if through_links and len(command.args) - sum(arg.startswith("-") for arg in command.args) == 1:
         paths = [path for path in paths if os.path.isdir(path)]
     paths = [os.path.realpath(path) if through_links and os.path.isdir(path) else path for path in paths]
-    paths = _with_real_parents(paths)
+    paths = with_real_parents(paths)
     return paths if recursive else [path for path in paths if os.path.islink(path) or not os.path.isdir(path)]
-
-
-def _with_real_parents(paths: list[str]) -> list[str]:
-    split = [os.path.split(path) for path in paths]
-    real = {parent: os.path.realpath(parent) for parent in {parent for parent, _ in split}}
-    return [os.path.join(real[parent], name) for parent, name in split]
 
 
 def _written(pattern: Pattern, damage: Damage, deadline: Deadline) -> list[str]:
@@ -169,7 +164,7 @@ def _add_moved(origins: list[str], census: Census, damage: Damage, deadline: Dea
     if not all(map(is_known, origins)):
         damage.give_up("an earlier step moves something there")
         return
-    found = _with_real_parents([path for origin in origins for path in Pattern(origin).paths(deadline)])
+    found = with_real_parents([path for origin in origins for path in Pattern(origin).paths(deadline)])
     census.take(set(outermost(found)) - set(damage.roots))
     damage.roots += found
     damage.doubt = "an earlier step moves files there" if found else ""

@@ -1,23 +1,24 @@
 """The probe for what a git command would discard."""
 
-import codecs
+import glob
 import os
 import re
 from collections.abc import Iterable
 
 from approvald.analysis import Analysis
 from approvald.facts.census import Census
+from approvald.facts.commits import Commits
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
-from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, changes_stash, could_add_to, moves_head
+from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, could_add_to
 from approvald.facts.patterns import may_overlap, outermost, status_of
-from approvald.facts.repository import Repository
+from approvald.facts.repository import GitError, Repository
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
 from approvald.rules.git.local import DROP_REF
 from approvald.rules.git.losses import Head, Kind, Loss
 from approvald.rules.places import is_generated
-from approvald.rules.zones import Zone, is_within
+from approvald.rules.zones import Zone, is_secret_name, is_within
 from approvald.shell.values import is_known
 
 _MERGE_STATE = "MERGE_HEAD MERGE_MSG MERGE_MODE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD".split()
@@ -37,6 +38,7 @@ class GitProbe:
         self._census = Census(damage, context, tracker)
         self._repository = Repository(os.path.realpath(loss.repository), context.home, tracker.deadline)
         self._plan = GitPlan(self._repository.top, context.home)
+        self._commits = Commits(analysis, loss, self._earlier, self._repository, self._plan, damage)
 
     def run(self) -> None:
         loss, damage = self._loss, self._damage
@@ -52,39 +54,47 @@ class GitProbe:
             damage.give_up("no repository is there yet")
             return
         damage.git = self._plan
-        {Kind.CHANGES: self._changes, Kind.STASH: self._stashes, Kind.REFS: self._refs, Kind.WORK_TREE: self._tree}.get(
-            loss.kind, self._clean
-        )()
+        {
+            Kind.CHANGES: self._changes,
+            Kind.STASH: self._commits.drop_stashes,
+            Kind.REFS: self._commits.drop_refs,
+            Kind.WORK_TREE: self._tree,
+        }.get(loss.kind, self._clean)()
         self._allow_for_earlier_steps()
-        self._weigh_objects()
+        self._commits.weigh()
         damage.finished = True
         if damage.loses_something:
             self._census.count_regenerable()
 
     def _is_a_real_loss(self) -> bool:
-        """Of a command that raised no finding. Files that it drops on purpose are only saved in case."""
-        loss, damage, repository = self._loss, self._damage, self._repository
+        """Of a command that raised no finding. The files that such a command drops are only saved in case."""
+        loss, damage = self._loss, self._damage
         is_known_now = loss.directory and is_known("".join((loss.directory, loss.repository, *loss.names)))
-        if not is_known_now or not os.path.lexists(repository.top + "/.git"):
+        if not (is_known_now and os.path.isdir(loss.directory) and os.path.lexists(self._repository.top + "/.git")):
             return False
         makers = (call for call in self._earlier.git_calls() if call.subcommand in ("init", "clone"))
-        if not os.path.isdir(loss.directory) or (loss.directory != loss.repository and any(makers)):
+        if loss.directory != loss.repository and any(makers):
             return False  # it will run in a new repository, not in the one around that
-        if loss.kind is Kind.WORK_TREE:
-            ignored = self._cleaned(repository.top, ["-dX"], [])
-            damage.spare.update(path for path in ignored if not is_generated(os.path.basename(path)))
-        elif loss.kind is Kind.CHANGES:
-            damage.spare.update(f"{repository.top}/{path}" for path in repository.changes(loss.names, loss.directory))
-        else:
-            self._refs()
-            if damage.commits or self._drops_a_new_commit():
-                damage.alarm = DROP_REF
+        if loss.kind is not Kind.REFS:
+            damage.spare.update(self._dropped_in_passing())
+        elif self._commits.would_be_orphaned():
+            damage.alarm = DROP_REF
         return damage.alarm is not None
 
-    def _drops_a_new_commit(self) -> bool:
-        calls = [call.subcommand for call in self._earlier.git_calls()]
-        is_current = self._repository.branch() in self._plan.refs or "checkout" in calls or "switch" in calls
-        return "commit" in calls and "push" not in calls and self._loss.revision != "HEAD" and is_current
+    def _dropped_in_passing(self) -> list[str]:
+        loss, repository, top = self._loss, self._repository, self._repository.top
+        if loss.kind is Kind.WORK_TREE:
+            return [path for path in repository.cleaned(top, ["-dX"], []) if not is_generated(os.path.basename(path))]
+        if loss.kind is Kind.CHANGES:
+            return [f"{top}/{path}" for path in repository.changes(loss.names, loss.directory)]
+        if not loss.revision or not is_known(loss.revision) or self._is_fetched_first():
+            return [path for path in glob.glob(glob.escape(top) + "/.env*") if is_secret_name(path)]
+        added = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", "--end-of-options", "HEAD")
+        try:
+            paths = repository.records(*added, loss.revision, "--")
+        except GitError:
+            return []  # there is no such commit yet
+        return [f"{top}/{path}" for path in paths if os.path.lexists(f"{top}/{path}")]
 
     @property
     def _pathspecs(self) -> list[str]:
@@ -134,9 +144,9 @@ class GitProbe:
         damage.may_grow = True
         if self._context.watched:
             return  # the exec guard sees this step again, after the fetch
-        if self._save_only(self._cleaned(top, ["-d"], self._pathspecs)):
+        if self._save_only(self._repository.cleaned(top, ["-d"], self._pathspecs)):
             damage.doubt = "what is fetched first could overwrite untracked files"
-        damage.spare.update(filter(os.path.isfile, self._cleaned(top, ["-X"], self._pathspecs)))
+        damage.spare.update(filter(os.path.isfile, self._repository.cleaned(top, ["-X"], self._pathspecs)))
 
     def _incoming(self, pathspecs: list[str]) -> list[str]:
         """The paths that differ in the commit that files will be taken from."""
@@ -159,14 +169,14 @@ class GitProbe:
         self._plan.head = True
         if switched_to := self._branch_switched_to():
             if head and not branch:
-                self._lose_commits([head], [], [])
+                self._commits.lose([head], [], [])
             branch, head = switched_to, self._repository.resolve(switched_to)
         if branch and self._loss.head is Head.RESETS:
             self._plan.refs.add(branch)
         if commit:
             self._plan.kept.add(commit)
         if head and commit and (self._loss.head is Head.RESETS or not branch):
-            self._lose_commits([head], [branch], [commit])
+            self._commits.lose([head], [branch], [commit])
 
     def _branch_switched_to(self) -> str:
         """For `git checkout main && git reset --hard origin/main`, where it is plain which branch is reset."""
@@ -182,8 +192,10 @@ class GitProbe:
 
     def _clean(self) -> None:
         loss = self._loss
-        self._census.take(self._add_roots(self._cleaned(loss.directory, loss.options, self._pathspecs)))
-        if self._ignore_rules_may_change() and self._save_only(self._cleaned(loss.directory, ["-dx"], self._pathspecs)):
+        self._census.take(self._add_roots(self._repository.cleaned(loss.directory, loss.options, self._pathspecs)))
+        if self._ignore_rules_may_change() and self._save_only(
+            self._repository.cleaned(loss.directory, ["-dx"], self._pathspecs)
+        ):
             self._damage.doubt = "an earlier step changes what is ignored"
 
     def _ignore_rules_may_change(self) -> bool:
@@ -208,56 +220,6 @@ class GitProbe:
         inside = [path for path in named if is_known(path) and is_within(path, self._loss.repository)]
         return list(self._repository.tracked(inside if inside == named else [])) if named else []
 
-    def _cleaned(self, directory: str, options: Iterable[str], pathspecs: list[str]) -> list[str]:
-        """What `git clean` itself says it would remove."""
-        listing = self._repository.run("-C", directory, "clean", "-n", *options, "--", *pathspecs)
-        names = [line.removeprefix("Would remove ") for line in listing.split("\n") if line.startswith("Would remove ")]
-        directory = os.path.realpath(directory)
-        return [os.path.normpath(f"{directory}/{_unquoted(name)}") for name in names]
-
-    def _stashes(self) -> None:
-        self._plan.stashes = True
-        everything = [commit for commit, _ in self._repository.stashes()]
-        numbers = [re.fullmatch(r"(?:refs/)?stash@\{(\d+)\}|(\d+)", name) for name in self._loss.names]
-        is_renumbered = any(call.subcommand == "stash" and changes_stash(call) for call in self._earlier.git_calls())
-        if numbers and all(numbers) and not is_renumbered:
-            chosen = [int(number[1] or number[2]) for number in numbers if number]
-            everything = [commit for index, commit in enumerate(everything) if index in chosen]
-        self._damage.stashes.update(everything)
-
-    def _refs(self) -> None:
-        refs, loss = self._repository.refs(), self._loss
-        names = tuple(filter(None, map(self._ref, loss.names)))
-        if not all(is_known(name) and name.startswith("refs/") and "*" not in name for name in names):
-            self._damage.doubt = "its targets are known only when it runs"
-            self._damage.is_upper_bound = True
-            names = tuple(name for name in refs if name.startswith(("refs/heads/", "refs/tags/")))
-        elif any(name not in refs and ("@" in name or name.endswith("/-")) for name in names):
-            self._damage.give_up("its targets are known only when it runs")
-        self._plan.refs.update(names)
-        self._plan.head = loss.head is not Head.STAYS
-        if loss.renamed and (source := self._ref(loss.renamed, "refs/heads/")) in refs:
-            self._plan.refs.add(source)
-            self._plan.head = source == self._repository.branch()
-        if tips := [refs[name] for name in names if name in refs]:
-            self._lose_commits(tips, names, self._new_tips())
-
-    def _ref(self, name: str, prefix: str = "") -> str:
-        return self._here.branch() if name == "HEAD" and self._loss.revision else prefix + name
-
-    @property
-    def _here(self) -> Repository:
-        """Each linked work tree has a HEAD of its own."""
-        return Repository(self._loss.directory, self._context.home, self._tracker.deadline)
-
-    def _new_tips(self) -> list[str]:
-        """Where the ref is put, if that can be told before the line runs."""
-        revision = self._loss.revision
-        is_relative = re.search("(?<!FETCH_)HEAD|@", revision)
-        if not revision or not is_known(revision) or (is_relative and any(map(moves_head, self._earlier.git_calls()))):
-            return []
-        return list(filter(None, [self._here.resolve(revision + "^{commit}")]))
-
     def _tree(self) -> None:
         """A linked work tree goes with its own directory inside the repository."""
         repository, top = self._repository, self._repository.top
@@ -268,16 +230,7 @@ class GitProbe:
         self._damage.roots += [top, repository.git_directory]
         self._damage.git = None
         if not repository.branch():
-            self._lose_commits([repository.resolve("HEAD")], [], [])
-
-    def _lose_commits(self, tips: list[str], doomed: Iterable[str], kept: list[str]) -> None:
-        others = (effect for _, effect, _ in self._analysis.effects if isinstance(effect, Loss))
-        doomed = {*doomed, "refs/stash", *(name for other in others if other.kind is Kind.REFS for name in other.names)}
-        if any(isinstance(effect, Loss) and effect.head is Head.RESETS for _, effect, _ in self._analysis.effects):
-            doomed.add(self._repository.branch())
-        keepers = [*kept, *(commit for name, commit in self._repository.refs().items() if name not in doomed)]
-        request = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in keepers)))
-        self._damage.commits.update(self._repository.run("rev-list", "--stdin", stdin=request.encode()).split())
+            self._commits.lose([repository.resolve("HEAD")], [], [])
 
     def _allow_for_earlier_steps(self) -> None:
         loss, damage, earlier = self._loss, self._damage, self._earlier
@@ -322,7 +275,7 @@ class GitProbe:
         arguments = {arg for call in self._earlier.git_calls() for arg in call.args}
         options = "-d" if arguments.isdisjoint(("-f", "--force", "-a", "--all")) else "-dx"
         self._touch([*repository.changes([]), *repository.hidden_edits(repository.tracked([])), *self._removed_first()])
-        self._save_only(self._cleaned(repository.top, [options], []))
+        self._save_only(self._repository.cleaned(repository.top, [options], []))
         self._plan.stashes = True
         if any(call.args[:1] in (["pop"], ["apply"]) for call in self._earlier.git_calls()):
             for commit, _ in repository.stashes():
@@ -365,25 +318,3 @@ class GitProbe:
         status = status_of(path)
         self._damage.files[path] = status.st_size if status else 0
         self._damage.only_copies.append(path)
-
-    def _weigh_objects(self) -> None:
-        if self._damage.git and (self._damage.commits or self._damage.stashes):
-            request = "".join(f"{line}\n" for line in revisions_to_keep(self._repository, self._plan))
-            usage = self._repository.run("rev-list", "--objects", "--disk-usage", "--stdin", stdin=request.encode())
-            self._damage.bytes_to_save += int(usage)
-
-
-def revisions_to_keep(repository: Repository, plan: GitPlan) -> list[str]:
-    """For rev-list and pack-objects: what nothing would keep from `git gc` once the planned refs are gone."""
-    refs = repository.refs()
-    tips = [refs[name] for name in plan.refs if name in refs]
-    tips += [commit for commit, _ in repository.stashes()] if plan.stashes else []
-    tips += filter(None, [repository.resolve("HEAD")] if plan.head else [])
-    others = {commit for name, commit in refs.items() if name not in plan.refs and name != "refs/stash"}
-    return [*tips, *(f"^{commit}" for commit in others | plan.kept)] if tips else []
-
-
-def _unquoted(name: str) -> str:
-    if not name.startswith('"'):
-        return name
-    return os.fsdecode(codecs.decode(name[1:-1], "unicode_escape").encode("latin-1"))

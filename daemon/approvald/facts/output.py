@@ -26,6 +26,10 @@ _LIKELY_NAME = re.compile(
 )
 # The same, for names that mean nothing without one of these files in or beside the directory.
 _MADE_BY_A_TOOL = {
+    "target": "../pom.xml ../Cargo.toml ../build.sbt ../project.clj ../dbt_project.yml",
+    "build": "../pubspec.yaml ../build.gradle ../build.gradle.kts",
+    "_build": "../dune-project ../mix.exs ../rebar.config",
+    "obj": "project.assets.json",
     "vendor": "autoload.php modules.txt ../.cargo/config.toml",
     "deps": "../mix.exs",
     "cover": "../mix.exs",
@@ -46,17 +50,24 @@ INSTALLED = words("node_modules .venv bower_components")
 # These hold sources as often as output, so each file in them has to show that it was compiled.
 _COMPILER_TARGETS = words("lib libs lib-esm lib-cjs es esm cjs umd bin types typings")
 # One of these in a directory shows that a tool made it.
-_SIGNATURES = words("CACHEDIR.TAG pyvenv.cfg CMakeCache.txt config.status build.ninja .buildinfo .nojekyll")
+_SIGNATURES = words(
+    "CACHEDIR.TAG pyvenv.cfg CMakeCache.txt CMakeFiles config.status build.ninja meson-info .buildinfo .nojekyll"
+)
 _IN_A_VIRTUALENV = words("pyvenv.cfg bin include lib lib64 share etc man .gitignore .lock CACHEDIR.TAG")
 # Builds turn out JavaScript, HTML, CSS, JSON and plain text, but seldom these.
-_HANDWRITTEN = words(
-    "py ipynb c cc cpp h hpp go rs java kt scala swift cs rb php lua pl r jl ex hs ts tsx jsx vue svelte scss sh sql "
-    "proto tf md rst org tex doc docx xls xlsx pptx odt ods psd csv tsv sqlite sqlite3 db env Dockerfile "
-    "pt pth ckpt safetensors npy npz h5 parquet pkl jsonl"
+_DOCUMENTS = words("ipynb doc docx xls xlsx pptx odt ods psd")
+_DATA = words("csv tsv sqlite sqlite3 db pt pth ckpt safetensors npy npz h5 parquet pkl jsonl")
+_HANDWRITTEN = (
+    _DOCUMENTS
+    | _DATA
+    | words(
+        "py c cc cpp h hpp go rs java kt scala swift cs rb php lua pl r jl ex hs ts tsx jsx vue svelte scss sh sql "
+        "proto tf md rst org tex env Dockerfile"
+    )
 )
+_FILLED_WITH_DATA = re.compile("cache|coverage|test[-_]output")
 _COMPILED = tuple(".d.ts .d.mts .d.cts .js.map .mjs.map .cjs.map .ts.map .css.map .so .a .dll .pdb".split())
 _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".coffee")
-_DOCUMENTS = words("ipynb doc docx xls xlsx pptx odt ods psd")
 _TOOLS_SUBFOLDER = re.compile(
     r"[._].*|(?:lib|bdist|temp|scripts|gen|tmp)(?:[-.].*|s|64)?|generated.*|(?:test-)?classes|reports|html|latex"
     r"|doctrees|types|esm|cjs|[Dd]ebug|[Rr]elease|intermediates"
@@ -167,6 +178,8 @@ def looks_like_work(output: str, relative: str, is_guessed: bool, among_sources:
     ending = ending_of(name)
     if not is_guessed or places.is_generated(os.path.basename(output)):
         return ending in _DOCUMENTS and not folders
+    if ending in _DATA and _FILLED_WITH_DATA.search(os.path.basename(output)):
+        return False
     return ".d." not in name and (ending in _HANDWRITTEN or (among_sources and ending in places.FILE_EXTENSIONS))
 
 

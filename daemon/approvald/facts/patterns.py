@@ -78,6 +78,12 @@ def outermost(paths: Iterable[str]) -> list[str]:
     return kept
 
 
+def with_real_parents(paths: list[str]) -> list[str]:
+    split = [os.path.split(path) for path in paths]
+    real = {parent: os.path.realpath(parent) for parent in {parent for parent, _ in split}}
+    return [os.path.join(real[parent], name) for parent, name in split]
+
+
 def status_of(path: str) -> os.stat_result | None:
     """None only if the path is certainly missing."""
     try:

@@ -1,5 +1,6 @@
 """Runs git so that it runs none of the repository's code, and asks it what is committed."""
 
+import codecs
 import contextlib
 import hashlib
 import os
@@ -40,7 +41,7 @@ class Repository:
     def __init__(self, top: str, home: str, deadline: Deadline) -> None:
         self.top = top
         self.home = home
-        self._deadline = deadline
+        self.deadline = deadline
 
     def run(
         self,
@@ -52,7 +53,7 @@ class Repository:
     ) -> str:
         """A command that reads the work tree's files must be given `settings=self.no_filters`."""
         options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
-        timeout = self._deadline.remaining()
+        timeout = self.deadline.remaining()
         try:
             process = subprocess.Popen(
                 ["git", "-C", self.top, *options, *args],
@@ -142,12 +143,16 @@ class Repository:
         """Without those that are ignored."""
         return self.records("ls-files", "-z", "--others", "--exclude-standard", *options, "--", *pathspecs)
 
-    def has_unpushed_commits(self) -> bool:
-        """A linked work tree has none of its own. A shallow clone of a tag has no remote branch."""
-        if not os.path.isdir(self.top + "/.git"):
-            return False
-        pushed = ["--not", "--remotes", "--tags"] * any(key.startswith("remote.") for key in self.config)
-        return bool(self.run("rev-list", "-1", "--branches", "--glob=refs/stas[h]", *pushed))
+    def cleaned(self, directory: str, options: Iterable[str], pathspecs: Sequence[str]) -> list[str]:
+        """What `git clean` itself says it would remove."""
+        listing = self.run("-C", directory, "clean", "-n", *options, "--", *pathspecs)
+        names = [line.removeprefix("Would remove ") for line in listing.split("\n") if line.startswith("Would remove ")]
+        directory = os.path.realpath(directory)
+        return [os.path.normpath(f"{directory}/{_unquoted(name)}") for name in names]
+
+    def has_unpushed(self, *revisions: str) -> bool:
+        """Whether they hold a commit that no remote is known to have."""
+        return bool(self.run("rev-list", "-1", *revisions, "--not", "--remotes"))
 
     def hidden_edits(self, tracked: dict[str, str]) -> list[str]:
         """Edited files that git has been told not to look at: assume-unchanged and skip-worktree."""
@@ -156,7 +161,7 @@ class Repository:
         return [path for path, stages in entries.items() if not self._holds_blob(path, stages[0].split()[2])]
 
     def _holds_blob(self, path: str, blob: str) -> bool:
-        self._deadline.remaining()
+        self.deadline.remaining()
         path = f"{self.top}/{path}"
         status = os.lstat(path)
         digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % status.st_size)
@@ -177,3 +182,9 @@ def literally(paths: Iterable[str]) -> list[str]:
     if len(chosen) > _MOST_PATHSPECS:
         chosen = [os.path.commonpath(chosen)]
     return [f":(top,literal){path}" for path in chosen]
+
+
+def _unquoted(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    return os.fsdecode(codecs.decode(name[1:-1], "unicode_escape").encode("latin-1"))

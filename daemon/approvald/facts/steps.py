@@ -36,12 +36,13 @@ class Step:
 def steps_to_probe(analysis: Analysis, ordered: Container[type] | None = None) -> list[Step]:
     """For a program that a line has started, `ordered` holds the kinds of effect that may be the line's own doing."""
     steps: dict[tuple[object, Finding | None], Step] = {}
+    standing = set(analysis.findings)
     for index, (command, effect, finding) in enumerate(analysis.effects):
         if command.place or not command.walker.context.disk or not isinstance(effect, Deleted | Written | Loss):
             continue
         if finding is None and command.name.endswith("shred") and isinstance(effect, Written):
             finding = Finding(SHRED, command.part, effect.location.path, command.privileged)
-        if finding is not None and finding not in analysis.findings:
+        if finding not in standing:
             finding = None
         is_ordered, is_routine = ordered is None or type(effect) in ordered, False
         if finding:
@@ -72,29 +73,31 @@ def _is_on_files(effect: Deleted | Written | Loss) -> bool:
 
 def _may_overwrite_work(command: Command, effect: Written) -> bool:
     path, zone, context = effect.location.path, effect.location.zone, command.walker.context
+    is_edit = edits_in_place(command, effect)
     if isinstance(effect, Unpacked):
-        return (
-            not command.script and is_known(path) and (zone in (Zone.PROJECT, Zone.ELSEWHERE) or path == context.home)
-        )
-    if zone is Zone.OUTPUT:
+        is_ours = zone in (Zone.PROJECT, Zone.ELSEWHERE) or path == context.home
+        return is_ours and is_known(path) and not command.script
+    if effect.how in KEEPING and not is_edit:
+        return False
+    if command.script or zone is Zone.OUTPUT:
         # Sources live in `src/cache` and `build` too, and `.env.test` only ends like output.
         is_source = output.is_settings(path) or output.ending_of(path) in places.FILE_EXTENSIONS
-        if command.script or not is_source or any(map(places.is_generated, path.split("/"))):
+        is_a_builds = command.script and (zone is Zone.OUTPUT or not is_known(path))
+        if is_a_builds or not is_source or any(map(places.is_generated, path.split("/"))):
             return False
-    if not edits_in_place(command, effect):
-        return effect.how not in KEEPING and zone in ORDINARY and is_known(path) and not command.script
     if is_known(path):
-        return zone in ORDINARY or zone is Zone.VITAL
-    # The exec guard sees the editor start, with the names of its files.
-    return zone is not Zone.TEMP and not command.script and not context.watched
+        return zone in ORDINARY or (is_edit and zone is Zone.VITAL)
+    if is_edit:
+        return zone is not Zone.TEMP and not context.watched  # the exec guard sees the editor start
+    return zone is Zone.PROJECT and is_vague(path)  # a name made of a date or a number is a new one
 
 
 def _may_delete_work(command: Command, effect: Deleted) -> bool:
     path, zone = effect.location.path, effect.location.zone
-    if zone not in ORDINARY or "/.git/" in path:
+    if zone not in ORDINARY or ("/.git/" in path and "/.git/hooks/" not in path):
         return False
     if not is_known(path):
-        return zone is Zone.PROJECT and not (command.script or is_vague(path) or command.walker.context.watched)
+        return zone is Zone.PROJECT and not (command.script or command.walker.context.watched)
     if zone is not Zone.OUTPUT or output.is_settings(path):
         return True
     if path.endswith(output.ARTIFACTS if effect.recursive else output.LEFTOVERS):

@@ -148,6 +148,8 @@ def deletes(command: Command, word: str, recursive: bool = False) -> None:
         return
     locations = [locate(command, word, follow=False)]
     path = locations[0].path
+    if not recursive and locations[0].zone in (Zone.TEMP, Zone.OUTPUT):
+        _loses_moved(command, path)
     if recursive:
         whole = whole_of(path)
         origins = [origin for moved, origin in command.walker.moves.items() if is_within(moved, whole)]
@@ -156,6 +158,12 @@ def deletes(command: Command, word: str, recursive: bool = False) -> None:
     for location in locations:
         broken = _rule_for_delete(command, location, recursive)
         command.has_effect(Deleted(location, recursive), command.flag(broken, location.path) if broken else None)
+
+
+def _loses_moved(command: Command, path: str) -> None:
+    """A file that the line has moved to the path is, on the disk, still where it came from."""
+    if origin := command.walker.moves.get(path):
+        command.has_effect(Written(locate(command, origin, follow=False), Write.REPLACE), None)
 
 
 def _through_links(command: Command, pattern: str) -> list[str]:
@@ -200,6 +208,8 @@ def writes(command: Command, word: str, how: Write = Write.REPLACE) -> None:
     if word and word != "-":
         location = locate(command, word)
         broken = _rule_for_write(command, location, how)
+        if how not in KEEPING:
+            _loses_moved(command, location.path)
         command.has_effect(Written(location, how), command.flag(broken, location.path) if broken else None)
 
 

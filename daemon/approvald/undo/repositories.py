@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from approvald.facts.commits import revisions_to_keep
 from approvald.facts.damage import GitPlan
 from approvald.facts.deadline import Deadline
-from approvald.facts.git import revisions_to_keep
 from approvald.facts.repository import GITLINK, Repository, literally
 from approvald.undo.archive import private
 

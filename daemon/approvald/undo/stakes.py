@@ -13,10 +13,10 @@ from approvald.facts.steps import Step
 from approvald.facts.survey import PROBE_SECONDS, Result, survey
 from approvald.facts.wording import describe
 from approvald.findings import Finding, Tier
-from approvald.masking import mask
 from approvald.policy import USER_ASK
 from approvald.rules.effects import Deleted
 from approvald.rules.zones import Zone
+from approvald.secret_values import SecretValues
 from approvald.undo.archive import BYTES_PER_ENTRY, TooLargeError
 from approvald.undo.saving import Label, save
 from approvald.undo.store import Store
@@ -42,11 +42,10 @@ class Stakes:
         self._store = store
         self.results = self._asking_if_too_large(survey(analysis, steps, seconds))
         self._cwd = steps[0].command.walker.host_context.cwd
-        for result in self.results:
-            if result.finding and result.finding not in analysis.findings:
-                analysis.findings.append(result.finding)
-
         flagged = [result for result in self.results if result.finding]
+        raised = (result.finding for result in flagged if result.finding)
+        analysis.findings = list(dict.fromkeys((*analysis.findings, *raised)))
+
         at_risk = [result for result in flagged if not (result.is_only_about_loss and result.damage.is_harmless)]
         self.harmless = _findings(flagged) - _findings(at_risk)
         self.obstacle = self._obstacle(at_risk)
@@ -100,7 +99,7 @@ class Stakes:
             return None
         loss = f"{stakes.loss}; not all of it was saved ({stakes.obstacle})" if stakes.obstacle else stakes.loss
         is_precaution = not any(damage.roots or damage.git for damage in damages)
-        loss = "probably loses nothing; saved in case" if is_precaution else mask(loss)
+        loss = "probably loses nothing; saved in case" if is_precaution else SecretValues(self._analysis).mask(loss)
         label = Label(command, self._cwd, loss, is_precaution=is_precaution)
         try:
             return save(self._store, damages, label, joining, minor=not stakes.is_major)

@@ -84,6 +84,13 @@ def seven_zip(command: Command) -> None:
             unpacks(command, UNKNOWN, next((arg[2:] for arg in command.args if arg.startswith("-o")), "") or ".")
 
 
+@handles("tarfile zipfile")
+def python_module(command: Command) -> None:
+    match command.args:
+        case ["-e" | "--extract", archive, *directory]:
+            unpacks(command, archive, "".join(directory[:1]) or ".")
+
+
 @handles("cpio")
 def cpio(command: Command) -> None:
     options = Options(command.args, "-D --directory -F -H -I -O")

@@ -10,6 +10,7 @@ _STANDS_FOR = {
     "rename": ["mv", "-T", "--"],
     "copy": ["cp"],
     "copy_if_different": ["cp"],
+    "tar": ["tar"],
     "cat": ["cat"],
     "env": ["env"],
     "time": [],
@@ -21,6 +22,8 @@ def cmake(command: Command) -> str | None:
     match command.args:
         case ["-E", "chdir", directory, *argv]:
             return command.run(argv, cwd=directory)
+        case ["-E", "copy_directory" | "copy_directory_if_different", *sources, destination]:
+            return command.run(["cp", "-r", "--", *(f"{source}/." for source in sources), destination])
         case ["-E", tool, *args] if tool in _STANDS_FOR:
             return command.run([*_STANDS_FOR[tool], *args])
     return None

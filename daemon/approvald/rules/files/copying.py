@@ -32,16 +32,25 @@ _RSYNC_VALUED = (
 )
 
 
+def _options(command: Command) -> Options:
+    """For cp, mv, ln and install, which take any unambiguous start of a long option."""
+    args = [re.sub("^--t[a-z-]*", "--target-directory", arg) if arg.startswith("--t") else arg for arg in command.args]
+    valued = " -m --mode -o --owner -g --group" if command.name == "install" else ""
+    return Options(args, "-t --target-directory -S --suffix" + valued)
+
+
 def _landings(command: Command, options: Options) -> list[tuple[str, str]]:
     """Each source, with the path that it ends up at."""
     sources, directory = options.operands, options.value("-t --target-directory")
     if directory is None:
+        sources = [*sources, "."] if command.name == "ln" and len(sources) == 1 else sources
         if len(sources) < 2:
             return []
         *sources, directory = sources
         if options.has("-T --no-target-directory") or not (sources[1:] or _is_directory(command, directory)):
             return [(sources[0], directory)]
-    return [(source, f"{directory}/{posixpath.basename(source.rstrip('/'))}") for source in sources]
+    name_of = str if options.has("--parents") else posixpath.basename
+    return [(source, f"{directory}/{name_of(source.rstrip('/'))}") for source in sources]
 
 
 def _is_directory(command: Command, word: str) -> bool:
@@ -53,10 +62,7 @@ def _is_directory(command: Command, word: str) -> bool:
 
 @handles("cp gcp install")
 def cp(command: Command) -> None:
-    valued = "-t --target-directory -S --suffix" + (
-        " -m --mode -o --owner -g --group" if command.name == "install" else ""
-    )
-    options = Options(command.args, valued)
+    options = _options(command)
     for source, landing in _landings(command, options):
         # A copy that is still named like a secret is as guarded as the original.
         if holds_credentials(command, source) and not (is_secret_name(landing) and ".env" in source):
@@ -94,7 +100,7 @@ def _renames(command: Command, source: str, new_name: str) -> None:
 
 @handles("mv gmv")
 def mv(command: Command) -> None:
-    options = Options(command.args, "-t --target-directory -S --suffix")
+    options = _options(command)
     for source, landing in _landings(command, options):
         origin, destination = locate(command, source, follow=False), locate(command, landing, follow=False)
         is_discarded = destination.zone is Zone.TEMP or whole_of(destination.path) + "/" in places.TEMP
@@ -114,7 +120,7 @@ def mv(command: Command) -> None:
 
 @handles("ln")
 def ln(command: Command) -> None:
-    options = Options(command.args, "-t --target-directory -S --suffix")
+    options = _options(command)
     for source, link in _landings(command, options):
         how = Write.ERASE if source == "/dev/null" else Write.COPY
         writes(command, link, how if options.has("-f --force") else Write.APPEND)
@@ -158,6 +164,8 @@ def rsync(command: Command) -> None:
     *sources, destination = options.operands
     _transfer(command, sources, destination)
     for source in sources:
+        if options.has("-R --relative") and not _REMOTE.fullmatch(destination):
+            writes(command, f"{destination}/{source.rpartition(':')[2].rpartition('/./')[2]}", Write.COPY)
         if any(name.startswith("--del") and name != "--delay-updates" for name, _ in options.given):
             with _at(command, destination) as (there, path):
                 deletes(there, f"{path}/{posixpath.basename(source.rpartition(':')[2])}", recursive=True)

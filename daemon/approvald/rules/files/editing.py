@@ -16,7 +16,7 @@ _SED_COMMAND = re.compile(
     r"|(?P<verb>[ewW]) *(?P<rest>.*)|[aic](?>(?:\\[\s\S]|.)*)|[^;\n]*)"
 )
 _SED_HIDES_VALUES = re.compile(r"s(\W)(?:=\.[*+]\$?\1[^&\\]*|\\?\(=\\?\)\.[*+]\$?\1\\1[^&\\]*)\1g?")
-_SED_MAY_ACT = re.compile(r"(?<![a-fh-z])(?:[wW] +/|e(?: |[gp;}]*$))", re.MULTILINE)
+_SED_MAY_ACT = re.compile(r"(?<![a-fh-z])(?:[wW] +\S|e(?: |[gp;}]*$))", re.MULTILINE)
 
 
 @handles("tee sponge")

@@ -95,6 +95,17 @@ def viewer(command: Command) -> str | None:
     return secret or (_subset(command) if command.name in ("head", "tail", "uniq", "tac") else None)
 
 
+@handles("uniq xxd iconv shuf")
+def output_file(command: Command) -> None:
+    if command.name in ("iconv", "shuf"):
+        outputs = Options(command.args, "-o --output -f -t -n -i").values("-o --output")
+    else:
+        valued = "-f -s -w" if command.name == "uniq" else "-c -cols -g -groupsize -l -len -n -name -o -s -seek"
+        outputs = Options(command.args, valued, clusters=False).operands[1:2]
+    for output in outputs:
+        writes(command, output, Write.COPY)
+
+
 @handles("sort")
 def sort(command: Command) -> str | None:
     options = Options(command.args, "-o --output -k -t -S -T")

@@ -48,6 +48,15 @@ def remove_trees(command: Command) -> None:
             deletes(command, operand, recursive=True)
 
 
+@handles("venv virtualenv")
+def clear_virtualenv(command: Command) -> None:
+    """`--clear` empties the directory, whatever is in it."""
+    options = Options(command.args, "--prompt -p --python")
+    for directory in options.operands if options.has("--clear") else ():
+        if command.walker.context.disk or "env" not in directory.rstrip("/").rpartition("/")[2]:
+            deletes(command, directory, recursive=True)
+
+
 @handles("trash trash-put")
 def trash(command: Command) -> None:
     for operand in Options(command.args).operands:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from approvald.rules import effects
 from approvald.rules.git.hooks import judge_hooks, without_alias
 from approvald.rules.git.invocation import Flags, Git, is_scratch
-from approvald.rules.git.local import DISCARD, DROP_REF, EXPIRE, judge_losses
+from approvald.rules.git.local import DISCARD, EXPIRE, judge_losses
+from approvald.rules.git.losses import Kind, Loss
 from approvald.rules.git.push import judge_push
+from approvald.rules.git.subcommands import plain_directory
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command
@@ -36,8 +38,6 @@ def git(command: Command) -> str | None:
         command.flag(CREDENTIAL)
     elif call.subcommand == "subtree" and call.args[:1] == ["push"]:
         judge_push(replace(call, args=Flags(call.args[1:], "-P/--prefix=").operands))
-    elif call.subcommand in ("fetch", "pull"):
-        _judge_fetch(call)
     elif call.subcommand == "apply":
         reverse_patch(command)
     elif call.subcommand == "add":
@@ -61,27 +61,17 @@ def git(command: Command) -> str | None:
     return None
 
 
-def _judge_fetch(call: Git) -> None:
-    flags = Flags(call.args, "-f/--force --dry-run --depth= -j/--jobs=")
-    for refspec in flags.operands[1:] if not flags.has("--dry-run") else ():
-        source, _, branch = refspec.partition(":")
-        is_local = branch.startswith("refs/heads/") or (branch and not branch.startswith("refs/"))
-        # A branch that only ever holds a copy of a pull request has nothing of its own.
-        is_forced = (source.startswith("+") or flags.has("--force")) and not re.search("pull/|merge-requests/", source)
-        if is_local and is_forced and not is_scratch(call.command, call.repository):
-            call.command.flag(DROP_REF, call.repository)
-
-
 @handles("patch")
 def reverse_patch(command: Command) -> None:
     """`git diff | git apply -R` is `git restore` by another road."""
     earlier = command.walker.commands[-2:-1] if command.stdin is not None else []
     options = Options(command.args, "-p")
-    if earlier and earlier[0].name == "git" and options.has("-R --reverse"):
+    if earlier and earlier[0].name == "git" and options.has("-R --reverse") != ("-R" in earlier[0].args):
         source = Git.of(earlier[0])
         is_of_work = source.subcommand == "diff" and not any(re.search(r"\.\.|[~^]", arg) for arg in source.args)
         if is_of_work and not options.has("--check --cached --dry-run") and not is_scratch(command, source.work_tree):
-            command.flag(DISCARD, source.work_tree)
+            loss = Loss(Kind.CHANGES, source.work_tree, command="apply", directory=plain_directory(source))
+            command.has_effect(loss, command.flag(DISCARD, source.work_tree))
 
 
 def _parsed_revision(call: Git) -> str | None:

@@ -129,3 +129,6 @@ def _judge_config(git: Git) -> None:
     )
     if flags.has("--system") or (flags.has("--global") and plants):
         git.command.flag(PLANT, re.sub("//[^/]*@", "//", key))
+    elif not flags.has("--global", "--file") and (plants or re.fullmatch(_NAMES_A_COMMAND, key)):
+        # Harmless here, but from inside a backend it makes the host's git run the command.
+        effects.writes(git.command, git.repository + "/.git/config", effects.Write.EDIT)

@@ -3,7 +3,8 @@
 from approvald.findings import Tier
 from approvald.rules.effects import Write, Written
 from approvald.rules.git.invocation import Flags, Git, is_scratch
-from approvald.rules.git.losses import Kind, losses
+from approvald.rules.git.losses import Kind
+from approvald.rules.git.subcommands import losses
 from approvald.rules.registry import rule
 from approvald.rules.zones import Location, locate
 
