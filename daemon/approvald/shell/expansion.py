@@ -31,6 +31,7 @@ class Aborted(Exception):
 class Expander:
     def __init__(self, walker: "Walker") -> None:
         self.walker = walker
+        self.expansions: list[tuple[Parameter | Substitution, str]] = []  # what each gave, for masking secrets
 
     def fields(self, words: list[Word]) -> list[str]:
         fields: list[str] = []
@@ -78,9 +79,11 @@ class Expander:
                 else:
                     pieces.append((part.text, part.quoted, split_text and not part.quoted))
             elif type(part) is Parameter:
-                pieces += self._parameter(part)
+                pieces += (values := self._parameter(part))
+                self.expansions += [(part, value[0]) for value in values if value]
             elif type(part) is Substitution:
-                pieces.append((self.walker.substitute(part), part.quoted, not part.quoted))
+                pieces.append((output := self.walker.substitute(part), part.quoted, not part.quoted))
+                self.expansions.append((part, output))
             elif type(part) is Arithmetic:
                 self.arithmetic(self.text(part.expression))
                 pieces.append((NAME, True, False))
