@@ -22,7 +22,7 @@ PRESENCE_PATH = b"/proc/approvald-exec-guard"
 PRESENCE_ERROR = errno.EALREADY
 
 _WAIT_FLAGS = os.WNOHANG | os.WUNTRACED | os.WCONTINUED | 0x40000000  # __WALL: traced threads too
-_ROUND_SECONDS = 0.05
+_ROUND_SECONDS = 0.1
 _SCRIPT_ROUND_SECONDS = 0.001
 
 
