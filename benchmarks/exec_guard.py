@@ -34,7 +34,9 @@ def measure(machine: Machine) -> None:
     added("a program that no rule knows", "/bin/true", rounds=300)
     added("a program that is judged", "/bin/cat", "agent.py", rounds=300)
     added("bash -c", "/bin/bash", "-c", f"cd {machine.project} && echo hi", limit=0.15, rounds=500)
-    added("bash -c that writes a file", "/bin/bash", "-c", "echo hi >>notes", rounds=300)
+    added("bash -c that starts a judged program", "/bin/bash", "-c", "grep -c import agent.py", rounds=300)
+    added("bash -c that appends to a file", "/bin/bash", "-c", "echo hi >>notes", rounds=300)
+    added("bash -c that overwrites a file, saved for undo", "/bin/bash", "-c", "echo $$ >notes", rounds=100)
 
     folder = machine.project / "sample"
     for build in ("cmake", "autoconf", "npm", "pip"):
