@@ -142,6 +142,7 @@ def world(tmp_path):
         ("echo x > a.md", "iconv -f utf8 -t utf8 -o a.md README.md"),
         ("echo x > a.md", "sed -n 'w a.md' README.md"),
         ("echo x > app.py", "cp --target src app.py"),
+        ("echo x > app.py", "cp app.py src --sparse always"),
         ("mkdir -p new/src; echo x > new/src/app.py", "cd new; cp --parents src/app.py .."),
         ("mkdir data; echo x > data/a", "python3 -m venv --without-pip --clear data; rm -r data"),
     ],
@@ -434,6 +435,6 @@ def test_old_snapshots_expire(world, monkeypatch):
     world.shell("echo x > a")
     world.run("rm a")
     later = time.time() + 8 * 86400
-    monkeypatch.setattr(time, "time", lambda: later)
+    monkeypatch.setattr("approvald.undo.store.steady_time", lambda: later)
     world.store.prune()
     assert os.listdir(world.store.directory) == ["lock"]

@@ -17,6 +17,7 @@ from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
 from approvald.rules.effects import KEEPING, Deleted, Written
+from approvald.rules.files.readers import is_settings_file
 from approvald.rules.zones import Zone, is_users_cache
 from approvald.shell.command import Command
 from approvald.shell.values import UNKNOWN, has_glob, is_known
@@ -108,7 +109,7 @@ def _add_origins(command: Command, landing: str, damage: Damage, deadline: Deadl
 
 
 def _are_leftovers(paths: list[str]) -> bool:
-    is_named_so = (path.endswith(output.LIKELY_LEFTOVERS) and not output.is_settings(path) for path in paths)
+    is_named_so = (path.endswith(output.LIKELY_LEFTOVERS) and not is_settings_file(path) for path in paths)
     return bool(paths) and all(is_named_so) and all(map(os.path.isfile, paths))
 
 

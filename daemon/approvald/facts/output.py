@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from approvald.disk import Disk
 from approvald.rules import places
+from approvald.rules.files.readers import is_settings_file
 from approvald.rules.options import words
 from approvald.rules.zones import is_secret_name
 
@@ -65,6 +66,7 @@ _HANDWRITTEN = (
         "proto tf md rst org tex env Dockerfile"
     )
 )
+_SOURCES = (_HANDWRITTEN | places.FILE_EXTENSIONS) - _DATA - words("zip gz tar")
 _FILLED_WITH_DATA = re.compile("cache|coverage|test[-_]output")
 _COMPILED = tuple(".d.ts .d.mts .d.cts .js.map .mjs.map .cjs.map .ts.map .css.map .so .a .dll .pdb".split())
 _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".coffee")
@@ -81,16 +83,16 @@ def ending_of(path: str) -> str:
     return path.rpartition("/")[2].rpartition(".")[2]
 
 
-def is_settings(path: str) -> bool:
-    return ".env." in path.rpartition("/")[2] + "."
-
-
 def is_document(path: str) -> bool:
     return ending_of(path) in _DOCUMENTS
 
 
-def is_named_like_source(path: str) -> bool:
+def is_named_like_work(path: str) -> bool:
     return ending_of(path) in _HANDWRITTEN or is_secret_name(path)
+
+
+def may_be_source(path: str) -> bool:
+    return ending_of(path) in _SOURCES or is_settings_file(path)
 
 
 def is_binary(path: str) -> bool:
@@ -173,7 +175,7 @@ def looks_like_work(output: str, relative: str, is_guessed: bool, among_sources:
     *folders, name = relative.split("/")
     if any(map(places.is_generated, folders)) or (folders and places.is_generated(os.path.basename(output))):
         return False
-    if is_settings(name) and is_secret_name(name):
+    if is_settings_file(name) and is_secret_name(name):
         return True
     ending = ending_of(name)
     if not is_guessed or places.is_generated(os.path.basename(output)):

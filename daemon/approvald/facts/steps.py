@@ -8,6 +8,7 @@ from approvald.facts import output
 from approvald.findings import Finding
 from approvald.rules import places
 from approvald.rules.effects import KEEPING, Deleted, Unpacked, Write, Written
+from approvald.rules.files.readers import is_settings_file
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss
 from approvald.rules.options import words
@@ -81,9 +82,8 @@ def _may_overwrite_work(command: Command, effect: Written) -> bool:
         return False
     if command.script or zone is Zone.OUTPUT:
         # Sources live in `src/cache` and `build` too, and `.env.test` only ends like output.
-        is_source = output.is_settings(path) or output.ending_of(path) in places.FILE_EXTENSIONS
         is_a_builds = command.script and (zone is Zone.OUTPUT or not is_known(path))
-        if is_a_builds or not is_source or any(map(places.is_generated, path.split("/"))):
+        if is_a_builds or not output.may_be_source(path) or places.lies_in_generated(path):
             return False
     if is_known(path):
         return zone in ORDINARY or (is_edit and zone is Zone.VITAL)
@@ -98,12 +98,12 @@ def _may_delete_work(command: Command, effect: Deleted) -> bool:
         return False
     if not is_known(path):
         return zone is Zone.PROJECT and not (command.script or command.walker.context.watched)
-    if zone is not Zone.OUTPUT or output.is_settings(path):
+    if zone is not Zone.OUTPUT or is_settings_file(path):
         return True
     if path.endswith(output.ARTIFACTS if effect.recursive else output.LEFTOVERS):
         return False
     names = path.split("/")
-    if command.walker.moves or not any(map(places.is_generated, names)):
+    if command.walker.moves or not places.lies_in_generated(path):
         return True
     return "**" not in names and effect.recursive and not output.INSTALLED.isdisjoint(names)
 

@@ -16,7 +16,7 @@ from approvald.facts.tracking import Tracker
 from approvald.findings import Finding, Rule
 from approvald.rules.effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
 from approvald.rules.git.losses import Kind, Loss
-from approvald.rules.places import is_generated
+from approvald.rules.places import lies_in_generated
 from approvald.shell.values import has_glob, is_known
 
 PROBE_SECONDS = 0.85
@@ -91,7 +91,7 @@ def _result(step: Step, damage: Damage, is_running: bool) -> Result:
 
 def _needs_a_look(effect: Deleted | Written | Loss) -> bool:
     """A slow disk is no reason to ask about node_modules. What is in it is still looked for before it goes."""
-    return isinstance(effect, Deleted) and not any(map(is_generated, effect.location.path.split("/")))
+    return isinstance(effect, Deleted) and not lies_in_generated(effect.location.path)
 
 
 def _verb(effect: Deleted | Written | Loss) -> str:

@@ -126,6 +126,10 @@ def is_generated(name: str) -> bool:
     return name in GENERATED or name.endswith(".egg-info")
 
 
+def lies_in_generated(path: str) -> bool:
+    return any(map(is_generated, path.split("/")))
+
+
 def is_output(name: str) -> bool:
     """Whether a directory of this name is output when it is in a project."""
     if name in BUILD_OUTPUT or name.startswith(OUTPUT_PREFIXES) or is_generated(name):

@@ -216,7 +216,7 @@ def _zone(path: str, context: Context) -> Zone:
 
 
 def _is_generated(path: str) -> bool:
-    return "**" not in path and not places.GENERATED.isdisjoint(path.split("/"))
+    return "**" not in path and places.lies_in_generated(path)
 
 
 def is_users_cache(path: str, home: str) -> bool:

@@ -45,7 +45,7 @@ def likeliest_work(roots: Iterable[str], bounds: Bounds, saved: Container[str]) 
 
     def rank(file: tuple[str, os.stat_result]) -> tuple[bool, int, int, int]:
         path, status = file
-        return not output.is_named_like_source(path), counts[output.ending_of(path)], path.count("/"), status.st_size
+        return not output.is_named_like_work(path), counts[output.ending_of(path)], path.count("/"), status.st_size
 
     chosen: list[Found] = []
     room = bounds.size
@@ -69,7 +69,9 @@ def _files(roots: list[str]) -> Iterator[tuple[str, os.stat_result]]:
     yield from (each for each in found if not stat.S_ISDIR(each[1].st_mode))
     for root, status in found:
         name = os.path.basename(root)
-        if stat.S_ISDIR(status.st_mode) and ((places.is_output(name) and name not in places.GENERATED) or enters(root)):
+        if stat.S_ISDIR(status.st_mode) and (
+            (places.is_output(name) and not places.is_generated(name)) or enters(root)
+        ):
             yield from walk(root, deadline, enters)
     for root in postponed:
         yield from (each for each in walk(root, deadline) if output.is_document(each[0]))

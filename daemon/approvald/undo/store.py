@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from approvald.config.model import Undo
+from approvald.processes import steady_time
 
 MOST_SNAPSHOTS = 2000
 MOST_MINOR = 100
@@ -149,7 +150,7 @@ class Store:
         snapshots = self.snapshots().values()
         used, count = sum(each.size for each in snapshots), len(snapshots)
         minors = sum(each.minor for each in snapshots)
-        capacity, oldest = self._capacity(used), time.time() - self.bounds.max_age_days * 86400
+        capacity, oldest = self._capacity(used), steady_time() - self.bounds.max_age_days * 86400
         for each in sorted(snapshots, key=lambda each: (each.created >= oldest, not each.minor)):
             is_crowded = used > capacity or count > MOST_SNAPSHOTS or (each.minor and minors > MOST_MINOR)
             if each.created < oldest or (is_crowded and each.id not in spared):

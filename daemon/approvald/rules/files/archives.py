@@ -9,7 +9,8 @@ from approvald.shell.values import SECRET, UNKNOWN
 
 _TAR_VALUED = (
     "-f --file -C --directory -T --files-from -X --exclude-from --exclude --to-command -I --use-compress-program "
-    "--transform --xform --strip-components -b --blocking-factor -g --listed-incremental -N --newer --owner --group"
+    "--transform --xform --strip-components -b --blocking-factor -g --listed-incremental -N --newer --owner --group "
+    "--mode --mtime --sort -H --format --checkpoint-action --warning"
 )
 
 
@@ -31,7 +32,7 @@ def tar(command: Command) -> str | None:
     args = command.args
     if args and not args[0].startswith("-"):  # tar czf FILE: the letters take their values in order
         values = iter(args[1:])
-        args = [w for c in args[0] for w in (("-" + c, next(values, "")) if c in "fCTXIbgN" else ("-" + c,))] + list(
+        args = [w for c in args[0] for w in (("-" + c, next(values, "")) if c in "fCTXIbgNH" else ("-" + c,))] + list(
             values
         )
     options = Options(args, _TAR_VALUED)

@@ -28,15 +28,17 @@ _REMOTE = re.compile(r"(?:[^/:@]+@)?([^/:]+)::?(.*)", re.DOTALL)
 _RSYNC_VALUED = (
     "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --port -T -B -M "
     "--temp-dir --backup-dir --suffix --link-dest --compare-dest --copy-dest --chmod --chown --bwlimit --timeout "
-    "--log-file --password-file --max-size --min-size --max-delete --partial-dir --out-format"
+    "--log-file --password-file --max-size --min-size --max-delete --partial-dir --out-format --info --debug "
+    "--usermap --groupmap --contimeout --modify-window --block-size --compress-level --compress-choice --address "
+    "--skip-compress --checksum-choice --copy-as --stop-after --stop-at --protocol --iconv --log-file-format"
 )
 
 
 def _options(command: Command) -> Options:
     """For cp, mv, ln and install, which take any unambiguous start of a long option."""
-    args = [re.sub("^--t[a-z-]*", "--target-directory", arg) if arg.startswith("--t") else arg for arg in command.args]
+    args = [re.sub("^--t[a-z-]*", "--target-directory", arg) if arg[:3] == "--t" else arg for arg in command.args]
     valued = " -m --mode -o --owner -g --group" if command.name == "install" else ""
-    return Options(args, "-t --target-directory -S --suffix" + valued)
+    return Options(args, "-t --target-directory -S --suffix --sparse --no-preserve" + valued)
 
 
 def _landings(command: Command, options: Options) -> list[tuple[str, str]]:

@@ -95,11 +95,13 @@ def curl(command: Command) -> str:
     for upload in options.values("-T --upload-file"):
         sends(command, upload)
     urls, outputs = options.operands + options.values("--url"), options.values("-o --output")
+    if directory := options.value("--output-dir"):
+        outputs = [each if each == "-" else f"{directory}/{each}" for each in outputs]
     for url in urls:
         if url.startswith("file://"):
             reads(command, url.removeprefix("file://"))
     if options.has("-O --remote-name --remote-name-all"):
-        outputs += _file_names(urls, options.value("--output-dir"))
+        outputs += _file_names(urls, directory)
     return _download(command, urls, outputs, options.has(_REROUTES))
 
 

@@ -60,7 +60,7 @@ def _merge(git: Git) -> Iterator[Loss]:
 
 
 def _fetch(git: Git) -> Iterator[Loss]:
-    flags = Flags(git.args, "-f/--force --dry-run --depth= -j/--jobs=")
+    flags = Flags(git.args, "-f/--force --dry-run --depth= --deepen= --filter= -j/--jobs= -o/--server-option=")
     if flags.has("--dry-run"):
         return
     for source, _, target in (refspec.partition(":") for refspec in flags.operands[1:]):
@@ -235,7 +235,7 @@ def _branch(git: Git) -> Iterator[Loss]:
 
 
 def _tag(git: Git) -> Iterator[Loss]:
-    flags = Flags(git.args, "-d/--delete -f/--force -m/--message= -F/--file= -u/--local-user=")
+    flags = Flags(git.args, "-d/--delete -f/--force -m/--message= -F/--file= -u/--local-user= --cleanup=")
     if flags.has("--delete"):
         yield _in_store(git, Kind.REFS, (f"refs/tags/{name}" for name in flags.operands or [UNKNOWN]))
     elif flags.operands and flags.has("--force"):
