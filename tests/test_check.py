@@ -36,3 +36,4 @@ def test_batch_echoes_each_line_and_names_bad_ones(machine):
     assert [row.get("verdict") for row in rows] == ["allow", None, None, "block"]
     assert rows[0]["n"] == 1 and rows[0]["us"] > 0
     assert "line 3: not JSON" in result.stderr and "line 4: expected" in result.stderr
+    assert machine.run("sh", "-c", "approvalctl check --batch <&-").returncode == 2

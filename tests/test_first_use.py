@@ -1,5 +1,7 @@
 """What a new user types, mistakes included."""
 
+from pathlib import Path
+
 import click
 import pytest
 from machine import BIN, assert_refused
@@ -43,6 +45,23 @@ def test_a_quoted_agent_and_a_mistyped_command_get_a_hint(machine):
 def test_yolo_off_fails_while_the_mode_keeps_it_on(machine):
     machine.ctl("mode", "off")
     assert "approvalctl mode smart" in machine.ctl("yolo", "off", status=2).stderr
+
+
+def test_a_failed_editor_leaves_the_draft_named(machine):
+    editor = program(machine, b'#!/bin/sh\necho "# mine" >"$1"; exit 1\n')
+    environment = machine.env | {"EDITOR": editor, "TMPDIR": str(machine.root)}
+    draft = machine.ctl("config", "edit", env=environment, status=2).stderr.split()[-1]
+    assert Path(draft).read_text() == "# mine\n" and not machine.config.exists()
+
+
+def test_settings_are_shown_as_they_are_written(machine):
+    machine.config.write_text("memory: {write_approval: true}\napprovals: {timeout: 60}\n")
+    assert "  approvals.timeout: 60\n  memory.write_approval: true\n" in machine.ctl("config", "check").stdout
+
+
+def test_a_deleted_working_directory_is_named(machine):
+    result = machine.run("sh", "-c", "rmdir ../project && approvalctl check ls")
+    assert (result.returncode, result.stderr) == (2, "Error: the working directory has been deleted\n")
 
 
 def test_no_summary_in_the_help_is_cut_short():

@@ -66,8 +66,14 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it.
-        except (UserError, DaemonError, OSError) as error:
+        except (UserError, DaemonError) as error:
             raise _Failure(escape_lines(str(error))) from error
+        except OSError as error:
+            # Of the calls that name no file, only getcwd fails so.
+            is_adrift = isinstance(error, FileNotFoundError) and error.filename is None
+            raise _Failure(
+                "the working directory has been deleted" if is_adrift else escape_lines(str(error))
+            ) from error
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -3,8 +3,8 @@
 import json
 import os
 import shlex
-import sys
 import time
+from collections.abc import Iterable
 
 import click
 
@@ -60,7 +60,8 @@ def check(as_json: bool, cwd: str | None, no_probe: bool, batch: bool, command: 
         guard_paths=paths.guarded(),
     )
     if batch:
-        raise SystemExit(_check_lines(context, policy, bounds))
+        with open(0, "rb") as lines:
+            raise SystemExit(_check_lines(lines, context, policy, bounds))
 
     analysis = analyse_text(command[0] if len(command) == 1 else shlex.join(command), context)
     decision, facts = _judge(analysis, context, policy, bounds)
@@ -72,7 +73,7 @@ def check(as_json: bool, cwd: str | None, no_probe: bool, batch: bool, command: 
         show_json(outcome | {"findings": findings, "grants": decision.used_grants})
     else:
         click.echo(f"{paint(decision.verdict.value, VERDICT_COLOURS[decision.verdict], True)}: {escape(reason)}")
-        show_facts(facts)
+        show_facts(facts if facts != reason else "")
         for finding in findings:
             show_finding(finding)
         show_more(len(decision.findings) - len(findings))
@@ -96,10 +97,10 @@ def _judge(analysis: Analysis, context: Context, policy: Policy, bounds: Undo) -
     return decision, "" if decision.verdict is Verdict.BLOCK else facts_line(safekeeping.stakes, decision.findings)
 
 
-def _check_lines(context: Context, policy: Policy, bounds: Undo) -> int:
+def _check_lines(lines: Iterable[bytes], context: Context, policy: Policy, bounds: Undo) -> int:
     """A bad line gets a line with "error" in its place, so that the output still lines up with the input."""
     status = 0
-    for number, line in enumerate(sys.stdin.buffer, 1):
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 import tempfile
 
 import click
@@ -38,11 +37,15 @@ def check(file: str | None) -> None:
     for key, value in parsed.settings().items():
         if value != defaults[key]:
             for each in value if isinstance(value, tuple) else (value,):
-                click.echo(escape(f"  {key}: {each:g}" if isinstance(each, float) else f"  {key}: {each}"))
+                click.echo(escape(f"  {key}: {_as_written(each)}"))
     if ignored := ignored_keys(text):
         click.echo(escape(f"Not used by approvald: {', '.join(ignored)}"))
     if not file and (state := call_if_running("status")):
         show_warnings(state)
+
+
+def _as_written(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 @config.command()
@@ -52,7 +55,7 @@ def edit() -> None:
     original = read_if_present(current["path"])
     text = original.decode(errors="replace")
     is_set_aside = False
-    if text != current["in_force"] and sys.stdin.isatty():
+    if text != current["in_force"] and os.isatty(0):
         click.echo("The file has changes that are not in force, which an agent may have made:")
         show_diff(diff(current["in_force"], text))
         if not click.confirm("Keep them?"):
@@ -72,8 +75,8 @@ def edit() -> None:
             click.echo(f"They are kept in {escape(copy)}.")
         if not is_set_aside or edited != text:
             changes = call("config.replace", text=edited, base=os.fsdecode(original))
-    except (UserError, DaemonError) as error:
-        raise UserError(f"{error}. Nothing was changed; your version is in {draft}") from error
+    except (UserError, DaemonError, click.ClickException, click.Abort) as error:
+        raise UserError(f"{str(error) or 'interrupted'}. Nothing was changed; your version is in {draft}") from error
     shutil.rmtree(folder)
     show_diff(changes)
     click.echo("The config is in force." if changes else "Nothing changed.")
@@ -86,7 +89,7 @@ def _edit_until_valid(draft: str) -> str:
         try:
             parse_config(text := read_config_text(draft))
         except UserError as error:
-            if not (sys.stdin.isatty() and click.confirm(f"{escape(str(error))}\nEdit it again?", default=True)):
+            if not (os.isatty(0) and click.confirm(f"{escape(str(error))}\nEdit it again?", default=True)):
                 raise
         else:
             return text

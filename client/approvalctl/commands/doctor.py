@@ -62,7 +62,7 @@ def check_shim(paths: Paths) -> Result:
     shim = f"{paths.shim_dir}/bash"
     if not os.path.exists(shim):
         write_shims(paths)
-    rewrite = f"delete {shim} and run `approvalctl shim-path`"
+    rewrite = "run `approvalctl shim-path`"
     try:
         # Only a command that the daemon has allowed carries the mark, which is this limit.
         probe = subprocess.run(
