@@ -16,7 +16,7 @@ from losing import World, picture
 from approvald.config.model import Undo
 from approvald.undo.restoring import UndoError, restore
 from approvald.undo.stakes import BrokenPromiseError
-from approvald.undo.store import MOST_MINOR
+from approvald.undo.store import MOST_MINOR, PRUNE_EVERY
 
 MESS = """
 echo edited >> src/app.py; chmod +x src/app.py
@@ -426,9 +426,9 @@ def test_the_oldest_snapshots_make_room_and_everyday_edits_go_first(world):
 
 
 def test_everyday_edits_do_not_pile_up(world):
-    for _ in range(MOST_MINOR + 3):
+    for _ in range(MOST_MINOR + 3 * PRUNE_EVERY):
         world.save("echo x > README.md")
-    assert len(world.store.snapshots()) == MOST_MINOR
+    assert MOST_MINOR <= len(world.store.snapshots()) < MOST_MINOR + PRUNE_EVERY
 
 
 def test_old_snapshots_expire(world, monkeypatch):

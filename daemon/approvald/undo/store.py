@@ -13,12 +13,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
 
 from approvald.config.model import Undo
 from approvald.processes import steady_time
 
 MOST_SNAPSHOTS = 2000
 MOST_MINOR = 100
+# Pruning costs more than saving a small edit, so those share one.
+PRUNE_EVERY = 16
+_TINY = 64 * 1024
 _PART = re.compile(r"(\d+)-(\d+)-(\d+)-(\d+)(-minor)?")
 _HIDDEN = ".unfinished-"
 _SHARE_OF_FREE_SPACE = 4
@@ -31,6 +36,21 @@ class Snapshot:
     size: int = 0
     minor: bool = True  # only an everyday overwrite, so it is the first to make room
     parts: list[str] = field(default_factory=list)  # directories, oldest first
+
+
+class _Part(NamedTuple):
+    id: int
+    number: int
+    created: int
+    size: int
+    minor: bool
+    name: str
+
+
+@lru_cache(maxsize=2 * MOST_SNAPSHOTS)
+def _part_named(name: str) -> _Part | None:
+    match = _PART.fullmatch(name)
+    return _Part(int(match[1]), int(match[2]), int(match[3]), int(match[4]), bool(match[5]), name) if match else None
 
 
 def _flush(*paths: str) -> None:
@@ -50,14 +70,16 @@ class Store:
 
     def snapshots(self) -> dict[int, Snapshot]:
         """Oldest first."""
-        names = os.listdir(self.directory) if os.path.isdir(self.directory) else []
         found: dict[int, Snapshot] = {}
-        for match in sorted(filter(None, map(_PART.fullmatch, names)), key=lambda m: (int(m[1]), int(m[2]))):
-            snapshot = found.setdefault(int(match[1]), Snapshot(int(match[1]), int(match[3])))
-            snapshot.size += int(match[4])
-            snapshot.minor &= bool(match[5])
-            snapshot.parts.append(f"{self.directory}/{match[0]}")
+        for part in sorted(self._parts()):
+            snapshot = found.setdefault(part.id, Snapshot(part.id, part.created))
+            snapshot.size += part.size
+            snapshot.minor &= part.minor
+            snapshot.parts.append(f"{self.directory}/{part.name}")
         return found
+
+    def _parts(self) -> list[_Part]:
+        return list(filter(None, map(_part_named, os.listdir(self.directory)))) if os.path.isdir(self.directory) else []
 
     def free_space(self) -> int:
         directory = self.directory
@@ -67,9 +89,10 @@ class Store:
 
     def room(self, joining: int | None = None, minor: bool = False) -> int:
         """The largest part that can be kept, once older snapshots have made way."""
-        snapshots = self.snapshots().values()
-        staying = sum(each.size for each in snapshots if each.id == joining or (minor and not each.minor))
-        return min(self._capacity(sum(each.size for each in snapshots)) - staying, self.free_space() // 2)
+        parts = self._parts()
+        spared = {joining, *(part.id for part in parts if minor and not part.minor)}
+        staying = sum(part.size for part in parts if part.id in spared)
+        return min(self._capacity(sum(part.size for part in parts)) - staying, self.free_space() // 2)
 
     @contextmanager
     def draft(self) -> Iterator[str]:
@@ -91,14 +114,14 @@ class Store:
         if not minor:
             _flush(*(entry.path for entry in os.scandir(draft)), draft)
         with self.locked():
-            snapshots = self.snapshots()
-            id, number = max(snapshots, default=0) + 1, 0
-            if joining in snapshots:
-                id, number = joining, len(snapshots[joining].parts)
+            ids = [part.id for part in self._parts()]
+            id = joining if joining is not None and joining in ids else max(ids, default=0) + 1
+            number = ids.count(id)
             os.rename(draft, f"{self.directory}/{id}-{number}-{int(time.time())}-{size}{'-minor' * minor}")
         if not minor:
             _flush(self.directory)
-        self.prune(sparing=None if minor else id)
+        if not minor or size > _TINY or not (id + number) % PRUNE_EVERY:
+            self.prune(sparing=None if minor else id)
         return id
 
     def prune(self, sparing: int | None = None) -> None:
