@@ -6,6 +6,7 @@ Keys that belong to Hermes are passed over, unless they look like a mistyped or 
 
 import difflib
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any, Literal, get_args, get_origin
@@ -39,6 +40,8 @@ _HOME_OF_TOP_LEVEL_KEY = {
     "write_approval": "under `memory:` or `skills:`",
 }
 _WORDS_FOR_DENY = ("deny", "denie", "block", "blacklist", "forbid")
+# Text pasted from a web page has these, and YAML does not take them for spaces.
+_NO_BREAK_SPACE = re.compile(r"(?m)^[ -]*(?:\w+: *)?[\xa0\u2007\u202f\u3000]")
 
 
 class ConfigError(UserError):
@@ -61,7 +64,13 @@ def read_config_text(path: str) -> str:
 
 
 def parse_config(text: str) -> Config:
-    config: Config = _section(Config, compose(text), "")
+    try:
+        config: Config = _section(Config, compose(text), "")
+    except ConfigError as error:
+        if found := _NO_BREAK_SPACE.search(text):
+            line = text.count("\n", 0, found.end()) + 1
+            raise ConfigError(line, f"{found[0][-1]!a} only looks like a space; type a plain one") from error
+        raise
     return config
 
 
@@ -132,6 +141,8 @@ def _check_foreign(schema: Any, key: Node, value: Node, prefix: str) -> None:
     name, ours = key.value, [field.name for field in fields(schema)]
     if name in _CLOSED_SECTIONS.get(schema, ()):
         return
+    if not name.isprintable():
+        raise _error(key, f"the key {name!a} has an invisible character; type it again")
     homes = _HOME_OF_KEY if prefix else _HOME_OF_KEY | _HOME_OF_TOP_LEVEL_KEY
     if name in homes:
         raise _error(key, f"{name} belongs {homes[name]}; check its indentation")
