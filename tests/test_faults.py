@@ -4,14 +4,12 @@ import contextlib
 import random
 import shutil
 import sqlite3
-import time
 
 import pytest
 import zmq
 from machine import BIN, assert_refused, finish, until
 
 from approval_shim import wire
-from approvald.history import NEWEST_KEPT
 
 
 @pytest.mark.parametrize("how", ["killed", "stopped"])
@@ -30,7 +28,7 @@ def test_a_marked_shell_does_not_start_a_daemon(machine):
     outer = machine.start(machine.shim, "-c", f"echo; read -r; {machine.shim} -c 'echo ran'", stdin=-1)
     outer.stdout.readline()
     machine.kill_daemon()
-    assert_refused(finish(outer, "\n"), "not running")
+    assert_refused(finish(outer, "\n"), "`approvalctl daemon start`")
     machine.ctl("daemon", "status", status=3)
 
 
@@ -41,10 +39,14 @@ def test_a_second_daemon_leaves_the_first_alone(machine):
     assert machine.call("status")["pid"] == pid
 
 
-def test_a_deleted_runtime_directory_comes_back(machine):
+@pytest.mark.parametrize("loss", ["directory", "socket", "link"])
+def test_a_deleted_runtime_directory_or_socket_comes_back(machine, loss):
     machine.ctl("daemon", "start")
     pid = machine.call("status")["pid"]
-    shutil.rmtree(machine.runtime / "approvald")
+    if loss == "directory":
+        shutil.rmtree(machine.runtime / "approvald")
+    else:
+        ((machine.state if loss == "link" else machine.runtime / "approvald") / "socket").unlink()
     assert machine.shell("echo ran").stdout == "ran\n"
     assert machine.call("status")["pid"] == pid
     assert (machine.runtime / "approvald").stat().st_mode & 0o777 == machine.state.stat().st_mode & 0o777 == 0o700
@@ -62,18 +64,6 @@ def test_a_database_that_cannot_be_used_is_left_as_it_is(machine, fault):
     before = database.read_bytes()
     assert_refused(machine.shell("true"), fault)
     assert database.read_bytes() == before
-
-
-def test_old_log_entries_are_pruned_but_never_the_newest(machine):
-    machine.ctl("daemon", "start")
-    with contextlib.closing(sqlite3.connect(machine.state / "state.db")) as db:
-        with db:
-            rows = [(time.time() - 400 * 86400,)] * (NEWEST_KEPT + 2500)
-            db.executemany(
-                "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', '', '', '', '', '', '', '[]', NULL)", rows
-            )
-        machine.shell("true")
-        assert until(lambda: db.execute("SELECT count(*) FROM log").fetchone()[0] == NEWEST_KEPT)
 
 
 def test_malformed_messages_get_errors_from_a_daemon_that_carries_on(machine):

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import resource
 import shutil
 import socket
 import sqlite3
@@ -18,11 +19,16 @@ import approvald
 from approval_shim import connection, wire
 from approvald.history import NEWEST_KEPT
 
-ROW = "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', '', '', '', '', '', '', '[]', NULL)"
-
 
 def database(machine):
-    return contextlib.closing(sqlite3.connect(machine.state / "state.db", isolation_level=None))
+    return contextlib.closing(sqlite3.connect(machine.state / "state.db"))
+
+
+def add_entries(db, times):
+    with db:
+        db.executemany(
+            "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', '', '', '', '', '', '', '[]', NULL)", zip(times)
+        )
 
 
 def verdicts(machine):
@@ -85,13 +91,6 @@ def test_status_shows_the_yolo_that_a_stopped_daemon_will_start_with(machine):
     assert machine.ctl("status", "--short").stdout == "YOLO\n"
 
 
-def test_a_marked_shell_names_the_command_that_starts_the_daemon(machine):
-    outer = machine.start(machine.shim, "-c", f"echo; read -r; {machine.shim} -c true", stdin=-1)
-    outer.stdout.readline()
-    machine.kill_daemon()
-    assert_refused(finish(outer, "\n"), "`approvalctl daemon start`")
-
-
 @pytest.mark.parametrize(
     ("damage", "word"),
     [
@@ -106,13 +105,58 @@ def test_an_unusable_database_is_named_by_every_command(machine, damage, word):
     machine.restart()
     machine.ctl("daemon", "stop")
     if damage:
-        with database(machine) as db:
+        with database(machine) as db, db:
             db.execute(damage)
     else:
         (machine.state / "state.db").write_text("junk" * 1000)
     assert_refused(machine.shell("true"), word)
     assert word in machine.ctl("status").stdout
     assert word in machine.ctl("check", "ls").stderr
+
+
+def test_a_database_deleted_under_the_daemon_is_reported(machine):
+    machine.ctl("daemon", "start")
+    (machine.state / "state.db").unlink()
+    assert "state.db is gone" in machine.ctl("status").stdout and "is gone" in machine.ctl("log", status=2).stderr
+    machine.restart()
+    assert machine.shell("true").returncode == 0 and verdicts(machine) == [("allow", "rules")]
+
+
+@contextlib.contextmanager
+def full_disk(machine):
+    """No file of the daemon's can take another byte."""
+    daemon = psutil.Process(machine.call("status")["pid"])
+    before = daemon.rlimit(resource.RLIMIT_FSIZE)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (0, before[1]))
+    yield
+    daemon.rlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_full_disk_changes_no_verdict_and_loses_no_entry(machine):
+    documents = machine.folder("Documents")
+    machine.config.write_text("# mine\n")
+    machine.ctl("daemon", "start")
+    with full_disk(machine):
+        assert machine.shell("true").returncode == 0
+        command, request = machine.hold("rm -rf ~/Documents")
+        assert "cannot be written" in machine.ctl("approve", request["id"], "--always", status=2).stderr
+        machine.ctl("approve", request["id"])
+        assert_refused(finish(command), "could not be saved")
+        assert "free space" in machine.ctl("status").stdout
+    assert verdicts(machine) == [("allow", "rules"), ("allow", "person"), ("block", "undo")]
+    assert documents.exists() and machine.config.read_text() == "# mine\n" and not machine.call("status")["warnings"]
+
+
+def test_yolo_turned_off_on_a_full_disk_stays_off(machine):
+    machine.ctl("yolo", "on")
+    with full_disk(machine):
+        machine.ctl("yolo", "off")
+    machine.kill_daemon()
+    machine.restart()
+    assert not machine.call("status")["yolo"]
+    machine.ctl("yolo", "on")
+    machine.restart()
+    assert machine.call("status")["yolo"]
 
 
 @pytest.fixture
@@ -162,9 +206,7 @@ def test_a_clock_jump_ends_no_wait_and_no_yolo_and_prunes_nothing(machine, days)
     shift_clock(machine, 0)
     run_daemon(machine, "-c", WITH_A_SHIFTED_CLOCK)
     with database(machine) as db:
-        db.execute("BEGIN")
-        db.executemany(ROW, [(0,), *[(time.time(),)] * (NEWEST_KEPT + 500)])
-        db.execute("COMMIT")
+        add_entries(db, [0, *[time.time()] * (NEWEST_KEPT + 500)])
         machine.folder("Documents")
         machine.hold("rm -rf ~/Documents")
         agent = machine.start("approvalctl", "run", "--shell-only", "sleep", "600")
@@ -177,12 +219,30 @@ def test_a_clock_jump_ends_no_wait_and_no_yolo_and_prunes_nothing(machine, days)
     assert 100 < machine.pending()[0]["seconds_left"] <= 300 and "min more" in machine.ctl("status").stdout
 
 
+def test_a_clock_jump_expires_no_snapshot(machine):
+    shift_clock(machine, 0)
+    run_daemon(machine, "-c", WITH_A_SHIFTED_CLOCK)
+    for name, days in (("first", 0), ("second", 400)):
+        shift_clock(machine, days)
+        command, request = machine.hold(f"rm -rf {machine.folder(name)}")
+        machine.call("approve", id=request["id"], scope="once")
+        finish(command)
+    machine.ctl("undo", "1")
+    assert (machine.home / "first/notes.txt").exists()
+
+
+def test_old_log_entries_are_pruned_but_never_the_newest(machine):
+    machine.ctl("daemon", "start")
+    with database(machine) as db:
+        add_entries(db, [time.time() - 400 * 86400] * (NEWEST_KEPT + 2500))
+        machine.shell("true")
+        until(lambda: db.execute("SELECT count(*) FROM log").fetchone()[0] == NEWEST_KEPT)
+
+
 def test_an_entry_with_a_wrong_date_takes_no_other_with_it(machine):
     machine.ctl("daemon", "start")
     with database(machine) as db:
-        db.execute("BEGIN")
-        db.executemany(ROW, [(0 if number == 100 else time.time(),) for number in range(NEWEST_KEPT + 500)])
-        db.execute("COMMIT")
+        add_entries(db, [0 if number == 100 else time.time() for number in range(NEWEST_KEPT + 500)])
         machine.shell("true")
         until(lambda: db.execute("SELECT min(time) FROM log").fetchone()[0])
         assert db.execute("SELECT min(id) FROM log").fetchone()[0] == 1
@@ -191,9 +251,7 @@ def test_an_entry_with_a_wrong_date_takes_no_other_with_it(machine):
 def test_a_log_past_its_size_loses_its_oldest_entries(machine):
     run_daemon(machine, "-c", "from approvald import history, main; history.MAX_DATABASE_BYTES = 1 << 20; main.main()")
     with database(machine) as db:
-        db.execute("BEGIN")
-        db.executemany(ROW, [(time.time(),)] * 60_000)
-        db.execute("COMMIT")
+        add_entries(db, [time.time()] * 60_000)
         machine.shell("true")
         until(lambda: db.execute("SELECT count(*) FROM log").fetchone()[0] < 30_000)
     assert machine.ctl_json("log")[-1]["command"] == "true"

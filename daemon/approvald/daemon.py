@@ -56,7 +56,7 @@ class Daemon:
     def warnings(self) -> list[str]:
         """What `status`, `run`, `pending` and `watch` should tell the person."""
         upgraded = _UPGRADED if _installation() != self._installation else None
-        return [*self.keeper.warnings(), *self.writes.warnings(), *filter(None, (self.store.fault, upgraded))]
+        return [*self.keeper.warnings(), *self.writes.warnings(), *filter(None, (self.store.warning(), upgraded))]
 
     def _config_changed(self, config: Config) -> None:
         self.guard_paths = self.paths.guarded()

@@ -11,7 +11,7 @@ from typing import Any
 from approvald.escaping import escape_lines
 from approvald.findings import Finding
 from approvald.masking import Mask, mask, shortened
-from approvald.processes import since_boot
+from approvald.processes import steady_time
 from approvald.queue import Answer, Observer, Request
 from approvald.store import Store
 
@@ -86,7 +86,6 @@ class History(Observer):
         self._batch: asyncio.Task[None] | None = None
         self._is_full = asyncio.Event()
         self._until_pruning = 0
-        self._boot_time = time.time() - since_boot()
         for row in store.get_all(_WAITING_KEY).values():
             if not store.query("SELECT 1 FROM log WHERE request = ?", row[-1:]):
                 self._unwritten.append(tuple(row))
@@ -155,11 +154,9 @@ class History(Observer):
             "SELECT (page_count - freelist_count) * page_size"
             " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
         )
-        # A clock that jumps forward ages nothing.
-        now = min(time.time(), self._boot_time + since_boot())
         doomed = self._store.query(
             "SELECT id FROM (SELECT id, time FROM log ORDER BY id LIMIT 1000)"
             " WHERE (time < ? OR ?) AND id <= (SELECT max(id) FROM log) - ?",
-            (now - MAX_AGE_SECONDS, used > MAX_DATABASE_BYTES, NEWEST_KEPT),
+            (steady_time() - MAX_AGE_SECONDS, used > MAX_DATABASE_BYTES, NEWEST_KEPT),
         )
         return bool(doomed) and self._store.write("DELETE FROM log WHERE id = ?", map(tuple, doomed))

@@ -99,6 +99,14 @@ def since_boot() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
+_BOOT_TIME = time.time() - since_boot()
+
+
+def steady_time() -> float:
+    """The time of day, less any jump forward since this process started. Ages are counted up to this."""
+    return min(time.time(), _BOOT_TIME + since_boot())
+
+
 def boot_id() -> str:
     with open("/proc/sys/kernel/random/boot_id") as file:
         return file.read().strip()

@@ -1,9 +1,11 @@
 """Sessions: one agent process and everything below it, with what has been allowed for it."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
@@ -80,6 +82,8 @@ class Sessions:
         self._queue = queue
         self._home = home
         self._boot = boot_id()
+        # There while the stored switches are stale. Even a full disk has room for an empty file.
+        self._yolo_unsaved = Path(store.path).with_name("yolo-unsaved")
         self.live: dict[int, Session] = {}  # by mark
         self.before_change: list[Callable[[], None]] = []  # called before a session starts or ends
         self.on_open: list[Callable[[Process, Mapping[str, str]], None]] = []  # an agent and its start-up environment
@@ -92,6 +96,8 @@ class Sessions:
                 self._follow(Session(process, **saved, grants=Grants(saved["grant_entries"])))
             else:
                 store.put(key, None)
+        if self._yolo_unsaved.exists():
+            self.set_yolo(None, 0)
 
     def of(self, pid: int) -> Session:
         """The session that a process is marked with, or else its parent's. Raises OSError if it is gone."""
@@ -159,7 +165,13 @@ class Sessions:
             self.yolo_until = until
             self._store.put(YOLO_KEY, {"boot": self._boot, "until": until})
             for each in self.live.values() if not seconds else ():
-                self.set_yolo(each, 0)
+                each.yolo_until = 0
+                self._save(each)
+        with contextlib.suppress(OSError):  # The store's fault is reported.
+            if self._store.fault:
+                self._yolo_unsaved.touch()
+            else:
+                self._yolo_unsaved.unlink()
         self._queue.announce_change()
         self._queue.reconsider()
         for observer in self._queue.observers if seconds else ():

@@ -49,6 +49,11 @@ class Store:
         self._save_settings()
         self._db.close()
 
+    def warning(self) -> str | None:
+        """SQLite goes on writing to a file that has been deleted."""
+        is_gone = not os.path.exists(self.path)
+        return f"{self.path} is gone; after `approvalctl daemon stop`, a new one is made" if is_gone else self.fault
+
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
         try:
             return self._db.execute(sql, parameters).fetchall()
@@ -60,7 +65,7 @@ class Store:
         try:
             return await asyncio.to_thread(_read, self.path, sql, parameters)
         except sqlite3.Error as error:
-            raise unusable(self.path, error) from error
+            raise UserError(self.warning() or str(unusable(self.path, error))) from error
 
     def write(self, sql: str, rows: Iterable[Sequence[object]] = ((),)) -> bool:
         """Run a statement once for each row, in one transaction. A full disk sets `fault` and stops no command."""
@@ -70,7 +75,7 @@ class Store:
         except sqlite3.Error as error:
             if not self.fault:
                 logging.error("cannot write %s: %s", self.path, error)
-            self.fault = f"{self.path} cannot be written ({error}), so recent changes are in memory only"
+            self.fault = f"recent changes are in memory only: {unusable(self.path, error)}"
             return False
         if self.fault:
             self.fault = None
@@ -121,7 +126,7 @@ def unusable(path: str, error: sqlite3.Error) -> UserError:
 
 
 def damaged(path: str, sign: str) -> UserError:
-    return UserError(f"{path} is damaged ({sign}); move it away to start with an empty one")
+    return UserError(f"{path} is damaged ({sign}); with the daemon stopped, move it away to start with an empty one")
 
 
 def peek_settings(path: str) -> dict[str, Any]:
