@@ -25,10 +25,13 @@ def main() -> None:
         is_help = arguments in (["-h"], ["--help"])
         print(_USAGE, file=sys.stdout if is_help else sys.stderr)
         sys.exit(0 if is_help else 2)
+    paths = Paths()
     try:
-        _run(Paths(), detached=bool(arguments))
-    except (UserError, OSError) as error:
+        _run(paths, detached=bool(arguments))
+    except UserError as error:
         sys.exit(f"approvald: {error}")
+    except OSError as error:
+        sys.exit(f"approvald: {error}; check the free space and permissions of {error.filename or paths.state_dir}")
     # A normal exit would wait for any worker that is still analysing.
     os._exit(0)
 
@@ -55,11 +58,13 @@ def _run(paths: Paths, detached: bool) -> None:
     import asyncio
     import logging
 
+    from approvald.garbage import Collector
     from approvald.server import Server
 
     def ready() -> None:
         gc.freeze()
         gc.enable()
+        Collector().start()
         service.report_ready()
         if detached:
             _log_to_file(paths.daemon_log)
