@@ -131,6 +131,15 @@ psql -c 'CREATE INDEX by_name ON t (name); DROP INDEX by_name'
 psql -c 'DROP TABLE t; CREATE TABLE t (a int)'
 docker run -d --name web nginx; docker rm -f $(docker ps -aq)
 meteor publish
+ipa user-del ada
+acme volume-delete backups
+pocketbase migrate down 1
+certutil -D -d sql:nssdb -n shop
+qemu-img snapshot -a monday disk.qcow2
+eval "$(~/.local/bin/llm 'write a command')"
+eval "$(~/.cache/../project/generate)"
+eval "$(./generate)"
+mkdir ~/.kit; echo 'echo git reset --hard' > ~/.kit/vars; eval "$(~/.kit/vars)"
 """
 
 ALLOWED = r"""
@@ -169,6 +178,11 @@ dapr publish --topic orders --pubsub bus
 yalc publish
 docker run -v /etc:/host/etc:ro alpine ls
 userdel --version
+acme open soft-delete
+certutil -L -d sql:nssdb
+qemu-img snapshot -l disk.qcow2
+eval "$(~/.kit/bin/kit-slug 2>/dev/null)"
+source <(~/.kit/bin/kit-mode)
 """
 
 

@@ -2,13 +2,10 @@
 
 import pytest
 from judging import findings, verdict
+from tables import lines
 
 from approvald.context import Context
 from approvald.disk import Disk
-
-
-def lines(text):
-    return [line.strip().replace("⏎", "\n") for line in text.strip().splitlines() if line.strip()]
 
 
 def on_disk(home):

@@ -173,4 +173,7 @@ def _unknown_program(command: Command) -> None:
 def _prints_setup(command: Command) -> bool:
     if command.stdin or command.name in INERT or UNKNOWN in command.name:
         return False
+    # An installed tool's helper, given nothing to pass on, prints only what it could as well have run itself.
+    if not command.args and (in_home(command.program, command.walker.context.home) or "").startswith("."):
+        return ".." not in command.program
     return command.name in _SETUP_TOOLS or not _SETUP_WORDS.isdisjoint(command.args[:3])

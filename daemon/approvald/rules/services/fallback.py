@@ -24,7 +24,7 @@ DESTRUCTIVE_VERB = rule(
 )
 
 _ANY_HARM = re.compile(
-    "|".join([*DESTROYING, *map(str.upper, DESTROYING), "reset", "fresh", "rollback", "revert", ":down"])
+    "|".join([*DESTROYING, *map(str.upper, DESTROYING), "reset", "fresh", "rollback", "revert", "[: ]down"])
 )
 _DATABASE = "(?:db|database|prisma|schema|migrate|migrations?|supabase)"
 _LOSS = "(?:drop|reset|wipe|nuke|purge|destroy|truncate|fresh|rollback|revert|undo)"
@@ -114,6 +114,8 @@ def _by_its_verb(command: Command) -> None:
         parts = parts_of(operand)
         # Further along, a word such as `fix-delete-button` is a name.
         is_name = len(parts) > 1 and ":" not in operand and (len(path) > 1 or parts[0] not in DESTROYING)
+        if not path and len(parts) == 2 and parts[1] in DESTROYING and operand != options.operands[-1]:
+            is_name = False  # `volume-delete NAME`
         if operand in AMBIGUOUS or not _SCRATCH.isdisjoint(parts):
             break
         if not is_name:

@@ -73,14 +73,14 @@ declare(
     ),
 )
 declare(
-    "auth0 okta kcadm.sh kcadm clerk ory",
+    "auth0 okta kcadm.sh kcadm clerk ory ipa samba-tool kanidm",
     Tool({REVEAL: "--reveal-secrets|--reveal, test token"}, verbs=DELETE),
 )
 declare(
     """algolia meilisearch meili typesense opensearch-cli ecctl solr cli53 apigeecli apigeetool kongctl datadog-ci dog
     dogshell newrelic pd pagerduty grafana-cli grafanactl grr amtool mimirtool cortextool sentry-cli honeycomb ldcli
     ld-cli flipt split-cli unleash flagsmith configcat statsig twilio sendgrid mailgun postmark resend wandb
-    mlflow""",
+    mlflow tsuru st2 vela meroxa zapier""",
     Tool({HARMLESS: "search, * search"}, verbs=DELETE),
 )
 # coreutils has a `split` too, which takes at most a file and a prefix.

@@ -2,12 +2,13 @@
 
 from approvald.rules.services.kinds import PUBLISH, REVEAL, WITHDRAW
 from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.wrappers.runners import NODE_VALUED
 
 # These take `--dry-run` and go ahead all the same.
 _NPM_ADMINISTERS = """owner|author|dist-tag|dist-tags|disttag|tag rm|remove|del, owner|author add
     access revoke|grant|set|public|restricted, token revoke|rm|delete|remove, team destroy|rm|remove, org rm
     dist-tag|dist-tags add * latest"""
-_NPM_VALUED = "--workspace --prefix -C --dir --filter -F --cwd --tag --registry --access --loglevel"
+_NPM_VALUED = f"{NODE_VALUED} --tag --access"
 _NPM_REVEAL = "token create, config|c get *_auth*|*_password*|npmauthtoken, get *_auth*"
 
 declare(

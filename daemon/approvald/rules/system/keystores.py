@@ -51,6 +51,7 @@ flag_forms(READ, "nmcli", "-s|--show-secrets, ... show-password")
 flag_forms(READ, "unshadow mimikatz mimikatz.exe lazagne")
 flag_forms(CHANGE, "ssh-add", "-[Ddx]")
 flag_forms(CHANGE, "keytool", "-delete|-storepasswd|-keypasswd", clusters=False, secret=True)
+flag_forms(CHANGE, "certutil", "-[DF]", valued="-d -n -t -i -o -f", secret=True)
 flag_forms(CHANGE, "ykman", "* reset|delete, * * delete", secret=True)
 
 

@@ -31,7 +31,7 @@ _RUNNERS: dict[str, tuple[str, str]] = {
     "distrobox": ("enter", "-n --name"),
 }
 _FETCHERS_VALUED = "-p --package -c --call -w --workspace --registry --prefix --cache --loglevel"
-_NODE_VALUED = "-C --dir --prefix --cwd -F --filter --filter-prod --workspace --loglevel --reporter --registry"
+NODE_VALUED = "-C --dir --prefix --cwd -F --filter --filter-prod --workspace --loglevel --reporter --registry"
 _OWN_SUBCOMMANDS = words("install i add remove rm unlink link ln env find patch import init list ls info set x pack")
 _LIFECYCLE = {"t": "test", "test": "test", "start": "start", "stop": "stop", "restart": "restart"}
 
@@ -104,7 +104,7 @@ def _fetch_and_run(command: Command, args: list[str]) -> str:
 
 def node_options(command: Command) -> str:
     """Those that take a value. pnpm's `-w` takes none."""
-    return _NODE_VALUED + " -w" * (command.name == "npm")
+    return NODE_VALUED + " -w" * (command.name == "npm")
 
 
 @handles("npm pnpm yarn bun", despite_help=True)
