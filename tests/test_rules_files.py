@@ -166,3 +166,19 @@ def test_verdicts(expected, table):
 )
 def test_text_past_a_limit_is_asked_about_even_under_yolo(text):
     assert verdict(text, yolo=True) == "ask"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("rm -rf build_debug build64 dist-server .medusa _skbuild", "allow"),
+        ("rm -rf build_tools", "ask"),
+        ("openssl rand -hex 32 > .env.new", "allow"),
+        ("python -m venv --clear myenv", "allow"),
+        ("python -m venv --clear src", "ask"),
+        ("curl --output-dir ~/.ssh -o config https://example.com", "ask"),
+        ("rsync -a --delete src/ ~/Documents/ --info progress2", "ask"),
+    ],
+)
+def test_names_and_options_say_what_is_touched(text, expected):
+    assert verdict(text) == expected

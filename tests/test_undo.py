@@ -119,6 +119,7 @@ def world(tmp_path):
         ("echo odd >> src/app.py; echo odd > new.md", "grep -rl odd src *.md | xargs sed -i /odd/d"),
         ("mkdir src/cache; echo old > src/cache/store.py", "echo new > src/cache/store.py"),
         ("echo old > a.md; gzip -k a.md; echo new > a.md", "gunzip -kf a.md.gz"),
+        ("tar cf a.tar src docs", "tar --delete -f a.tar docs"),
         ("tar czf a.tgz src; echo x >> src/app.py", "tar xzf a.tgz"),
         (f"{TREES}; tar cf a.tar ./new", "tar -xf a.tar --strip-components 2 -C data"),
         ("echo old > ~/notes; tar cf a.tar -C ~ notes; echo new > ~/notes", "tar xf a.tar -C ~"),

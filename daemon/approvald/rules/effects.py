@@ -254,7 +254,7 @@ def _is_beyond_git(path: str, how: Write) -> bool:
     """Secrets and databases are seldom committed, so nothing brings them back."""
     if how is Write.ERASE and path.endswith(places.DATABASE_SUFFIXES):
         return True
-    return how is not Write.COPY and is_secret_name(path)
+    return how is not Write.COPY and is_secret_name(path) and not path.endswith(".new")
 
 
 def holds_credentials(command: Command, word: str) -> bool:

@@ -87,7 +87,8 @@ BUILD_OUTPUT = words(
     "test-output test_output _opam .gocache .gomodcache .uv-cache .npm-cache .pip-cache .vitest .vscode-test "
     "dist-electron dist-ssr dist-esm dist-cjs coverage-html coverage_html_report cov_html .lake .dub .pio .godot "
     ".quarto _book .buildozer .xmake buck-out obj_dir blib cover_db dbt_packages lua_modules web_modules .dist .out "
-    "typechain-types mutants.out BenchmarkDotNet.Artifacts .vs .Rproj.user xcuserdata __generated__ .tscache"
+    "typechain-types mutants.out BenchmarkDotNet.Artifacts .vs .Rproj.user xcuserdata __generated__ .tscache "
+    ".medusa .redwood .keystone .strapi .mastra .gatsby .remix .sst .content-collections .rspack .farm"
 )
 OUTPUT_PREFIXES = ("cmake-build-", "build-", "bazel-", ".venv", ".coverage.", "venv", "_minted")
 # Such as `build_debug`, `build64` and `dist-test`, but not `build_tools`.

@@ -49,6 +49,8 @@ def tar(command: Command) -> str | None:
             writes(command, directory, Write.APPEND)
         else:
             unpacks(command, archive if is_listable else UNKNOWN, directory, int(stripped[:4]) if is_listable else 0)
+    elif options.has("--delete"):
+        writes(command, archive, Write.EDIT)
     elif options.has("-c --create -r --append -u --update"):
         members = [each if each.startswith("/") else f"{directory}/{each}" for each in options.operands]
         return _packs(command, archive, members, options.has("--remove-files"))
