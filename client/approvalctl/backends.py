@@ -15,6 +15,7 @@ from approval_shim.backends.plan import Backend, BackendError, Terminal
 from approval_shim.backends.start import start
 from approval_shim.mark import is_marked
 from approvalctl.calls import call
+from approvalctl.person import require_person
 from approvalctl.shims import SHELLS, write_shims
 from approvald.errors import UserError
 from approvald.paths import Paths
@@ -27,9 +28,9 @@ _ENDING_SECONDS = 60
 
 def chosen_terminal(backend: Backend | None) -> Terminal | None:
     """The settings for a new sandbox. None for the host, and below an agent, whose session has made its choice."""
+    if backend:
+        require_person("choose a backend")
     if is_marked():
-        if backend:
-            raise UserError("only a person can choose a backend: this process runs under an agent")
         return None
     terminal = Terminal(**call("terminal"))
     terminal = replace(terminal, backend=backend or terminal.backend)

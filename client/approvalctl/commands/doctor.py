@@ -11,11 +11,11 @@ import click
 
 from approval_shim.connection import DaemonError
 from approval_shim.guard import support
-from approval_shim.mark import is_marked
 from approvalctl import backends
 from approvalctl.calls import call, call_if_running
 from approvalctl.commands.service import unit_for
 from approvalctl.display import paint
+from approvalctl.person import require_person
 from approvalctl.shims import write_shims
 from approvald import service
 from approvald.assessor.key import KEY
@@ -174,8 +174,7 @@ def doctor() -> None:
 
     Exits 1 if there is a fault.
     """
-    if is_marked():
-        raise UserError("run this from your own terminal: this process runs under an agent")
+    require_person("check the set-up")
     paths, width, faults = Paths(), max(len(name) for name, _ in CHECKS), 0
     for name, check in CHECKS:
         try:

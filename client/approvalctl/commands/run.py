@@ -23,6 +23,7 @@ from approvalctl.agent_timeouts import timeout_arguments, timeout_variables
 from approvalctl.calls import DAEMON_COMMAND, call
 from approvalctl.display import show_warnings
 from approvalctl.keys import lend_key
+from approvalctl.person import require_person
 from approvalctl.shims import write_shims
 from approvald.errors import UserError
 from approvald.files import read_if_present
@@ -65,7 +66,7 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     if is_nested:
         # Its sandbox may not let it reach the daemon, and it needs nothing from there.
         if yolo:
-            raise UserError("only a person can turn YOLO on: this process runs under an agent")
+            require_person("turn YOLO on")
         click.echo("approvald: already under the exec guard; joining that session.", err=True)
         _become(program, argv, environment, None)
 
@@ -151,8 +152,7 @@ def shim_path() -> None:
 
 def _shim(paths: Paths) -> str:
     """The wrappers record the environment for a daemon that they start, so an agent's command may not write them."""
-    if not is_marked():
-        return write_shims(paths)
-    if not os.path.exists(path := f"{paths.shim_dir}/bash"):
-        raise UserError("only a person can set up the wrapper shell: this process runs under an agent")
-    return path
+    if is_marked() and os.path.exists(path := f"{paths.shim_dir}/bash"):
+        return path
+    require_person("set up the wrapper shell")
+    return write_shims(paths)

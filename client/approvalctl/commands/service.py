@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from approval_shim.mark import is_marked
 from approvalctl.calls import FOREGROUND_COMMAND, call
 from approvalctl.commands.daemon import stop_daemon
+from approvalctl.person import require_person
 from approvalctl.shims import write_shims
 from approvald import service
 from approvald.assessor.key import BASE_URL, KEY, read_env_file
@@ -28,7 +28,7 @@ def unit_for(paths: Paths) -> bytes:
 @click.command()
 def install() -> None:
     """Set the daemon up as a systemd user service."""
-    _require_person()
+    require_person("install the service")
     paths = Paths()
     unit = unit_for(paths)
     _require_plain_file(paths.unit, f"if the unit is masked, run `systemctl --user unmask {service.UNIT}`")
@@ -55,7 +55,7 @@ def install() -> None:
 @click.command()
 def uninstall() -> None:
     """Stop and remove the service. The config, key and log stay."""
-    _require_person()
+    require_person("remove the service")
     paths = Paths()
     unit = Path(paths.unit)
     if not unit.exists():
@@ -71,11 +71,6 @@ def uninstall() -> None:
         service.systemctl("daemon-reload")
     click.echo(f"Removed {unit}. Your data stays in {paths.config_dir} and {paths.state_dir}.")
     click.echo("If a start-up file sets SHELL to the wrapper shell, remove that line, or it goes on guarding.")
-
-
-def _require_person() -> None:
-    if is_marked():
-        raise UserError("only a person can do that, from their own terminal: this process runs under an agent")
 
 
 def _require_plain_file(path: str, fix: str) -> None:

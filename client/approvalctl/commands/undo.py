@@ -5,8 +5,8 @@ import datetime
 
 import click
 
-from approval_shim.mark import is_marked
 from approvalctl.display import paint, show_json
+from approvalctl.person import require_person
 from approvald.config.in_force import read_record
 from approvald.config.parsing import parse_config
 from approvald.errors import UserError
@@ -33,8 +33,7 @@ def undo(only_list: bool, as_json: bool, id: int | None) -> None:
     """
     if (only_list and id is not None) or (as_json and not only_list):
         raise click.UsageError("give an ID, or --list with or without --json")
-    if is_marked():
-        raise UserError("only a person can run `approvalctl undo`, and this process was started by an agent")
+    require_person("undo")
     paths = Paths()
     store = Store(paths.snapshots, parse_config(read_record(paths)[0].approved or "").undo)
     if only_list:

@@ -129,16 +129,3 @@ def remove_empty_folders(parent: int, name: str) -> None:
         for child in list_names(folder):
             remove_empty_folders(folder, child)
     os.rmdir(name, dir_fd=parent)
-
-
-@contextmanager
-def hermes_lock(path: str) -> Iterator[None]:
-    """Hermes holds this from before it reads a memory file until it has replaced it."""
-    with ExitStack() as stack:
-        with suppress(*ABSENT), open_folder(os.path.dirname(path)) as folder:
-            lock = stack.enter_context(opened(f"{os.path.basename(path)}.lock", os.O_RDONLY | os.O_CREAT, folder))
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise LockedError("a program holds its lock") from None
-        yield

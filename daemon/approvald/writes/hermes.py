@@ -1,7 +1,9 @@
 """What is special about Hermes's files."""
 
+import fcntl
 import os
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from approvald.writes import files
 from approvald.writes.model import Change, Kind, Version
@@ -34,6 +36,19 @@ class Locks(ExitStack):
         """Whether a lock was taken just now."""
         if path in self._paths or not is_memory(path, kind, owner):
             return False
-        self.enter_context(files.hermes_lock(path))
+        self.enter_context(_lock(path))
         self._paths.add(path)
         return True
+
+
+@contextmanager
+def _lock(path: str) -> Iterator[None]:
+    """Hermes holds this from before it reads a memory file until it has replaced it."""
+    with ExitStack() as stack:
+        with suppress(*files.ABSENT), files.open_folder(os.path.dirname(path)) as folder:
+            lock = stack.enter_context(files.opened(f"{os.path.basename(path)}.lock", os.O_RDONLY | os.O_CREAT, folder))
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise files.LockedError("a program holds its lock") from None
+        yield

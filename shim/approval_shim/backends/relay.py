@@ -45,9 +45,9 @@ class _Relay:
         self._lingering = False
         self._terminal = None
         if posix.isatty(0) and posix.isatty(1):
-            from approval_shim.backends.terminal import Terminal
+            from approval_shim.backends.terminal import CallersTerminal
 
-            self._terminal = Terminal()
+            self._terminal = CallersTerminal()
 
     def run(self, request: wire.Message) -> "NoReturn":
         _signal.signal(_signal.SIGTTIN, _signal.SIG_IGN)  # a job in the background gets an end of input, not a stop

@@ -6,7 +6,7 @@ import termios
 import tty
 
 
-class Terminal:
+class CallersTerminal:
     def __init__(self) -> None:
         self._modes = termios.tcgetattr(0)
 
