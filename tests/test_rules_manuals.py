@@ -131,6 +131,12 @@ psql -c 'CREATE INDEX by_name ON t (name); DROP INDEX by_name'
 psql -c 'DROP TABLE t; CREATE TABLE t (a int)'
 docker run -d --name web nginx; docker rm -f $(docker ps -aq)
 meteor publish
+xcrun simctl erase all
+node -e "db.run('DELETE FROM users')"
+curl -X DELETE 'localhost:3000/api/posts?id='
+curl -X DELETE 'https://example.com/api/posts?id=42'
+docker exec web kill -9 1
+node_modules/.bin/acme projects delete shop
 ipa user-del ada
 acme volume-delete backups
 pocketbase migrate down 1
@@ -178,6 +184,13 @@ dapr publish --topic orders --pubsub bus
 yalc publish
 docker run -v /etc:/host/etc:ro alpine ls
 userdel --version
+xcrun simctl terminate booted com.example.shop
+playwright-cli cookie-delete session
+./target/debug/todo delete 1
+docker exec web kill -HUP 1
+curl -X DELETE 'http://localhost:3000/api/posts?id=42'
+node -e "parser.run('DROP TABLE users')"
+node -e "new Database('/tmp/try.db').exec('DROP TABLE IF EXISTS t')"
 acme open soft-delete
 certutil -L -d sql:nssdb
 qemu-img snapshot -l disk.qcow2

@@ -13,7 +13,7 @@ from approvald.rules.services.sql import harms
 from approvald.shell.values import UNKNOWN
 
 _HINT = r"(?i)drop[ _a-z(]|delete(?: from|\(\)|_?many|_all)|destroy_all|truncate|flush(?:all|db)|force: ?true"
-_IN_MEMORY = r""":memory:|sqlite://["']|mongomock|MemoryServer"""
+_THROWAWAY = r""":memory:|sqlite://["']|mongomock|MemoryServer|["']/tmp/[\w/-]+\.(?:db|sqlite)"""
 # Over the code with its strings emptied and no blanks. A filter before the call makes it an ordinary delete.
 _ERASES = (
     r"\.(?:drop_all|drop_database|drop_collection|dropDatabase|dropAllTables|flush[Aa]ll|flush[Dd][Bb])\b"
@@ -24,13 +24,13 @@ _ERASES = (
 )
 _PYTHON_STRING = r"""(?s)("{3}|'{3})(.*?)\1|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*"""
 _RUNS_SQL = (
-    r"(?:.*[.>:])?(?:query|exec|execute|exec_query|statement|unprepared|raw|unsafe|prepare|run|sql"
-    r"|\$(?:execute|query)Raw(?:Unsafe)?|exec_driver_sql)"
+    r"(?:.*[.>:])?(?:query|exec|execute|exec_query|statement|unprepared|raw|unsafe|prepare|sql"
+    r"|\$(?:execute|query)Raw(?:Unsafe)?|exec_driver_sql)|db\.run"
 )
 
 
 def judge_database_calls(program: Program, dialect: Dialect, source: str, *, reads_sql: bool) -> None:
-    if not re.search(_HINT, source) or re.search(_IN_MEMORY, source):
+    if not re.search(_HINT, source) or re.search(_THROWAWAY, source):
         return
     if dialect is PYTHON:  # the scanner knows no triple quotes
         source = re.sub(_PYTHON_STRING, lambda found: repr(found[2]) if found[1] else found[0], source)

@@ -175,4 +175,5 @@ declare(
         verbs=DELETE_MACHINE,
     ),
 )
+declare("simctl", Tool({DELETE_MACHINE: "erase|delete"}))
 declare("ddev lando", Tool({DELETE_VOLUMES: "delete|destroy, stop --remove-data|-R"}))

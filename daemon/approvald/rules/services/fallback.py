@@ -35,10 +35,12 @@ _ERASES = re.compile(
 _TAKE_NAMES = words(
     """ag ack ugrep fzf tldr apropos whatis info dict pydoc pydoc3 perldoc ri godoc pytest py.test unittest jest vitest
     mocha ava playwright cypress rspec phpunit ctest tox nox go rustc gcc cc clang tsc eslint ruff mypy vim nvim
-    nano emacs tree claude codex gemini opencode aider llm figlet cowsay say notify-send logger cheat navi howdoi"""
+    nano emacs tree claude codex gemini opencode aider llm figlet cowsay say notify-send logger cheat navi howdoi
+    mlr qsv xsv playwright-cli agent-browser"""
 )
 # A message is published too, and some tools publish to a folder.
 _OTHER_PUBLISHING = re.compile(r"yalc|hexo|dotnet|local|topic|channel|subject|message|payload|data|event|pubsub|queue")
+_JUST_BUILT = re.compile(r"(?:^|/)(?:target/(?:debug|release)|build)/")  # the program being written, tried out
 _SCRATCH = words("cache caches tmp temp label labels tag tags alias dep deps")
 
 # No tool has a subcommand of its own by one of these names that would read the words after it differently.
@@ -107,7 +109,7 @@ def erases_database(task: str) -> bool:
 def _by_its_verb(command: Command) -> None:
     """Only verbs that mean a loss in any tool count, and only as a subcommand."""
     options = Options(without_likely_values(command.args, (), ()), clusters=False)
-    if _only_shows(command):
+    if _only_shows(command) or _JUST_BUILT.search(command.program):
         return
     path: list[str] = []
     for operand in options.operands[:4]:

@@ -139,7 +139,8 @@ def _harm(method: str, host: str, path: str, query: str, bodies: Sequence[str]) 
     if not is_known(method):
         return UNKNOWN_METHOD
     if method in ("DELETE", "PURGE"):
-        is_routine = (_OWN_SERVER.fullmatch(host) and _ONE_RECORD.fullmatch(path)) or re.search(
+        is_one_record = _ONE_RECORD.fullmatch(f"{path.rstrip('/')}/{query[3:]}" if query.startswith("id=") else path)
+        is_routine = (_OWN_SERVER.fullmatch(host) and is_one_record) or re.search(
             r"/(?:reactions/\d+|requested_reviewers|issues/\d+/(?:labels/.+|assignees)|_search/scroll|_pit)$", path
         )
         return None if is_routine else DELETE
