@@ -21,6 +21,11 @@ def test_spellings_of_one_config(text):
     assert parse_config(text) == Config(Approvals(mode="off", deny=("sudo *",)))
 
 
+def test_an_installers_address_stands_for_its_host():
+    config = parse_config("approvals: {trusted_installers: [https://a.example/install.sh, b.example]}")
+    assert config.approvals.trusted_installers == ("a.example", "b.example")
+
+
 def test_names_the_keys_that_it_passes_over():
     assert ignored_keys("model: x\nmemory: {provider: y, paths: []}") == ["model", "memory.provider"]
 

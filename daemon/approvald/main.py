@@ -14,13 +14,20 @@ from approvald import service
 from approvald.errors import UserError
 from approvald.paths import Paths
 
-_USAGE = "usage: approvald\n\nRuns the approval daemon in the foreground. `approvalctl --help` lists everything else."
+_USAGE = (
+    "usage: approvald [--version]\n\nRuns the approval daemon in the foreground. `approvalctl --help` lists the rest."
+)
 _MAX_LOG_BYTES = 1 << 20
 
 
 def main() -> None:
     """`--detached` is how approval_shim.launch runs it: it hands over to systemd, or logs to a file once ready."""
     arguments = sys.argv[1:]
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"approvald, version {version('approvald')}")
+        return
     if arguments not in ([], ["--detached"]):
         is_help = arguments in (["-h"], ["--help"])
         print(_USAGE, file=sys.stdout if is_help else sys.stderr)

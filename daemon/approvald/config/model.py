@@ -8,6 +8,7 @@ from approval_shim.backends.plan import Terminal
 Mode = Literal["smart", "manual", "off"]
 Patterns = Annotated[tuple[str, ...], "patterns"]
 FullPaths = Annotated[tuple[str, ...], "paths"]
+Hosts = Annotated[tuple[str, ...], "hosts"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Approvals:
     timeout: float = 300
     deny: Patterns = ()
     ask: Patterns = ()
-    trusted_installers: tuple[str, ...] = ()
+    trusted_installers: Hosts = ()
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any, Literal, get_args, get_origin
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from approvald.config.model import Approvals, Assessor, Config, FullPaths, Mode, Patterns, Undo
+from approvald.config.model import Approvals, Assessor, Config, FullPaths, Hosts, Mode, Patterns, Undo
 from approvald.errors import UserError
 from approvald.files import read_if_present
 
@@ -183,6 +183,8 @@ def _value(kind: Any, node: Node, name: str) -> Any:
         if wrong := [path for path in paths if not path.startswith(("/", "~/")) or "\0" in path]:
             raise _error(node, f"an entry of {name} must be a path that starts with / or ~/, not {wrong[0]!r}")
         return paths
+    if kind == Hosts:  # People paste the installer's whole address.
+        return tuple(re.sub(r"^\w+://|/.*", "", entry) for entry in _list(node, name, are_patterns=False))
     if kind in (Patterns, tuple[str, ...]):
         return _list(node, name, kind == Patterns)
     text = _text(node, name).strip()
