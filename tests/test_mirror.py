@@ -93,6 +93,16 @@ def test_the_sandbox_writes_nothing_outside_or_for_git_to_run(pair, tmp_path, pa
     assert (sorted(os.listdir(tmp_path)), os.listdir(pair.host)) == (["host", "sandbox"], ["link"])
 
 
+def test_a_clone_comes_and_goes_and_what_stays_behind_is_named(pair):
+    (pair.sandbox / "clone/.git/hooks").mkdir(parents=True)
+    for name in ("HEAD", "config", "hooks/pre-push.sample"):
+        (pair.sandbox / "clone/.git" / name).write_text("x")
+    assert [remark.split()[0] for remark in pair.pull() if remark] == ["clone/.git/config"]
+    assert (pair.host / "clone/.git/HEAD").exists()
+    shutil.rmtree(pair.sandbox / "clone")
+    assert not any(pair.pull()) and not tree(pair.host)
+
+
 @pytest.mark.parametrize("module", [frames, job, mirror, runner])
 def test_what_is_sent_into_a_sandbox_has_an_old_pythons_syntax(module):
     with open(module.__file__) as source:

@@ -69,7 +69,8 @@ def test_work_moved_into_the_sandbox_is_asked_about_and_can_be_undone(machine):
 def test_orders_for_the_hosts_git_in_a_nested_repository_are_asked_about(machine):
     agent = Agent(machine)
     assert agent.run("git init -q a/b && git init -q /tmp/own && echo x >/tmp/own/.git/hooks/pre-push").returncode == 0
-    for text in ("echo x >a/b/.git/hooks/pre-push", "cd a/b && tee -a .git/config", "echo gitdir: ../x >a/.git"):
+    assert agent.run("git -C a/b config user.name Ada").returncode == 0
+    for text in ("echo x >a/b/.git/hooks/pre-push", "git -C a/b config core.fsmonitor ./x", "echo gitdir: x >a/.git"):
         assert_refused(agent.asks(text), "denied")
 
 

@@ -22,11 +22,11 @@ def is_run_by_git(relative: str) -> bool:
     return not is_ref and any(name in _RUN_BY_GIT for name in below)
 
 
-def may_be_copied_back(relative: str) -> bool:
-    """Neither may a `.git` that leads elsewhere, nor the `HEAD` that would make any folder a git directory."""
+def may_be_copied_back(relative: str, is_file: bool) -> bool:
+    """Not orders, a `.git` that leads elsewhere, or the `HEAD` that would make any folder a git directory."""
     *folders, name = relative.lower().split("/")
     makes_a_repository = name == ".git" or (relative.rpartition("/")[2] == "HEAD" and ".git" not in folders)
-    return not (makes_a_repository or is_run_by_git(relative))
+    return not ((is_file and makes_a_repository) or is_run_by_git(relative))
 
 
 def set_aside_redirects(workspace: str, mounts: Iterable[Mount]) -> Iterator[str]:

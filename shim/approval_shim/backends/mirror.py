@@ -19,7 +19,7 @@ _MACHINE_BOUND = frozenset("node_modules .venv __pycache__ .tox .mypy_cache .pyt
 
 
 class Mirror:
-    def __init__(self, root: str, accepts: Callable[[str], bool] = lambda path: True) -> None:
+    def __init__(self, root: str, accepts: Callable[[str, bool], bool] = lambda path, is_file: True) -> None:
         self._root = root
         self._accepts = accepts
         self._agreed: dict[str, tuple[int, ...]] = {}
@@ -51,8 +51,9 @@ class Mirror:
         names = path.split("/")
         if not {"", ".", ".."}.isdisjoint(names):
             return None
-        if not self._accepts(path):
-            is_missed = stat.S_IFMT(mode) in _COPIED and not path.endswith(".sample")
+        is_file = bool(mode) and not stat.S_ISDIR(mode)
+        if not self._accepts(path, is_file):
+            is_missed = is_file and not path.endswith(".sample")
             return f"{path} was not copied: the host's git would take orders from it" if is_missed else None
         parent = os.path.dirname(self._full(path))
         if os.path.realpath(parent) != os.path.join(os.path.realpath(self._root), *names[:-1]):
