@@ -89,9 +89,10 @@ def test_a_server_that_is_down_is_a_failure():
             assess(f"http://127.0.0.1:{unused.getsockname()[1]}")
 
 
-def test_a_malformed_url_is_a_failure():
+@pytest.mark.parametrize("url", ["http://127.0.0.1:port", "localhost:8080"])
+def test_a_malformed_url_is_a_failure(url):
     with pytest.raises(ModelFailure, match="URL"):
-        assess("http://127.0.0.1:port")
+        assess(url)
 
 
 def test_a_key_pasted_with_curly_quotes_is_named_as_the_fault(server):

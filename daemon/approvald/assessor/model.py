@@ -34,6 +34,8 @@ class Model:
         self._name = name
         if not re.fullmatch(r"[ -~]+", key):
             raise ModelFailure("the API key holds a character that no key has, such as a curly quote")
+        if base_url and not base_url.lower().startswith(("http://", "https://")):
+            raise ModelFailure("its base URL must start with http:// or https://")
         if (base_url or DEFAULT_URL) != (os.environ.get(BASE_URL) or DEFAULT_URL):
             # These credentials are for the environment's server, and the SDK would send them to any.
             os.environ.pop("ANTHROPIC_CUSTOM_HEADERS", None)
