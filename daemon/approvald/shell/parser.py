@@ -32,7 +32,7 @@ from approvald.shell.syntax import (
 
 DECLARATIONS = frozenset("export declare typeset local readonly".split())
 
-_SHORT, _LONG = 512, 4096  # characters
+_SHORT, _LONG, _LONG_FILE = 512, 4096, 400_000  # characters
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
 _CLOSERS = rf"(?:then|elif|else|fi|do|done|esac|\}}){_END}"
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
@@ -61,11 +61,11 @@ def parse(text: str, is_file: bool = False) -> Node:
     """Trees take thirty times the memory of their text, so only those that are likely to come again are kept."""
     if len(text) < _SHORT:
         return Parser(text).script()
-    if is_file or len(text) < _LONG:
+    if len(text) < (_LONG_FILE if is_file else _LONG):
         return _parse_and_keep(text)
     # Codex sends the same 38 KB before each command. Whether `((` opens arithmetic can depend on later text.
     preamble, start, rest = text.partition("\n\nexec ")
-    if start and "((" not in preamble:
+    if start and len(preamble) < _LONG_FILE and "((" not in preamble:
         match _parse_and_keep(preamble + start):
             case Block(items=[*items, Simple(source="exec")]):
                 return Block([*items, Parser(start + rest).script()])
