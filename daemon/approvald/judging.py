@@ -259,7 +259,8 @@ class Hearing:
             return None
         held = f"Request {request.id} was held because: {request.reason}."
         if answer.by == "person":
-            return f"the user denied this command{': ' + answer.reason if answer.reason else '.'} {held}"
+            denial = f"the user denied this command: {answer.reason}".removesuffix(": ")
+            return f"{denial}{'' if denial.endswith(tuple('.!?')) else '.'} {held}"
         if answer.by == "timeout":
             return f"this command timed out waiting for approval: {answer.reason}, and silence is not consent. {held}"
         return f"this command was not approved: {answer.reason}. {held}"
