@@ -34,7 +34,7 @@ class Collector:
             self._began = time.thread_time()
             return
         if time.thread_time() - self._began > _SLOW_SECONDS:
-            gc.set_threshold(*self._thresholds[:_OLDEST_GENERATION], _NEVER)
+            gc.set_threshold(self._thresholds[0], self._thresholds[1], _NEVER)
         self._loop.call_soon_threadsafe(self._postpone)
 
     def _postpone(self) -> None:
