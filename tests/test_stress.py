@@ -1,5 +1,6 @@
 """Crowds, and kills at random moments. Every command that needs approval would delete a folder of the test's."""
 
+import contextlib
 import os
 import random
 import signal
@@ -105,4 +106,16 @@ def test_a_long_analysis_holds_up_no_other_command_and_its_memory_is_freed(machi
     until(lambda: daemon.memory_info().rss > at_first + 2 * 10**7)
     assert agent.run("echo quick")[0] == finish(slow).returncode == 0
     assert [entry["command"][:4] for entry in machine.ctl_json("log")] == ["true", "echo", "test"]
+    until(lambda: daemon.memory_info().rss < at_first + 3 * 10**7)
+
+
+def test_many_long_texts_do_not_pile_up(machine):
+    machine.ctl("daemon", "start")
+    daemon = psutil.Process(machine.call("status")["pid"])
+    at_first = daemon.memory_info().rss
+    request = {"op": b"judge", "cwd": bytes(machine.project), "env": b""}
+    with contextlib.closing(machine.connect()) as connection:
+        for number in range(500):
+            connection.send(request | {"argv": b"bash\0-c\0cat <<'E'\n%sE\0" % (b"line %04d of it\n" % number * 6400)})
+            assert connection.receive()["kind"] == b"allow"
     until(lambda: daemon.memory_info().rss < at_first + 3 * 10**7)

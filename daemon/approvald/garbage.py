@@ -1,48 +1,51 @@
-"""Timing Python's full collections around a large analysis.
+"""Giving back the memory of finished analyses, which are full of cycles.
 
-Each one stops every thread for as long as it takes to look through the analysis. And none comes once the daemon is at
-rest, so it would keep all that memory.
+Python times its full collections by counting objects. So it keeps hundreds of long texts, stops every thread again and
+again during one large analysis, and never collects at rest. Here resident memory times them as well.
 """
 
 import asyncio
+import ctypes
 import gc
-import time
+import mmap
+import sys
 
-_REST_SECONDS = 5
-_SLOW_SECONDS = 0.02
-_OLDEST_GENERATION = 2
+_SLACK_BYTES = 8 << 20
+_BLOCKS_OF_A_LARGE_ANALYSIS = 50_000
+_PAUSE_SECONDS = 5
 _NEVER = 2**30
 
 
 class Collector:
-    """After a slow full collection there is a break from them. One more follows a while after the last."""
-
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._timer: asyncio.TimerHandle | None = None
+        self._ceiling = _resident_bytes() + _SLACK_BYTES
+        self._blocks = sys.getallocatedblocks()
+        self._is_due = False
         self._thresholds = gc.get_threshold()
-        self._began = 0.0
+        # glibc keeps what threads have freed until it is asked. musl gives it back unasked, and has no such call.
+        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda padding: None)
 
     def start(self) -> None:
-        gc.set_threshold(*self._thresholds)
-        gc.callbacks.append(self._notice)
+        gc.callbacks.append(self._after_young_collection)
 
-    def _notice(self, phase: str, details: dict[str, int]) -> None:
-        if details["generation"] != _OLDEST_GENERATION:
-            return
-        if phase == "start":
-            self._began = time.thread_time()
-            return
-        if time.thread_time() - self._began > _SLOW_SECONDS:
-            gc.set_threshold(self._thresholds[0], self._thresholds[1], _NEVER)
-        self._loop.call_soon_threadsafe(self._postpone)
-
-    def _postpone(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = self._loop.call_later(_REST_SECONDS, self._collect)
+    def _after_young_collection(self, phase: str, details: dict[str, int]) -> None:
+        if phase == "stop" and not self._is_due and _resident_bytes() > self._ceiling:
+            self._is_due = True
+            self._loop.call_soon_threadsafe(self._collect)
 
     def _collect(self) -> None:
-        gc.callbacks.remove(self._notice)
         gc.collect()
-        self.start()
+        self._trim(0)
+        self._ceiling = _resident_bytes() + _SLACK_BYTES
+        before, self._blocks = self._blocks, sys.getallocatedblocks()
+        self._is_due = self._blocks > before + _BLOCKS_OF_A_LARGE_ANALYSIS
+        young, middle, full = self._thresholds
+        gc.set_threshold(young, middle, _NEVER if self._is_due else full)
+        if self._is_due:  # It is still at work, so leave it in peace and come back.
+            self._loop.call_later(_PAUSE_SECONDS, self._collect)
+
+
+def _resident_bytes() -> int:
+    with open("/proc/self/statm", "rb", buffering=0) as file:
+        return int(file.read(100).split()[1]) * mmap.PAGESIZE
