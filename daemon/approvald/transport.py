@@ -14,7 +14,7 @@ from approvald.errors import UserError
 from approvald.paths import Paths
 
 # Plain integers: pyzmq's enums cost microseconds at each use, and these are used for every command.
-_EVENTS, _POLLIN, _SNDMORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.SNDMORE)
+_NOBLOCK, _SNDMORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)
 
 
 class Peer(NamedTuple):
@@ -33,7 +33,7 @@ class Router:
         # At its high-water mark a ROUTER would drop verdicts silently.
         self._socket.setsockopt(zmq.SNDHWM, 0)
         self._socket.setsockopt(zmq.LINGER, 500)
-        self._is_reading = False
+        self._is_reading = self._is_closed = False
         self._inode = 0
         self._check_credentials()
         self._bind()
@@ -42,7 +42,7 @@ class Router:
         self._read_soon()
 
     def send(self, peer: Peer, data: bytes) -> None:
-        if not self._socket.closed:
+        if not self._is_closed:
             self._socket.send(peer.route, _SNDMORE)
             self._socket.send(data)
             # The descriptor signals edges only, and sending may have swallowed one.
@@ -64,6 +64,7 @@ class Router:
         return True
 
     def close(self) -> None:
+        self._is_closed = True
         self._loop.remove_reader(self._socket.fileno())
         with contextlib.suppress(FileNotFoundError):
             if self._is_ours():
@@ -117,9 +118,12 @@ class Router:
 
     def _read(self) -> None:
         self._is_reading = False
-        if self._socket.closed or not int(self._socket.get(_EVENTS)) & _POLLIN:
+        if self._is_closed:
             return
-        route = self._socket.recv()
+        try:
+            route = self._socket.recv(_NOBLOCK)
+        except zmq.Again:
+            return
         frame = self._socket.recv(copy=False)
         # Ours have one frame. Taking the last also lets a REQ socket, which adds an empty one, hear our error.
         while frame.more:
