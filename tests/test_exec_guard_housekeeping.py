@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from guarding import Agent, assert_refused, hold, run, script
+from guarding import RUN, Agent, assert_refused, hold, run, script
 from machine import finish
 from sample_builds import BUILDS, lay_out
 
@@ -193,3 +193,11 @@ def test_an_agents_stand_in_for_rm_is_judged_as_rm(machine):
     stand_in.chmod(0o755)
     assert run(machine, stand_in, "-f").stdout == "ran\n"
     assert_refused(run(machine, stand_in, "-r", machine.home), "whole home")
+
+
+def test_a_shell_that_is_given_its_own_path_is_not_taken_for_an_installed_script(machine):
+    machine.config.write_text("approvals: {timeout: 0.01}")
+    (start_up := machine.home / ".bashrc").write_text("mine")
+    result = machine.run(*RUN, "bash", "-c", "echo x > ~/.bashrc", "/usr/bin/bash", "-c", "true")
+    assert_refused(result, ".bashrc")
+    assert start_up.read_text() == "mine"

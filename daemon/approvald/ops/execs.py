@@ -59,7 +59,7 @@ async def judge_exec(daemon: Daemon, call: Call) -> None:
     def note(text: str) -> None:
         call.send({"kind": b"note", "text": f"{escape(text)}\n".encode() if text else b""})
 
-    if os.path.dirname(os.fsdecode(call.message.get("path", b""))) == daemon.paths.routed_dir:
+    if os.path.dirname(_path(call)) == daemon.paths.routed_dir:
         call.send({"kind": b"allow"})  # that wrapper shell asks for itself, as what it will be: inside the backend
         return
     for each in _readings(call):
@@ -69,14 +69,19 @@ async def judge_exec(daemon: Daemon, call: Call) -> None:
     call.send({"kind": b"allow"})
 
 
+def _path(call: Call) -> str:
+    return os.fsdecode(call.message.get("path", b""))
+
+
 def _readings(call: Call) -> list[Attempt]:
     attempt = read_attempt(call)
     fields = takewhile(call.message.__contains__, (f"argv{index}" for index in count(1)))
     argvs = (list(map(os.fsdecode, wire.unpack_list(call.message[field]))) for field in fields)
     others = [replace(attempt, argv=argv, stdin=None, unfinished=False) for argv in argvs]
     # An installed shell script that has rules, such as zgrep, is judged by them and not read, as it is in a line.
-    has_rules = others and attempt.argv[0] in words(SHELLS) and others[0].argv[0] in HANDLERS
-    if has_rules and INSTALLED.match(os.path.normpath(os.fsdecode(call.field("path")))):
+    # A shell that has its own path among its arguments only looks like one.
+    is_script = others and attempt.argv[0] in words(SHELLS) and others[0].argv[0] not in words(SHELLS)
+    if is_script and others[0].argv[0] in HANDLERS and INSTALLED.match(os.path.normpath(_path(call))):
         return others
     return [attempt, *others]
 
