@@ -136,3 +136,12 @@ def test_random_quoting_and_nesting(run_by_bash, seed):
 )
 def test_the_same_calls_as_bash(run_by_bash, text):
     assert seen_by_walker(text) == run_by_bash(text) != set()
+
+
+def test_replacing_a_glob_gives_what_bash_gives(run_by_bash):
+    chance, lines = random.Random(0), []
+    for number in range(300):
+        value = "".join(chance.choices("abc", k=chance.randint(1, 9)))
+        pattern = "".join(chance.choices(["a", "b", "*", "*", "?", "[bc]"], k=chance.randint(1, 5)))
+        lines.append(f"x={value}; MARK {number} ${{x/{pattern}/_}} ${{x//{pattern}/_}}")
+    assert seen_by_walker(text := "\n".join(lines)) == run_by_bash(text)

@@ -205,6 +205,7 @@ class Expander:
             return tuple(map(change, values))
         before, after = _at_slash(argument) if operator[0] == "/" else (argument, [])
         pattern, replacement = self.pattern(before), self.text(after)
+        self.walker.spend(sum(min(len(value), patterns.MAX_EDITED) for value in values) // 16)  # each cut is tried
         return tuple(
             patterns.edit(value, operator, pattern, replacement)
             if is_known(pattern) and not is_vague(value) and not (operator[0] == "/" and has_glob(value))

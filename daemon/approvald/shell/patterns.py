@@ -27,11 +27,12 @@ MAX_EDITED = 1024  # trying each prefix of a longer value, or translating a long
 @lru_cache(maxsize=256)
 def _compiled(pattern: str) -> re.Pattern[str]:
     pattern = re.sub(r"\[:(\w+):\]", lambda match: _CLASSES.get(match[1], ""), pattern).replace("[^", "[!")
-    return re.compile(fnmatch.translate(pattern))
+    # Without the anchor at its end it finds the longest match, since only its last star is greedy.
+    return re.compile(re.sub(r"\\[Zz]$", "", fnmatch.translate(pattern)))
 
 
 def matches(text: str, pattern: str) -> bool:
-    return _compiled(pattern).match(text) is not None
+    return _compiled(pattern).fullmatch(text) is not None
 
 
 def literally(text: str) -> str:
@@ -43,19 +44,13 @@ def edit(value: str, operator: str, pattern: str, replacement: str) -> str:
     if max(len(value), len(pattern)) > MAX_EDITED:
         return UNKNOWN
     check_size(len(replacement) * (len(value) if operator == "//" else 1))
-    fits, cuts = _compiled(pattern).match, range(len(value) + 1)
+    fits, cuts = _compiled(pattern).fullmatch, range(len(value) + 1)
     if operator in ("#", "##", "/#"):
         end = next((cut for cut in (cuts if operator == "#" else cuts[::-1]) if fits(value[:cut])), None)
         return value if end is None else replacement + value[end:]
     if operator in ("%", "%%", "/%"):
         start = next((cut for cut in (cuts[::-1] if operator == "%" else cuts) if fits(value[cut:])), None)
         return value if start is None else value[:start] + replacement
-    if not any(char in pattern for char in "*?["):
-        return value.replace(pattern, replacement, -1 if operator == "//" else 1) if pattern else value
-    if len(value) > MAX_EDITED // 8:
+    if len(value) > MAX_EDITED // 8 and any(char in pattern for char in "*?["):
         return UNKNOWN
-    for start in cuts:
-        if end := next((cut for cut in cuts[:start:-1] if fits(value[start:cut])), None):
-            rest = edit(value[end:], operator, pattern, replacement) if operator == "//" else value[end:]
-            return value[:start] + replacement + rest
-    return value
+    return _compiled(pattern).sub(lambda match: match[0] and replacement, value, count=0 if operator == "//" else 1)
