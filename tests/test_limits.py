@@ -3,11 +3,12 @@
 import contextlib
 import json
 import resource
+from itertools import islice
 
 import guarding
 import psutil
 import pytest
-from machine import BIN, until
+from machine import BIN
 
 from approval_shim.wire import MAX_MESSAGE_BYTES
 from approvald.shell.walker import MAX_TEXT
@@ -28,6 +29,7 @@ PAST_A_LIMIT = [
     (FOUR_MEGABYTES + 'b=$(printf "$a%s" {1..99})', "8,388,608 characters"),
     (FOUR_MEGABYTES + "ls " + "x$a " * 3000, "too many steps"),
     (FOUR_MEGABYTES + "echo $a >>f;" * 2000, "too many steps"),
+    (f"a={'a' * 1000}; echo " + "${a#*b} " * 6000, "too many steps"),
     ("echo " + "$(echo " * 5000 + ")" * 5000, "nested too deeply"),
     ("""a='eval "$a"'; eval "$a" """, "nested too deeply"),
     ("""a='a="$a;$a"; eval "$a"'; eval "$a" """, "too many steps"),
@@ -38,6 +40,7 @@ AWKWARD = [
     "f(){ f; }; f",
     f"case {'a' * 5000} in {'*a' * 40}b) ls;; esac",
     f"case a in {'[' * 50_000}) ls;; esac",
+    f"a={'a' * 128}; echo " + f"${{a//{'*a' * 20}b/x}} " * 500,
     f"[[ {'a' * 40}x =~ ^(a+)+$ ]] && ls",
     "cat /usr/" + "*/../" * 12 + "zz*",
 ]
@@ -83,20 +86,29 @@ def test_even_under_yolo_nothing_past_a_limit_runs_and_the_limit_is_named(machin
 
 
 @pytest.mark.parametrize("size", [MAX_TEXT, MAX_MESSAGE_BYTES])
-def test_a_script_that_is_too_long_does_not_run(machine, attempt, size):
+def test_even_under_yolo_a_script_that_is_too_long_does_not_run(machine, attempt, size):
     start_capped(machine, timeout=0.01)
+    machine.ctl("yolo", "on")
     (machine.project / "long.sh").write_text(defused("#" * size))
     with open(machine.project / "long.sh") as script:
         guarding.assert_refused(attempt(stdin=script), "timed out")
+
+
+def test_under_yolo_a_script_that_overfills_its_pipe_does_not_run(machine):
+    start_capped(machine, timeout=0.01)
+    machine.ctl("yolo", "on")
+    result = machine.run(*guarding.RUN, "/bin/bash", input=defused("#" * (2 << 20)))
+    guarding.assert_refused(result, "too long to be read ahead")
 
 
 def test_a_full_queue_refuses_questions_and_passes_harmless_commands(machine, attempt):
     machine.ctl("daemon", "start")
     request = {"op": b"judge", "cwd": bytes(machine.project), "env": b""}
     with contextlib.closing(machine.connect()) as connection:
-        for number in range(MAX_WAITING):
+        for number in range(MAX_WAITING + 100):
             connection.send(request | {"argv": b"kubectl\0delete\0ns\0n%d\0" % number})
-        until(lambda: machine.call("status")["pending"] == MAX_WAITING)
+        refusals = (reply for reply in iter(connection.receive, None) if reply["kind"] == b"block")
+        assert len(list(islice(refusals, 100))) == 100 and machine.call("status")["pending"] == MAX_WAITING
         documents = machine.folder("Documents")
         guarding.assert_refused(attempt("-c", "rm -rf ~/Documents"), f"{MAX_WAITING} requests are already waiting")
         assert attempt("-c", "echo ran").stdout == "ran\n" and documents.exists()

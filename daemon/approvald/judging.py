@@ -21,6 +21,7 @@ from approvald.masking import Mask, mask, shortened
 from approvald.policy import Decision, Policy, Verdict, decide
 from approvald.processes import ancestry
 from approvald.queue import Request
+from approvald.rules.code import UNREADABLE
 from approvald.secret_values import SecretValues
 from approvald.sessions import Session
 from approvald.undo.ledger import Ledger
@@ -30,6 +31,8 @@ from approvald.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_fo
 
 T = TypeVar("T")
 
+# Nobody opens a conversation with so much: it is a script, whose rest did not fit in the pipe or socket.
+_FILLS_A_BUFFER = 32 * 1024
 _SCREENED = "; what it is sent later is checked only for hardline and denied commands"
 _UNSCREENED = "; what it is sent later is not checked at all, not even for hardline commands"
 
@@ -87,6 +90,8 @@ def _analyse_in(context: Context, attempt: Attempt) -> Analysis:
         return unseen
     analysis = analyse_argv(attempt.argv, context, attempt.stdin)
     analysis.findings += unseen.findings
+    if not attempt.screened and len(attempt.stdin) >= _FILLS_A_BUFFER:
+        analysis.findings.append(Finding(UNREADABLE, attempt.argv[0], "its script is too long to be read ahead"))
     return analysis
 
 
@@ -134,8 +139,6 @@ class Hearing:
 
         if decision.verdict is Verdict.ASK:
             decision = await self._with_earlier_approvals(analysis, decision)
-        if decision.verdict is Verdict.ASK and len(self._daemon.queue.requests) >= MAX_WAITING:
-            decision = replace(decision, verdict=Verdict.BLOCK, reason=f"{MAX_WAITING} requests are already waiting")
 
         if decision.verdict is Verdict.ALLOW:
             self._log(analysis, decision)
@@ -199,11 +202,15 @@ class Hearing:
         request = await self._request_for(analysis, decision)
         judgment = await self._consult_model(request, decision)
         by_model = replace(decision, by="model", reason=f"{decision.reason}; model: {request.opinion}")
+        is_cleared = judgment is Judgment.ALLOW and not self._safekeeping.needs_person(decision)
+        # Nothing is awaited between here and the queue, so a burst cannot overfill it.
+        if not is_cleared and len(self._daemon.queue.requests) >= MAX_WAITING:
+            reason = f"{MAX_WAITING} requests are already waiting"
+            return self._block(analysis, replace(decision, verdict=Verdict.BLOCK, reason=reason))
         if judgment is Judgment.BLOCK:
             request = offer_override(self._daemon, self._session, request)
             self._log(analysis, replace(by_model, verdict=Verdict.BLOCK), request.id)
             return f"this command {decision.reason}, and a review refused it: {request.opinion} (request {request.id})"
-        is_cleared = judgment is Judgment.ALLOW and not self._safekeeping.needs_person(decision)
         if not is_cleared and (refusal := await self._ask(request, analysis)):
             return refusal
         self.approved += decision.findings
