@@ -174,6 +174,8 @@ def test_an_upgrade_is_noticed_and_the_old_daemon_goes_on_guarding(machine, olde
     shutil.move(installed, machine.root / "removed")
     shutil.copytree(machine.root / "removed", installed)
     assert "approvalctl daemon stop" in machine.ctl("status").stdout
+    report = machine.ctl("doctor", status=1).stdout
+    assert "approvalctl daemon stop" in report and "config edit" not in report
     assert_refused(machine.shell("find ~ -delete"), "never allowed")
 
 

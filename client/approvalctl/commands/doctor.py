@@ -49,7 +49,9 @@ def check_daemon(paths: Paths) -> Result:
     was_running = call_if_running("status") is not None
     state = call("status")
     if warnings := [warning for warning in state["warnings"] if warning not in state["write_warnings"]]:
-        return Result("FAULT", "; ".join(warnings), "see `approvalctl pending` and `approvalctl config edit`")
+        is_config = any(paths.config in warning for warning in warnings)  # The others name their own fix.
+        fix = "see `approvalctl pending` and `approvalctl config edit`" if is_config else ""
+        return Result("FAULT", "; ".join(warnings), fix)
     if state["yolo"]:
         fix = "run `approvalctl mode smart`" if state["mode"] == "off" else "run `approvalctl yolo off`"
         return Result("note", f"running (pid {state['pid']}), but YOLO is on {'; '.join(state['yolo'])}", fix)
