@@ -426,10 +426,14 @@ def test_the_oldest_snapshots_make_room_and_everyday_edits_go_first(world):
     assert list(world.store.snapshots()) == [second, third]
 
 
-def test_everyday_edits_do_not_pile_up(world):
+def test_everyday_edits_neither_pile_up_nor_crowd_out_deleted_files(world):
+    world.shell("mkdir build; echo mine > build/notes.txt")
+    cleanup = world.run("rm -rf build")
     for _ in range(MOST_MINOR + 3 * PRUNE_EVERY):
         world.save("echo x > README.md")
-    assert MOST_MINOR <= len(world.store.snapshots()) < MOST_MINOR + PRUNE_EVERY
+    assert MOST_MINOR < len(world.store.snapshots()) <= MOST_MINOR + PRUNE_EVERY
+    restore(world.store, cleanup)
+    assert (world.project / "build/notes.txt").read_text() == "mine\n"
 
 
 def test_old_snapshots_expire(world, monkeypatch):

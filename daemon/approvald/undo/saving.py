@@ -34,7 +34,7 @@ class Label:
 
 
 def save(
-    store: Store, damages: Sequence[Damage], label: Label, joining: int | None = None, minor: bool = False
+    store: Store, damages: Sequence[Damage], label: Label, joining: int | None, minor: bool, spare: bool
 ) -> int | None:
     """Returns the snapshot's id, if there is one. Raises TooLargeError, OSError or GitError, and then keeps nothing."""
     room = store.room(joining, minor)
@@ -51,7 +51,7 @@ def save(
     with store.draft() as draft:
         states = capture_all(_merged(damage.git for damage in damages if damage.git), draft)
         fill(draft, found, states, replace(label, left_out=left_out))
-        return store.keep(draft, joining, minor)
+        return store.keep(draft, joining, minor, spare)
 
 
 def _in_case(damages: Sequence[Damage], found: list[Found], room: int) -> list[Found]:

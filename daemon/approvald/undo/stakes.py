@@ -101,8 +101,9 @@ class Stakes:
         is_precaution = not any(damage.roots or damage.git for damage in damages)
         loss = "probably loses nothing; saved in case" if is_precaution else SecretValues(self._analysis).mask(loss)
         label = Label(command, self._cwd, loss, is_precaution=is_precaution)
+        spare = any(each.damage.spare and not each.step.is_everyday_edit for each in stakes.results)
         try:
-            return save(self._store, damages, label, joining, minor=not stakes.is_major)
+            return save(self._store, damages, label, joining, not stakes.is_major, spare)
         except (OSError, GitError, TooLargeError, OutOfTimeError) as error:
             if promised:
                 raise BrokenPromiseError(str(error) or "it is too large or slow to save") from error

@@ -10,6 +10,7 @@ import re
 import shutil
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,11 +21,11 @@ from approvald.config.model import Undo
 from approvald.processes import steady_time
 
 MOST_SNAPSHOTS = 2000
-MOST_MINOR = 100
+MOST_MINOR = 100  # of each sort
 # Pruning costs more than saving a small edit, so those share one.
 PRUNE_EVERY = 16
 _TINY = 64 * 1024
-_PART = re.compile(r"(\d+)-(\d+)-(\d+)-(\d+)(-minor)?")
+_PART = re.compile(r"(\d+)-(\d+)-(\d+)-(\d+)(-minor)?(-spare)?")
 _HIDDEN = ".unfinished-"
 _SHARE_OF_FREE_SPACE = 4
 
@@ -34,7 +35,8 @@ class Snapshot:
     id: int
     created: int
     size: int = 0
-    minor: bool = True  # only an everyday overwrite, so it is the first to make room
+    minor: bool = True  # no loss was found, so it is the first to make room
+    spare: bool = False  # of the minor ones, it holds deleted files, which everyday edits must not crowd out
     parts: list[str] = field(default_factory=list)  # directories, oldest first
 
 
@@ -44,13 +46,16 @@ class _Part(NamedTuple):
     created: int
     size: int
     minor: bool
+    spare: bool
     name: str
 
 
 @lru_cache(maxsize=2 * MOST_SNAPSHOTS)
 def _part_named(name: str) -> _Part | None:
     match = _PART.fullmatch(name)
-    return _Part(int(match[1]), int(match[2]), int(match[3]), int(match[4]), bool(match[5]), name) if match else None
+    if not match:
+        return None
+    return _Part(int(match[1]), int(match[2]), int(match[3]), int(match[4]), bool(match[5]), bool(match[6]), name)
 
 
 def _flush(*paths: str) -> None:
@@ -75,6 +80,7 @@ class Store:
             snapshot = found.setdefault(part.id, Snapshot(part.id, part.created))
             snapshot.size += part.size
             snapshot.minor &= part.minor
+            snapshot.spare |= part.spare
             snapshot.parts.append(f"{self.directory}/{part.name}")
         return found
 
@@ -108,7 +114,7 @@ class Store:
                 shutil.rmtree(path)
             os.close(descriptor)
 
-    def keep(self, draft: str, joining: int | None = None, minor: bool = False) -> int:
+    def keep(self, draft: str, joining: int | None = None, minor: bool = False, spare: bool = False) -> int:
         """Make the draft a new snapshot, or one more part of the snapshot `joining`. Returns the snapshot's id."""
         size = sum(entry.stat().st_size for entry in os.scandir(draft))
         if not minor:
@@ -117,7 +123,8 @@ class Store:
             ids = [part.id for part in self._parts()]
             id = joining if joining is not None and joining in ids else max(ids, default=0) + 1
             number = ids.count(id)
-            os.rename(draft, f"{self.directory}/{id}-{number}-{int(time.time())}-{size}{'-minor' * minor}")
+            sort = ("-minor" + "-spare" * spare) * minor
+            os.rename(draft, f"{self.directory}/{id}-{number}-{int(time.time())}-{size}{sort}")
         if not minor:
             _flush(self.directory)
         if not minor or size > _TINY or not (id + number) % PRUNE_EVERY:
@@ -172,12 +179,13 @@ class Store:
     def _surplus(self, spared: set[int | None]) -> Iterator[Snapshot]:
         snapshots = self.snapshots().values()
         used, count = sum(each.size for each in snapshots), len(snapshots)
-        minors = sum(each.minor for each in snapshots)
+        minors = Counter(each.spare for each in snapshots if each.minor)
         capacity, oldest = self._capacity(used), steady_time() - self.bounds.max_age_days * 86400
-        for each in sorted(snapshots, key=lambda each: (each.created >= oldest, not each.minor)):
-            is_crowded = used > capacity or count > MOST_SNAPSHOTS or (each.minor and minors > MOST_MINOR)
+        for each in sorted(snapshots, key=lambda each: (each.created >= oldest, not each.minor, each.spare)):
+            is_crowded = used > capacity or count > MOST_SNAPSHOTS or (each.minor and minors[each.spare] > MOST_MINOR)
             if each.created < oldest or (is_crowded and each.id not in spared):
-                used, count, minors = used - each.size, count - 1, minors - each.minor
+                used, count = used - each.size, count - 1
+                minors[each.spare] -= each.minor
                 yield each
 
     def _claim(self, name: str) -> tuple[str, int] | None:
