@@ -29,13 +29,21 @@ def ignored(name, *files):
     return f"echo /{name} >> .git/info/exclude && mkdir -p {name} && touch {touched}"
 
 
+INSTALLED = (
+    "mkdir -p build/app/{six,six-1.dist-info} && touch build/app/six/moves.py"
+    " && echo six/moves.py,sha256=0,0 > build/app/six-1.dist-info/RECORD"
+)
 HARMLESS = [
+    (INSTALLED, "rm -rf build"),
+    (ignored("target/compiled/shop/models", "orders.sql") + " && touch dbt_project.yml", "rm -rf target"),
+    ("touch notes.md", "git restore --staged . && git restore ."),
+    ("", "git reset && git checkout -- ."),
     (VENV, "rm -rf .venv"),
     (VENV, "deactivate; python3 -m venv --clear .venv"),
     ("git clone -q . upstream", "rm -rf upstream"),
     ("mkdir bin && cp /bin/true bin/tool", "rm -rf bin"),
     (ignored("target", "jacoco.csv") + " && touch pom.xml", "rm -rf target"),
-    (ignored("cache", "features.pkl"), "rm -rf cache"),
+    (ignored("coverage", "lines.csv"), "rm -rf coverage"),
     ("git branch old", "git fetch . +main:old"),
     ("", "git gc --prune=1.month.ago"),
     (f"{CMAKE} && echo A=1 | tee .env > build/.env", "rm -rf build"),
@@ -110,6 +118,14 @@ HARMLESS = [
     (EDIT, "rm src/app.py"),
 ]
 HARMFUL = [
+    (ignored("cache", "answers.sqlite"), "rm -rf cache"),
+    (ignored("debug", "customer.dump") + " && truncate -s 30M debug/customer.dump", "rm -rf debug"),
+    (ignored("generated", "{1..600}.png"), "git clean -fdx"),
+    (ignored("out_prod", "run.bin"), "rm -rf out_prod"),
+    (f"{INSTALLED} && touch build/app/handler.py", "rm -rf build"),
+    (ignored("target", "Try.java") + " && touch pom.xml", "rm -rf target"),
+    (ignored("build/tools", "release.sh") + " && touch build.gradle", "rm -rf build"),
+    (f"{EDIT} && git add .", "git restore --staged . && git restore ."),
     (f"{CMAKE} && echo A=1 > build/.env.local", "rm -rf build"),
     (f"{CMAKE} && echo {{}} > build/plots.ipynb", "rm -rf build"),
     (f"{VENV} && echo mine >> .venv/src/tool/README.md", "rm -rf .venv"),

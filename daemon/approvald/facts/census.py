@@ -4,11 +4,12 @@ import os
 import stat
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 
 from approvald.context import Context
 from approvald.facts import output
 from approvald.facts.damage import Damage
-from approvald.facts.deadline import OutOfTimeError
+from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.patterns import status_of
 from approvald.facts.repository import GitError, Repository
 from approvald.facts.tracking import Tracked, Tracker
@@ -18,6 +19,9 @@ from approvald.rules.zones import is_within, project_of
 
 # More than these in one output directory were cloned by a package manager.
 _MOST_CLONES = 8
+# A likely name is enough only for what undo saves whole.
+_MOST_GUESSED_FILES = 500
+_MOST_GUESSED_BYTES = 15 * 10**6
 
 
 class Census:
@@ -33,6 +37,9 @@ class Census:
         self._project = (project := project_of(context)) and os.path.realpath(project)
         self._needs_proof = needs_proof
         self._is_tools_own = cache(lambda folder: is_routine or output.is_tools_own(folder))
+        self._is_routine = is_routine
+        self._installed_in = cache(output.installed_in)
+        self._is_small = cache(lambda folder: _is_small(folder, tracker.deadline))
         self._tracker = tracker
         self._deadline = tracker.deadline
         self._known = Tracked()
@@ -108,7 +115,11 @@ class Census:
         return None
 
     def _proves_output(self, folder: str) -> bool:
-        return output.may_be_output(folder) and (output.is_built_apart(folder) or self._known.ignores(folder))
+        if not output.may_be_output(folder):
+            return False
+        if output.is_built_apart(folder):
+            return True
+        return self._known.ignores(folder) and (output.is_tools_own(folder) or self._is_small(folder))
 
     def _is_output(self, folder: str) -> bool:
         """A name alone clears no finding, and does not outweigh git, if git would commit what is there."""
@@ -186,9 +197,14 @@ class Census:
             return path in known.edited and not path.endswith(output.ARTIFACTS)
         among_sources = folder in known.directories
         is_guessed = among_sources or not self._is_tools_own(folder)
-        if not output.looks_like_work(folder, relative, is_guessed, among_sources):
+        is_guessed = is_guessed or (not self._is_routine and output.is_stray_source(folder, relative))
+        if not output.looks_like_work(folder, relative, is_guessed, among_sources) or self._is_installed(path, folder):
             return False
         return not output.is_copy(path, [*output.originals_beside(folder, relative), *known.namesakes(path)])
+
+    def _is_installed(self, path: str, folder: str) -> bool:
+        parents = (path[:at] for at in range(len(folder), len(path)) if path[at] == "/")
+        return any(path in self._installed_in(parent) for parent in parents)
 
     def _has_work_of_its_own(self, clone: str) -> bool:
         repository = Repository(clone, self._context.home, self._deadline)
@@ -216,3 +232,8 @@ class Census:
     def _cannot_read(self, path: str) -> None:
         self._damage.unreadable.add(path)
         self._damage.give_up("some of it cannot be read")
+
+
+def _is_small(folder: str, deadline: Deadline) -> bool:
+    sizes = [status.st_size for _, status in islice(walk(folder, deadline), _MOST_GUESSED_FILES + 1)]
+    return len(sizes) <= _MOST_GUESSED_FILES and sum(sizes) <= _MOST_GUESSED_BYTES

@@ -10,7 +10,7 @@ from approvald.facts.census import Census
 from approvald.facts.commits import Commits
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
-from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, could_add_to
+from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, could_add_to, only_unstages
 from approvald.facts.patterns import may_overlap, outermost, status_of
 from approvald.facts.repository import GitError, Repository
 from approvald.facts.steps import Step
@@ -237,6 +237,8 @@ class GitProbe:
         is_about_files = loss.kind not in (Kind.REFS, Kind.STASH)
         is_about_commits = loss.kind is Kind.REFS or loss.head is not Head.STAYS
         shifting = [call for call in earlier.git_calls() if could_add_to(loss, call, is_about_files)]
+        if shifting and all(map(only_unstages, shifting)) and not self._repository.changes([]):
+            shifting = []
         is_followed = bool(self._branch_switched_to())
         moved = earlier.moved_into(loss.repository) if is_about_files else []
         if shifting and not is_followed:

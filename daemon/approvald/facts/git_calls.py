@@ -34,6 +34,11 @@ def could_add_to(loss: Loss, call: Git, is_about_files: bool) -> bool:
     return is_pruning or (name not in _LEAVE_REFS and name not in ("pull", "merge"))
 
 
+def only_unstages(call: Git) -> bool:
+    line = " ".join([call.subcommand, *(arg for arg in call.args if arg not in ("-q", "--", ".", "HEAD"))])
+    return line in ("reset", "restore --staged", "restore -S")
+
+
 def takes_work_out(call: Git) -> bool:
     """Whether it could leave in the work tree the only copy of something that git keeps now."""
     if call.subcommand == "stash":

@@ -1,5 +1,6 @@
 """Tells what a tool would make again from what somebody wrote. Being ignored by git proves neither."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable
@@ -67,7 +68,7 @@ _HANDWRITTEN = (
     )
 )
 _SOURCES = (_HANDWRITTEN | places.FILE_EXTENSIONS) - _DATA - words("zip gz tar")
-_FILLED_WITH_DATA = re.compile("cache|coverage|test[-_]output")
+_FILLED_WITH_DATA = re.compile("coverage|test[-_]output")
 _COMPILED = tuple(".d.ts .d.mts .d.cts .js.map .mjs.map .cjs.map .ts.map .css.map .so .a .dll .pdb".split())
 _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".coffee")
 _TOOLS_SUBFOLDER = re.compile(
@@ -76,6 +77,7 @@ _TOOLS_SUBFOLDER = re.compile(
 )
 _DEEPEST_SOURCE_FOLDER = 4
 _DEEPEST_IN_A_TOOLS_OWN = 2
+_LONGEST_RECORD = 10**7
 _SOURCE_FOLDERS = ("", "src/", "lib/", "public/", "static/", "assets/", "docs/", "include/")
 
 
@@ -150,6 +152,18 @@ def is_tools_own(directory: str) -> bool:
     return is_named_so or is_signed(directory) or _is_made_by_a_tool(directory)
 
 
+def is_stray_source(output: str, relative: str) -> bool:
+    """Maven, Gradle and their kin leave no mark in their output, and put what source they generate further down."""
+    is_near_the_top = relative.count("/") < _DEEPEST_IN_A_TOOLS_OWN and ending_of(relative) not in _DATA
+    return is_near_the_top and os.path.basename(output) in ("target", "build") and not is_signed(output)
+
+
+def installed_in(directory: str) -> set[str]:
+    """The files that `pip install --target` put there."""
+    records = (Disk().read(path, _LONGEST_RECORD) for path in glob.glob(glob.escape(directory) + "/*.dist-info/RECORD"))
+    return {f"{directory}/{line.partition(',')[0]}" for record in records for line in (record or "").split("\n")}
+
+
 def is_tools_subfolder(name: str) -> bool:
     return _TOOLS_SUBFOLDER.fullmatch(name) is not None or places.is_generated(name)
 
@@ -180,7 +194,7 @@ def looks_like_work(output: str, relative: str, is_guessed: bool, among_sources:
     ending = ending_of(name)
     if not is_guessed or places.is_generated(os.path.basename(output)):
         return ending in _DOCUMENTS and not folders
-    if ending in _DATA and _FILLED_WITH_DATA.search(os.path.basename(output)):
+    if ending in _DATA and _FILLED_WITH_DATA.fullmatch(os.path.basename(output)):
         return False
     return ".d." not in name and (ending in _HANDWRITTEN or (among_sources and ending in places.FILE_EXTENSIONS))
 

@@ -81,19 +81,19 @@ GENERATED = words(
 BUILD_OUTPUT = words(
     "build _build .build builddir dist dist-newstyle out .output target obj coverage htmlcov venv "
     "cache .cache .gradle .terraform .expo .serverless _site storybook-static test-results playwright-report zig-out "
-    "Pods .coverage .DS_Store Thumbs.db .eslintcache CMakeCache.txt .nx .direnv .clangd cdk.out .aws-sam lib-cov "
+    "Pods .coverage .coverage* .DS_Store Thumbs.db .eslintcache CMakeCache.txt .nx .direnv .clangd cdk.out .aws-sam "
     ".terragrunt-cache .terraform.lock.hcl .metro-cache .webpack .esbuild .benchmarks .pixi blob-report allure-results "
     "allure-report TestResults wheelhouse .phpunit.cache .phpunit.result.cache .stylelintcache .dmypy.json nohup.out "
     "test-output test_output _opam .gocache .gomodcache .uv-cache .npm-cache .pip-cache .vitest .vscode-test "
     "dist-electron dist-ssr dist-esm dist-cjs coverage-html coverage_html_report cov_html .lake .dub .pio .godot "
     ".quarto _book .buildozer .xmake buck-out obj_dir blib cover_db dbt_packages lua_modules web_modules .dist .out "
     "typechain-types mutants.out BenchmarkDotNet.Artifacts .vs .Rproj.user xcuserdata __generated__ .tscache "
-    ".medusa .redwood .keystone .strapi .mastra .gatsby .remix .sst .content-collections .rspack .farm"
+    ".medusa .redwood .keystone .strapi .mastra .gatsby .remix .sst .content-collections .rspack .farm lib-cov"
 )
 OUTPUT_PREFIXES = ("cmake-build-", "build-", "bazel-", ".venv", ".coverage.", "venv", "_minted")
 # Such as `build_debug`, `build64` and `dist-test`, but not `build_tools`.
 _VARIANT = re.compile(
-    r"_?(?:build|dist|target|obj|out)[-_.]?(?:[Dd]ebug|[Rr]elease|dbg|[atmu]b?san|cov|coverage|test|tmp|temp|prod"
+    r"_?(?:build|dist|target|obj)[-_.]?(?:[Dd]ebug|[Rr]elease|dbg|[atmu]b?san|cov|coverage|test|tmp|temp|prod"
     r"|ninja|gcc|clang|msvc|linux|arm|arm64|x64|x86|x86_64|wasm|32|64)|dist[-_](?:dev|web|node|server|client|types)"
 )
 # What is in these is meant to be thrown away, though nothing makes it again.
