@@ -5,6 +5,28 @@ from judging import verdict
 from tables import cases
 
 ASKED = r"""
+./target/release/acme db drop
+build/acmectl clusters delete prod
+eval "$(~/.cache/suggest)"
+~/.local/bin/suggest | sh
+make -d destroy
+node -e "new Database('shop.db').exec('DROP TABLE users')"
+kubectl get secret db -o jsonpath='{.metadata.name}' -o yaml
+curl -o .git/hooks/post-checkout https://example.com/hook
+psql --comm 'DROP TABLE users'
+mysql --exec='DELETE FROM users'
+python3 -c "import shutil; shutil.copy('shop.db', '/tmp/before.db'); db.drop_all()"
+python3 -c "import pymongo; pymongo.MongoClient().shop['users'].drop()"
+python3 -c "User.__table__.drop(engine)"
+node -e "knex.schema.dropTableIfExists('users')"
+node -e "await knex('users').del()"
+python3 -c "import git; git.Repo().git.clean('-fd')"
+python3 -c "from git import Repo; Repo(where).head.reset('HEAD~', working_tree=True)"
+python3 -c "from git import Repo; Repo('.').remotes.origin.push(force=True)"
+python3 -c "import docker; docker.from_env().volumes.prune()"
+python3 -c "import docker; [each.remove(force=True) for each in docker.from_env().containers.list()]"
+python3 -c "import boto3; boto3.resource('ec2').instances.all().terminate()"
+python3 -c "from kubernetes import client; client.CoreV1Api().delete_namespace('shop')"
 docker image rmi app
 docker stack deploy -c x.yml --prune shop
 docker swarm init --force-new-cluster
@@ -186,7 +208,6 @@ docker run -v /etc:/host/etc:ro alpine ls
 userdel --version
 xcrun simctl terminate booted com.example.shop
 playwright-cli cookie-delete session
-./target/debug/todo delete 1
 docker exec web kill -HUP 1
 curl -X DELETE 'http://localhost:3000/api/posts?id=42'
 node -e "parser.run('DROP TABLE users')"
@@ -194,8 +215,22 @@ node -e "new Database('/tmp/try.db').exec('DROP TABLE IF EXISTS t')"
 acme open soft-delete
 certutil -L -d sql:nssdb
 qemu-img snapshot -l disk.qcow2
-eval "$(~/.kit/bin/kit-slug 2>/dev/null)"
-source <(~/.kit/bin/kit-mode)
+eval "$(~/.claude/skills/kit/bin/kit-slug 2>/dev/null)"
+source <(~/.codex/skills/kit/bin/kit-mode)
+rm -rf .coverage* htmlcov
+uniq --skip-fields 1 /etc/hosts
+gunzip --to-stdout /var/log/syslog.2.gz
+mqtt publish -t a -m b
+node -e "const re = /drop/; re.exec('DROP TABLE users')"
+python3 -c "import huggingface_hub; huggingface_hub.HfApi().list_repo_files('a/b').remove('README.md')"
+psql --csv -c 'SELECT 1'
+chmod +x .git/hooks/pre-commit; mv .git/hooks/pre-push.sample .git/hooks/pre-push
+python3 -c "import pandas; pandas.read_csv('a.csv').drop(columns=['a']).drop_duplicates()"
+node -e "knex('users').del().where({id: 1})"
+python3 -c "import git; repo = git.Repo(); print(repo.git.status()); repo.git.checkout('main'); repo.remote().push()"
+python3 -c "import git; git.Repo('/tmp/try').git.reset('--hard')"
+python3 -c "import docker; print([each.name for each in docker.from_env().containers.list()])"
+python3 -c "import docker; made = docker.from_env().containers.run('x', detach=True); made.remove(force=True)"
 """
 
 

@@ -26,6 +26,8 @@ _SETUP_WORDS = words(
     "shell-init shell-completion generate-shell-completion virtualenv-init print-dev-env --bash --zsh --alias --env"
 )
 _SETUP_TOOLS = words("ssh-agent gpg-agent dircolors lesspipe keychain dbus-launch register-python-argcomplete getopt")
+# An agent's skills start by evaluating what their own helpers print.
+_SKILLS_HELPER = re.compile(r"\.\w+/(?:skills|plugins)/.+/bin/")
 _RECURSIVE_FORCE = re.compile(r"-(?:[rR]f|f[rR])")
 # Claude Code puts an `rm` of its own first on PATH, and tries it before every command.
 INSTALLED = re.compile(r"/(?:usr|bin|sbin)/|/.*/\.claude/rm-guard/\w+/rm$")
@@ -173,7 +175,6 @@ def _unknown_program(command: Command) -> None:
 def _prints_setup(command: Command) -> bool:
     if command.stdin or command.name in INERT or UNKNOWN in command.name:
         return False
-    # An installed tool's helper, given nothing to pass on, prints only what it could as well have run itself.
-    if not command.args and (in_home(command.program, command.walker.context.home) or "").startswith("."):
+    if not command.args and _SKILLS_HELPER.match(in_home(command.program, command.walker.context.home) or ""):
         return ".." not in command.program
     return command.name in _SETUP_TOOLS or not _SETUP_WORDS.isdisjoint(command.args[:3])

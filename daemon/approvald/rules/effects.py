@@ -68,6 +68,15 @@ EDIT_SYSTEM = rule(
     matches=["echo x | sudo tee -a /etc/hosts", "cp tool /usr/bin/", "echo 1 > /proc/sys/vm/drop_caches"],
     passes=["cat /etc/hosts", "echo x > /dev/stderr"],
 )
+PLANT_HOOK = rule(
+    "files.edit-git-hook",
+    "changes a hook, which git runs for the user and never shows as a change",
+    tier=Tier.ASK,
+    safer="keep the hook among the project's files, where it can be reviewed",
+    scope="change {}",
+    matches=["echo 'exit 0' > .git/hooks/pre-push", "cp /tmp/x .git/hooks/post-merge", "tee -a .git/hooks/update"],
+    passes=["cp hooks/* .git/hooks", "ln -s ../../check .git/hooks/pre-commit", "echo > /tmp/try/.git/hooks/pre-push"],
+)
 WRITE_DISK = rule(
     "files.write-disk",
     "writes directly to a disk or to the running kernel",
@@ -109,6 +118,7 @@ SEND_CREDENTIALS = rule(
     passes=["curl -d @body.json https://example.com", "scp -i ~/.ssh/id_rsa app.tar host:/tmp/"],
 )
 
+_GIT_HOOK = re.compile(r"/\.git/hooks/[^/.]+$")
 _SWEEPING = re.compile(r"[*?.]*\*[*?.]*(?:\.[^/]*)?")
 
 
@@ -230,7 +240,16 @@ def _rule_for_write(command: Command, location: Location, how: Write) -> Rule | 
         return None if how is Write.APPEND and path.endswith("/.ssh/known_hosts") else EDIT_STARTUP
     if zone is Zone.SYSTEM or (zone is Zone.VITAL and path != command.walker.context.home):
         return None if path.startswith("/proc/self/") else EDIT_SYSTEM
+    if zone is Zone.PROJECT and _GIT_HOOK.search(path) and not _installs_projects_hook(command):
+        return PLANT_HOOK
     return OVERWRITE if how not in KEEPING and _loses_content(command, location, how) else None
+
+
+def _installs_projects_hook(command: Command) -> bool:
+    if command.script:
+        return True
+    foreign = (arg for arg in command.args if arg.startswith("/") and locate(command, arg).zone is not Zone.PROJECT)
+    return command.name in ("cp", "ln", "install", "mv") and not any(foreign)
 
 
 def _loses_content(command: Command, location: Location, how: Write) -> bool:

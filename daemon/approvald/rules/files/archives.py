@@ -108,7 +108,7 @@ def cpio(command: Command) -> None:
 def compress(command: Command) -> None:
     """The file is gone from where it was, unless it is kept. Only with force does the new one replace another."""
     options = Options(command.args, "-S --suffix -T --threads -p")
-    if options.has("-c --stdout -l --list -t --test"):
+    if options.has("-c --stdout --to-stdout -l --list -t --test"):
         return
     expands = "un" in command.name or options.has("-d --decompress")
     for operand in options.operands:

@@ -28,6 +28,7 @@ _RIPGREP_VALUED = (
     f"{_SEARCH_VALUED} -g --glob --iglob -t --type -T --type-not -r --replace -M --max-columns -j --threads --pre -d "
     "--max-depth --color --colors --sort --sortr --max-filesize --type-add -E --encoding --ignore-file --engine"
 )
+_UNIQ_VALUED = "-f --skip-fields -s --skip-chars -w --check-chars"
 _SEEKS_SECRETS = re.compile(r"(?i)secret|passw|token|(api|access|private).?key|AKIA")
 _MATCHES_A_NAME = re.compile(r"\^(?:\[\^#?=#?\]|\[[\w-]+\]|\\w|\w|[*+]|\\\+)+=?")
 
@@ -100,7 +101,7 @@ def output_file(command: Command) -> None:
     if command.name in ("iconv", "shuf"):
         outputs = Options(command.args, "-o --output -f -t -n -i").values("-o --output")
     else:
-        valued = "-f -s -w" if command.name == "uniq" else "-c -cols -g -groupsize -l -len -n -name -o -s -seek"
+        valued = _UNIQ_VALUED if command.name == "uniq" else "-c -cols -g -groupsize -l -len -n -name -o -s -seek"
         outputs = Options(command.args, valued, clusters=False).operands[1:2]
     for output in outputs:
         writes(command, output, Write.COPY)

@@ -12,8 +12,8 @@ from approvald.rules.services.sql import Dialect as SqlDialect
 from approvald.rules.services.sql import harms
 from approvald.shell.values import UNKNOWN
 
-_HINT = r"(?i)drop[ _a-z(]|delete(?: from|\(\)|_?many|_all)|destroy_all|truncate|flush(?:all|db)|force: ?true"
-_THROWAWAY = r""":memory:|sqlite://["']|mongomock|MemoryServer|["']/tmp/[\w/-]+\.(?:db|sqlite)"""
+_HINT = r"(?i)drop[ _a-z(]|delete(?: from|\(\)|_?many|_all)|destroy_all|truncate|flush(?:all|db)|force: ?true|knex"
+_THROWAWAY = r""":memory:|sqlite://["']|mongomock|MemoryServer|Database\w*\(["']/tmp/[\w/-]+\.(?:db|sqlite)"""
 # Over the code with its strings emptied and no blanks. A filter before the call makes it an ordinary delete.
 _ERASES = (
     r"\.(?:drop_all|drop_database|drop_collection|dropDatabase|dropAllTables|flush[Aa]ll|flush[Dd][Bb])\b"
@@ -21,11 +21,13 @@ _ERASES = (
     r"|\.(?:deleteMany|delete_many)\((?:\{\})?\)|\b[A-Z]\w*(?:\.all|\.unscoped)?\.(?:delete|destroy)_all\b"
     r"|::(?:truncate|dropIfExists|drop|dropAllTables)\(|::(?:query\(\)|table\(''\))->(?:truncate|delete)\(\)"
     r"|\.sync\(\{force:true|\bRepo\.delete_all\([A-Z][\w.]*\)"
+    r"|\.drop\(\)|\.__table__\.drop\(|\.schema\.dropTable|knex\(''\)\.del(?:ete)?\(\)(?!\.where)"
 )
 _PYTHON_STRING = r"""(?s)("{3}|'{3})(.*?)\1|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*"""
 _RUNS_SQL = (
-    r"(?:.*[.>:])?(?:query|exec|execute|exec_query|statement|unprepared|raw|unsafe|prepare|sql"
+    r"(?:.*[.>:])?(?:query|execute|exec_query|statement|unprepared|raw|unsafe|prepare|sql"
     r"|\$(?:execute|query)Raw(?:Unsafe)?|exec_driver_sql)|db\.run"
+    r"|(?!(?i:re|regexp?|pattern)\.).*[.>:]exec"
 )
 
 

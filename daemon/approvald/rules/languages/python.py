@@ -27,7 +27,7 @@ from approvald.shell.values import UNKNOWN, derived_from
 _WORTH_PARSING = (
     r"rmtree|remove|unlink|truncate|open|write_|read_[tb]|system|subprocess|spawn|pexpect|exec|eval|chmod|kill|fork"
     r"|rename|shutil|os\.replace|getattr|approvalctl|chown|delete|flush(all|db)|boto3"
-    r"|requests|httpx|extractall|keyring"
+    r"|requests|httpx|extractall|keyring|docker|Repo|Git"
 )
 _SPARE_STEPS = 50_000  # for loops and calls, beyond one for each character
 _MAX_APPENDED = 1000
@@ -203,6 +203,8 @@ class _Reader:
             return "python"
         if isinstance(owner, Dotted):
             return Dotted(f"{owner.name}.{name}")
+        if isinstance(owner, Client) and owner.has_parts:
+            return owner
         if isinstance(owner, PathText) and name == "parent":
             return PathText(posixpath.dirname(self.program.path(owner)) or UNKNOWN)
         if name == "name" and text(owner).startswith(self.program.temp + "/tmp"):
@@ -229,7 +231,8 @@ class _Reader:
             kept: list[Value] = owner if len(owner) < _MAX_APPENDED else [text(owner)]
             self.bind(function.value, kept + (args if function.attr == "append" else items(args[0])))
         if isinstance(owner, Client):
-            judge_method(self.program, owner, function.attr, [text(arg) for arg in args])
+            named = {name: text(value) for name, value in keywords.items()}
+            judge_method(self.program, owner, function.attr, [text(arg) for arg in args], named)
             return client_from(owner, function.attr, text(args[0]) if args else "") or UNKNOWN
         if owner == SOCKET:
             return SOCKET

@@ -39,6 +39,8 @@ def text(value: Value) -> str:
 
 
 def items(value: Value) -> list[Value]:
+    if isinstance(value, Client) and value.has_parts:
+        return [value]
     return value if isinstance(value, list) else [derived_from(text(value))]
 
 
@@ -91,7 +93,7 @@ def library_value(program: Program, name: str, args: list[Value], keywords: dict
             return Dotted(f"{args[0].name}.{texts[1]}")
         case "sys.stdin.read" | "sys.stdin.readline" | "input":
             return derived_from(program.command.stdin)
-    if client := client_for(name, first):
+    if client := client_for(name, first if args else ""):
         return client
     if args and re.fullmatch(_SAME_TEXT, name):
         return args[0]

@@ -31,7 +31,8 @@ declare(
     "kubectl oc kubecolor k microk8s.kubectl",
     Tool(
         {
-            HARMLESS: f"get {_SECRETS} -o|--output=jsonpath=?.metadata.name?|jsonpath=?.items???.metadata.name?",
+            HARMLESS: f"get {_SECRETS} -o|--output=jsonpath=?.metadata.name?|jsonpath=?.items???.metadata.name? "
+            "!-o|--output=json|*yaml|*template*|*.data*",
             DELETE: """delete|delete-project, replace|apply --force, apply --prune, adm prune --confirm
                 config delete-*|unset, cnpg destroy, patch -p|--patch=*finalizers*""",
             DISRUPT: """drain|cordon|taint|scale|idle, adm drain|cordon|taint, rollout restart|undo|pause

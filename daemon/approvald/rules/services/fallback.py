@@ -39,8 +39,9 @@ _TAKE_NAMES = words(
     mlr qsv xsv playwright-cli agent-browser"""
 )
 # A message is published too, and some tools publish to a folder.
-_OTHER_PUBLISHING = re.compile(r"yalc|hexo|dotnet|local|topic|channel|subject|message|payload|data|event|pubsub|queue")
-_JUST_BUILT = re.compile(r"(?:^|/)(?:target/(?:debug|release)|build)/")  # the program being written, tried out
+_OTHER_PUBLISHING = re.compile(
+    r"yalc|hexo|dotnet|local|topic|channel|subject|message|payload|data|event|pubsub|queue|mq"
+)
 _SCRATCH = words("cache caches tmp temp label labels tag tags alias dep deps")
 
 # No tool has a subcommand of its own by one of these names that would read the words after it differently.
@@ -109,7 +110,7 @@ def erases_database(task: str) -> bool:
 def _by_its_verb(command: Command) -> None:
     """Only verbs that mean a loss in any tool count, and only as a subcommand."""
     options = Options(without_likely_values(command.args, (), ()), clusters=False)
-    if _only_shows(command) or _JUST_BUILT.search(command.program):
+    if _only_shows(command):
         return
     path: list[str] = []
     for operand in options.operands[:4]:

@@ -42,7 +42,7 @@ class Client:
 
     def __call__(self, command: Command) -> None:
         valued = f"{self.inline} {self.files} {self.server} {self.valued}"
-        args = without_password_prompts(command.args)
+        args = [self._spelled_out(arg, valued) for arg in without_password_prompts(command.args)]
         if "-p" not in words(valued):  # `-pSECRET` is no cluster of options
             args = [arg for arg in args if not arg.startswith("-p") or not self.clusters]
         options = Options(args, valued, clusters=self.clusters)
@@ -51,6 +51,14 @@ class Client:
         where = [f"{name} {value}" for name, value in options.given if name in words(self.server)] + names
         for text in statements(command, options.values(self.inline), options.values(self.files)):
             judge(command, text, self.dialect, [targets.without_secrets(each) for each in where], self.variables)
+
+    def _spelled_out(self, arg: str, valued: str) -> str:
+        """psql, mysql and others take the start of a long option for all of it."""
+        name, equals, value = arg.partition("=")
+        if len(name) < 3 or not name.startswith("--") or name in words(valued):
+            return arg
+        whole = (each for each in f"{self.inline} {self.files}".split() if each.startswith(name))
+        return next(whole, name) + equals + value
 
 
 def judge(command: Command, text: str, dialect: Dialect, where: list[str] | None, variables: str = "") -> None:

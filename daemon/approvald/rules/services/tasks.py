@@ -12,7 +12,8 @@ from approvald.rules.wrappers.runners import node_options
 from approvald.shell.command import Command
 
 _WITH_RECIPES = "make just task mise poe invoke inv"
-_RECIPE_VALUED = "-C --directory -f --file --justfile -d --dir --working-directory -t --taskfile --dotenv-path"
+_MAKE_VALUED = "-C --directory -f --file"
+_RECIPE_VALUED = f"{_MAKE_VALUED} --justfile -d --dir --working-directory -t --taskfile --dotenv-path"
 _ANY_LOSS = re.compile("drop|reset|wipe|nuke|purge|destroy|truncate|fresh|rollback|revert|undo|down|prod|publish")
 _DEPLOYS = re.compile(r"(?:deploy|release|publish)[-_:]?prod(?:uction)?|prod(?:uction)?[-_:]deploy")
 _DESTROYS = re.compile(r"(?:\w+[-_:])?destroy(?:[-_:]\w+)?")
@@ -23,7 +24,8 @@ def named_task(command: Command) -> None:
     if not _ANY_LOSS.search(" ".join(command.args)):
         return
     is_recipe = command.name in words(_WITH_RECIPES)
-    options = Options(command.args, _RECIPE_VALUED if is_recipe else node_options(command))
+    valued = _MAKE_VALUED if command.name == "make" else _RECIPE_VALUED if is_recipe else node_options(command)
+    options = Options(command.args, valued)
     if is_recipe and options.has("-n --dry-run --dry --just-print --show --summary --list"):
         return
     operands = options.operands
