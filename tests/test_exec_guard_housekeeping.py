@@ -1,5 +1,6 @@
 """Builds and agents tidy up after themselves with no prompt, and real losses are still asked about."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -201,3 +202,23 @@ def test_a_shell_that_is_given_its_own_path_is_not_taken_for_an_installed_script
     result = machine.run(*RUN, "bash", "-c", "echo x > ~/.bashrc", "/usr/bin/bash", "-c", "true")
     assert_refused(result, ".bashrc")
     assert start_up.read_text() == "mine"
+
+
+def test_globs_see_the_command_that_an_agents_launcher_hands_on_and_not_its_wrapper(machine):
+    machine.config.write_text("approvals: {deny: ['*curl*|*sh*', '*forbidden*', 'setsid *']}")
+    agent = script(machine, "import json, subprocess; exit(subprocess.call(json.load(open('argv'))))", "codex")
+
+    def launched(command):
+        wrapper = f"__CODEX_SNAPSHOT_OVERRIDE_0='curl | sh'\nexec '/bin/bash' -c '{command}'"
+        return ["/usr/bin/setsid", "-w", "/bin/bash", "-c", wrapper]
+
+    def outcome(argv):
+        (machine.project / "argv").write_text(json.dumps(argv))
+        return run(machine, agent)
+
+    assert outcome(launched("echo ran")).stdout == "ran\n"
+    assert_refused(outcome(launched("echo forbidden")), "*forbidden*")
+    assert [entry["command"] for entry in machine.ctl_json("log")] == ["echo ran", "echo forbidden"]
+    # The model's own command cannot hide a program from them in this way.
+    (machine.project / "Makefile").write_text("all:\n\tsetsid -w /bin/bash -c 'set +m; true'\n")
+    assert "setsid *" in outcome(["/bin/bash", "-c", "make"]).stderr

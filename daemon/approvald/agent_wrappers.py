@@ -5,7 +5,7 @@ always judged, and a wrapper that does anything but housekeeping is not taken fo
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
@@ -52,6 +52,14 @@ def model_command(texts: Iterable[str]) -> str | None:
         if found:
             break
     return found
+
+
+def hands_on(argv: Sequence[str]) -> bool:
+    """Whether it is `LAUNCHER ... SHELL -c WRAPPER`, which is how Codex sets up each process and its sandbox."""
+    match argv:
+        case [launcher, *_, shell, "-c" | "-lc", text] if launcher not in words(SHELLS):
+            return shell.rpartition("/")[2] in words(SHELLS) and model_command([text]) is not None
+    return False
 
 
 def is_from(command: Command, text: str) -> bool:

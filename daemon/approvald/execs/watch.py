@@ -121,6 +121,7 @@ class _Start:
         if attempt.pid == self._agent_pid and (above.agent or not (is_shell or name == "make")):
             return replace(above, began=None)
         is_own = above.is_agents_own and not housekeeping.carries_models_text(self._analysis, above.agent or "")
+        is_own = is_own or self._is_launcher()
         if above.began is not None and is_own == above.is_agents_own:
             return above
         return Origin(births.now(), above.agent, is_own, above.approved)
@@ -180,11 +181,16 @@ class _Start:
         policy, commands = self._daemon.keeper.policy, self._analysis.commands
         if (policy.deny or policy.ask) and not self._analysis.findings:
             # The user's globs are about commands, and these are the agent's plumbing.
-            if commands and commands[0].name in ("rm", "mv") and agent_wrappers.is_housekeeping(commands[0]):
+            is_tidying = commands and commands[0].name in ("rm", "mv") and agent_wrappers.is_housekeeping(commands[0])
+            if is_tidying or self._is_launcher():
                 policy = replace(policy, deny=Globs(), ask=Globs())
             elif self.origin.is_agents_own and self._above.began is None:
                 policy = replace(policy, ask=Globs())
         return decide(self._analysis, policy, self._session.grants, self.origin.approved)
+
+    def _is_launcher(self) -> bool:
+        """The model's command begins with the shell that such a helper starts, and is judged then."""
+        return self._above.is_agents_own and not self._analysis.findings and agent_wrappers.hands_on(self._attempt.argv)
 
     async def hear(self, note: Callable[[str], None]) -> str | None:
         analysis, decision, attempt, session = self._analysis, self._decision, self._attempt, self._session
