@@ -118,4 +118,4 @@ def test_many_long_texts_do_not_pile_up(machine):
         for number in range(500):
             connection.send(request | {"argv": b"bash\0-c\0cat <<'E'\n%sE\0" % (b"line %04d of it\n" % number * 6400)})
             assert connection.receive()["kind"] == b"allow"
-    until(lambda: daemon.memory_info().rss < at_first + 3 * 10**7)
+    until(lambda: daemon.memory_info().rss < at_first + 2 * 10**7)
