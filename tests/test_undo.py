@@ -244,6 +244,13 @@ def test_a_persons_file_comes_back_from_among_what_is_not_worth_saving(world, be
     assert path.read_bytes() == content
 
 
+def test_a_bare_undo_takes_the_latest_edit_though_its_files_were_not_named(world):
+    world.shell("echo odd >> src/app.py")
+    world.run("echo x > README.md")
+    edit = world.run("grep -rl odd src | xargs sed -i /odd/d")
+    assert restore(world.store).id == edit
+
+
 def test_large_output_is_not_saved_in_case(world):
     world.shell("mkdir build; truncate -s 30M build/program")
     assert world.run("rm -rf build") is None

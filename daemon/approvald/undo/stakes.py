@@ -100,8 +100,9 @@ class Stakes:
         loss = f"{stakes.loss}; not all of it was saved ({stakes.obstacle})" if stakes.obstacle else stakes.loss
         is_precaution = not any(damage.roots or damage.git for damage in damages)
         loss = "probably loses nothing; saved in case" if is_precaution else SecretValues(self._analysis).mask(loss)
-        label = Label(command, self._cwd, loss, is_precaution=is_precaution)
         spare = any(each.damage.spare and not each.step.is_everyday_edit for each in stakes.results)
+        # An edit whose files could not be named is still the latest change, for a bare undo.
+        label = Label(command, self._cwd, loss, is_precaution=is_precaution and spare)
         try:
             return save(self._store, damages, label, joining, not stakes.is_major, spare)
         except (OSError, GitError, TooLargeError, OutOfTimeError) as error:
