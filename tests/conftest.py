@@ -9,6 +9,7 @@ from machine import throwaway_machine
 PROGRAMS = {
     "test_exec_guard": "make",
     "32_bit": "cc",
+    "busybox_as_sh": "busybox",
     "sudo_is_refused": "bwrap",
     "traced_or_sandboxed": "bwrap strace",
     "a_build_asks_nothing": "autoreconf cc cmake git npm",

@@ -222,3 +222,11 @@ def test_globs_see_the_command_that_an_agents_launcher_hands_on_and_not_its_wrap
     # The model's own command cannot hide a program from them in this way.
     (machine.project / "Makefile").write_text("all:\n\tsetsid -w /bin/bash -c 'set +m; true'\n")
     assert "setsid *" in outcome(["/bin/bash", "-c", "make"]).stderr
+
+
+def test_busybox_as_sh_is_judged_as_a_shell(machine):
+    machine.config.write_text("approvals: {timeout: 0.01}")
+    (start_up := machine.home / ".bashrc").write_text("mine")
+    agent = script(machine, "import os, shutil, sys\nos.execv(shutil.which('busybox'), sys.stdin.read().split('|'))")
+    assert_refused(machine.run(*RUN, agent, input="sh|-c|echo x > ~/.bashrc"), ".bashrc")
+    assert start_up.read_text() == "mine"

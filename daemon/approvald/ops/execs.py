@@ -79,9 +79,9 @@ def _readings(call: Call) -> list[Attempt]:
     argvs = (list(map(os.fsdecode, wire.unpack_list(call.message[field]))) for field in fields)
     others = [replace(attempt, argv=argv, stdin=None, unfinished=False) for argv in argvs]
     # An installed shell script that has rules, such as zgrep, is judged by them and not read, as it is in a line.
-    # A shell that has its own path among its arguments only looks like one.
-    is_script = others and attempt.argv[0] in words(SHELLS) and others[0].argv[0] not in words(SHELLS)
-    if is_script and others[0].argv[0] in HANDLERS and INSTALLED.match(os.path.normpath(_path(call))):
+    path = _path(call)
+    is_script = attempt.argv[0] in words(SHELLS) and attempt.argv[1:2] == [path]
+    if others and is_script and os.path.basename(path) in HANDLERS and INSTALLED.match(os.path.normpath(path)):
         return others
     return [attempt, *others]
 
