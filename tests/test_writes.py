@@ -156,7 +156,7 @@ def test_the_last_write_of_an_agent_that_exits_at_once_is_held(machine, memory):
 def test_a_known_agent_without_a_session_is_live(machine, memory):
     machine.ctl("daemon", "start")
     (machine.project / "claude").symlink_to(shutil.which("sleep"))
-    machine.start(machine.project / "claude", "600")
+    until(psutil.Process(machine.start(machine.project / "claude", "600").pid).cmdline)  # empty until it is loaded
     put(memory, "two\n")
     assert (len(held(machine)), memory.read_text()) == (1, "one\n")
 
