@@ -299,8 +299,8 @@ def test_no_mutation_of_the_frames_stops_the_daemon(machine):
     with contextlib.ExitStack() as stack:
         for _ in range(200):
             peer = stack.enter_context(socket.socket(socket.AF_UNIX))
-            peer.settimeout(PATIENCE)
             peer.connect(str(machine.runtime / "approvald/socket"))
+            peer.settimeout(PATIENCE)  # only now: with a timeout, connect does not wait for room in the backlog
             peer.sendall(mutated(stream[:head], chance) + stream[head:])
         assert machine.shell("true").returncode == 0
     assert machine.call("status")["pid"] == pid
