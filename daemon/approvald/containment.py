@@ -6,7 +6,7 @@ The workspace, any other shared folder and the network are outside. So is every 
 import re
 
 from approval_shim.backends.enclosure import Enclosure
-from approval_shim.backends.plan import is_within
+from approval_shim.nesting import is_within
 from approvald.enclosed import SandboxDisk
 from approvald.findings import Finding, Tier
 from approvald.shell.values import has_glob, is_known

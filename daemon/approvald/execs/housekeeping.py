@@ -5,6 +5,7 @@ import re
 import shlex
 import stat
 
+from approval_shim.nesting import is_within
 from approvald.analysis import Analysis
 from approvald.execs import births
 from approvald.facts.patterns import may_overlap
@@ -14,7 +15,6 @@ from approvald.rules.effects import READ_CREDENTIALS, Write, Written
 from approvald.rules.options import Options, words
 from approvald.rules.places import TEMP
 from approvald.rules.shells import SHELLS
-from approvald.rules.zones import is_within
 from approvald.shell.command import Command
 from approvald.shell.values import as_pattern, is_known, is_vague
 

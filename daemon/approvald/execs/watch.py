@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
+from approval_shim.nesting import is_within
 from approvald import agent_wrappers
 from approvald.analysis import Analysis
 from approvald.daemon import Daemon
@@ -25,7 +26,6 @@ from approvald.policy import Decision, Verdict, decide
 from approvald.processes import Process
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
-from approvald.rules.zones import is_within
 from approvald.secret_values import SecretValues
 from approvald.sessions import Session
 from approvald.undo.ledger import Ledger

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
+from approval_shim.nesting import is_within
 from approvald.context import Context
 from approvald.facts import output
 from approvald.facts.damage import Damage
@@ -15,7 +16,7 @@ from approvald.facts.repository import GitError, Repository
 from approvald.facts.tracking import Tracked, Tracker
 from approvald.facts.walking import walk
 from approvald.rules import places
-from approvald.rules.zones import is_within, project_of
+from approvald.rules.zones import project_of
 
 # More than these in one output directory were cloned by a package manager.
 _MOST_CLONES = 8

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from approval_shim.nesting import is_within
 from approvald.analysis import Analysis
 from approvald.facts.census import Census
 from approvald.facts.commits import Commits
@@ -18,7 +19,7 @@ from approvald.facts.tracking import Tracker
 from approvald.rules.git.local import DROP_REF
 from approvald.rules.git.losses import Head, Kind, Loss
 from approvald.rules.places import is_generated
-from approvald.rules.zones import Zone, is_secret_name, is_within
+from approvald.rules.zones import Zone, is_secret_name
 from approvald.shell.values import is_known
 
 _MERGE_STATE = "MERGE_HEAD MERGE_MSG MERGE_MODE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD".split()

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from approval_shim.nesting import is_within
 from approvald.context import Context
 from approvald.disk import Disk
 from approvald.rules import places
@@ -100,10 +101,6 @@ def _project(root: str, home: str, disk: Disk | None) -> str | None:
 @lru_cache(maxsize=64)
 def _real_home(home: str, disk: Disk) -> str:
     return disk.resolve(home)
-
-
-def is_within(path: str, directory: str) -> bool:
-    return path == directory or path.startswith(directory.rstrip("/") + "/")
 
 
 def whole_of(path: str) -> str:

@@ -6,7 +6,8 @@ import re
 import sys
 import sysconfig
 
-from approval_shim.backends.plan import Mount, Plan, is_within, python_arguments
+from approval_shim.backends.plan import Mount, Plan, python_arguments
+from approval_shim.nesting import is_within
 
 _INSIDE = "/.approvald"
 

@@ -79,7 +79,3 @@ def find_engine(*names: str) -> str:
         if path := shutil.which(name):
             return os.path.abspath(path)
     raise BackendError(f"{' or '.join(names)} is not installed, or not on PATH")
-
-
-def is_within(path: str, directory: str) -> bool:
-    return path == directory or path.startswith(directory.rstrip("/") + "/")

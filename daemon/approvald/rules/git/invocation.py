@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from approval_shim.nesting import is_within
 from approvald.disk import Disk
 from approvald.rules.options import Options
-from approvald.rules.zones import Zone, is_within, locate, project_of
+from approvald.rules.zones import Zone, locate, project_of
 from approvald.shell.command import Command
 from approvald.shell.values import is_known
 
