@@ -56,30 +56,23 @@ async def judge_exec(daemon: Daemon, call: Call) -> None:
     if (watch := _WATCHES.get(call.pid)) is None:
         raise UserError("the sender supervises no session")
 
-    def note(text: str) -> None:
-        call.send({"kind": b"note", "text": f"{escape(text)}\n".encode() if text else b""})
-
-    if os.path.dirname(_path(call)) == daemon.paths.routed_dir:
+    path = os.fsdecode(call.message.get("path", b""))
+    if os.path.dirname(path) == daemon.paths.routed_dir:
         call.send({"kind": b"allow"})  # that wrapper shell asks for itself, as what it will be: inside the backend
         return
-    for each in _readings(call):
-        if refusal := await watch.judge(each, note):
+    for each in _readings(call, path):
+        if refusal := await watch.judge(each, call.note):
             call.send({"kind": b"block", "text": wire.refusal(escape(refusal))})
             return
     call.send({"kind": b"allow"})
 
 
-def _path(call: Call) -> str:
-    return os.fsdecode(call.message.get("path", b""))
-
-
-def _readings(call: Call) -> list[Attempt]:
+def _readings(call: Call, path: str) -> list[Attempt]:
     attempt = read_attempt(call)
     fields = takewhile(call.message.__contains__, (f"argv{index}" for index in count(1)))
     argvs = (list(map(os.fsdecode, wire.unpack_list(call.message[field]))) for field in fields)
     others = [replace(attempt, argv=argv, stdin=None, unfinished=False) for argv in argvs]
     # An installed shell script that has rules, such as zgrep, is judged by them and not read, as it is in a line.
-    path = _path(call)
     is_script = attempt.argv[0] in words(SHELLS) and attempt.argv[1:2] == [path]
     if others and is_script and os.path.basename(path) in HANDLERS and INSTALLED.match(os.path.normpath(path)):
         return others

@@ -24,12 +24,9 @@ async def judge(daemon: Daemon, call: Call) -> None:
     if len(daemon.sessions.live) > sessions_before:
         await daemon.writes.catch_up()  # Its first command can write to a place that is not watched yet.
 
-    def note(text: str) -> None:
-        call.send({"kind": b"note", "text": f"{escape(text)}\n".encode() if text else b""})
-
     if session.enclosure and not is_agents_own_script(session.enclosure, attempt.argv):
         attempt = replace(attempt, enclosure=session.enclosure)
-    hearing = Hearing(daemon, session, attempt, note)
+    hearing = Hearing(daemon, session, attempt, call.note)
     hear = hearing.screen if "continued" in call.message else hearing.run
     refusal = _missing_backend(daemon, session, call) or await hear()
     if refusal is None:

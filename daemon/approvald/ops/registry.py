@@ -10,6 +10,7 @@ from approval_shim.mark import mark_of
 from approval_shim.wire import Message
 from approvald.daemon import Daemon
 from approvald.errors import UserError
+from approvald.escaping import escape
 
 T = TypeVar("T")
 
@@ -19,6 +20,10 @@ class Call:
     pid: int  # the sender's, from the kernel
     message: Message
     send: Callable[[Message], None]
+
+    def note(self, text: str) -> None:
+        """A line for the stderr of a command that waits. An empty one only shows that the daemon is alive."""
+        self.send({"kind": b"note", "text": f"{escape(text)}\n".encode() if text else b""})
 
     def field(self, name: str) -> bytes:
         if name not in self.message:
