@@ -44,21 +44,25 @@ _SANDBOX_STEP = re.compile(
 def model_command(texts: Iterable[str]) -> str | None:
     """The command inside the first of the texts that is a known wrapper. Empty if the wrappers hold none."""
     found = None
-    for text in texts:
-        for sign, pattern in _WRAPPERS:
-            if sign in text and (match := re.search(pattern, text)):
-                found = re.sub(r"""'(?:"'"|\\')'""", "'", match[1][1:-1]) if _QUOTED in pattern else match[1]
-                break
-        if found:
-            break
+    for inner in map(_unwrapped, texts):
+        if inner:
+            return inner
+        found = found if inner is None else inner
     return found
+
+
+def _unwrapped(text: str) -> str | None:
+    for sign, pattern in _WRAPPERS:
+        if sign in text and (match := re.search(pattern, text)):
+            return re.sub(r"""'(?:"'"|\\')'""", "'", match[1][1:-1]) if _QUOTED in pattern else match[1]
+    return None
 
 
 def hands_on(argv: Sequence[str]) -> bool:
     """Whether it is `LAUNCHER ... SHELL -c WRAPPER`, which is how Codex sets up each process and its sandbox."""
     match argv:
         case [launcher, *_, shell, "-c" | "-lc", text] if launcher not in words(SHELLS):
-            return shell.rpartition("/")[2] in words(SHELLS) and model_command([text]) is not None
+            return shell.rpartition("/")[2] in words(SHELLS) and _unwrapped(text) is not None
     return False
 
 

@@ -73,13 +73,10 @@ class Tracker:
 
     def _about(self, top: str, paths: list[str]) -> Tracked:
         if top not in self._answers:
-            paths = paths + [path for path in self._expected if self._repository_of(os.path.dirname(path)) == top]
-        elif self._answers[top][0].issuperset(paths):
-            return self._answers[top][1]
-        else:
-            return self._ask(top, paths)
-        self._answers[top] = set(paths), self._ask(top, paths)
-        return self._answers[top][1]
+            expected = [path for path in self._expected if self._repository_of(os.path.dirname(path)) == top]
+            self._answers[top] = {*paths, *expected}, self._ask(top, paths + expected)
+        asked, answer = self._answers[top]
+        return answer if asked.issuperset(paths) else self._ask(top, paths)
 
     def _ask(self, top: str, paths: list[str]) -> Tracked:
         repository = Repository(top, self._home, self.deadline)
