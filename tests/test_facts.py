@@ -1,5 +1,6 @@
 """Verdicts that depend on what is on the disk and in git."""
 
+import errno
 import os
 import threading
 
@@ -130,6 +131,8 @@ HARMFUL = [
     (f"{CMAKE} && echo {{}} > build/plots.ipynb", "rm -rf build"),
     (f"{VENV} && echo mine >> .venv/src/tool/README.md", "rm -rf .venv"),
     (f"git clone -q . dist/site && cd dist/site && {COMMIT}", "rm -rf dist"),
+    (f"git clone -q . dist/site && cd dist/site && {COMMIT} && echo damaged > .git/index", "rm -rf dist"),
+    (f"git clone -q . dist/site && cd dist/site && {EDIT} && echo '[' >> .git/config", "rm -rf dist"),
     (f"git clone -q . node_modules/@us/a && cd node_modules/@us/a && {EDIT} && git stash -q", "rm -rf node_modules"),
     ("mkdir node_modules && touch node_modules/a.js && git add -f . && echo x > node_modules/a.js",
      "rm -rf node_modules"),
@@ -280,6 +283,16 @@ def test_a_real_or_possible_loss_is_asked_about(world, before, text):
 def test_the_line_says_what_would_go_and_whether_it_comes_back(world, before, text, line):
     world.shell(before)
     assert world.judge(text)[1] == line
+
+
+def test_a_large_only_copy_is_asked_about_if_the_store_cannot_be_read(world, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.EIO, "Input/output error")
+
+    world.shell("truncate -s 200M recording.raw")
+    monkeypatch.setattr(world.store, "room", fail)
+    assert world.judge("rm recording.raw")[0] == "ask"
+    assert world.judge("rm README.md")[0] == "allow"
 
 
 def test_what_is_too_large_to_save_is_not_promised(world):

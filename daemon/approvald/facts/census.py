@@ -217,7 +217,7 @@ class Census:
             )
             return has_commits or bool(repository.changes([])) or any(new)
         except GitError:
-            return False  # tools leave files of that name, too
+            return os.path.isdir(clone + "/.git/objects")  # a damaged one; tools also leave mere files named .git
 
     def _files_at(self, path: str) -> Iterable[tuple[str, os.stat_result]]:
         status = os.lstat(path)

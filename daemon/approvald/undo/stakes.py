@@ -55,13 +55,11 @@ class Stakes:
 
     def _asking_if_too_large(self, results: list[Result]) -> list[Result]:
         """The only copy of a file may go unasked because it is saved, so not if it cannot be."""
-        unasked = list(filter(_relies_on_undo, results))
-        with suppress(OSError):
-            if unasked and _size(result.damage for result in unasked) > max(self._store.room(), _NEVER_TOO_LARGE):
-                return [
-                    each.raising(each.damage.alarm or UNSAVED) if _relies_on_undo(each) else each for each in results
-                ]
-        return results
+        size = _size(result.damage for result in results if _relies_on_undo(result))
+        with suppress(OSError):  # a store that cannot be read has no room
+            if size <= _NEVER_TOO_LARGE or size <= self._store.room():
+                return results
+        return [each.raising(each.damage.alarm or UNSAVED) if _relies_on_undo(each) else each for each in results]
 
     @property
     def is_complete(self) -> bool:
