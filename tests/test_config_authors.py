@@ -8,8 +8,8 @@ import psutil
 import pytest
 from machine import assert_refused, finish, has_exited, until
 
+from approvald.base.errors import UserError
 from approvald.config.parsing import parse_config
-from approvald.errors import UserError
 
 STRICT = "approvals: {deny: ['touch a']}\n"
 LOOSE = "approvals: {mode: off}\n"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from approvald.escaping import escape, escape_lines
-from approvald.masking import mask
+from approvald.base.escaping import escape, escape_lines
+from approvald.base.masking import mask
 
 SECRET = "Zq7Lm2Xv9Rt4Kp8Wn3Yb"
 

@@ -5,7 +5,7 @@ import random
 import pytest
 from judging import verdict
 
-from approvald.masking import mask
+from approvald.base.masking import mask
 
 
 @pytest.mark.parametrize(

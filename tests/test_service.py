@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from approvald.errors import UserError
-from approvald.service import unit_text
+from approvald.base.errors import UserError
+from approvald.base.systemd import unit_text
 
 # No user manager can run here. This stands in for one: it records each call, and runs the unit's ExecStart line.
 SYSTEMCTL = """

@@ -10,7 +10,7 @@ import traceback
 import pytest
 from keeping import Keeping, put, tree
 
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 from approvald.writes.model import State
 
 EFFECTS = {"commit", "write", "fchmod", "fsync", "unlink", "mkdir", "rmdir", "symlink", "fsencode", "readall", "flock"}

@@ -6,7 +6,7 @@ import time
 import pytest
 from keeping import Keeping, put, tree
 
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 from approvald.writes import answers, files, keeper
 from approvald.writes.model import Kind, State
 from approvald.writes.places import known_places

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 
-from approvald.files import read_if_present
+from approvald.base.atomic_files import read_if_present
 
 # Variable, its units in a second, and the agent's own default in seconds.
 _VARIABLES = (

@@ -17,8 +17,8 @@ from approval_shim.mark import is_marked
 from approvalctl.calls import call
 from approvalctl.person import require_person
 from approvalctl.shims import SHELLS, write_shims
-from approvald.errors import UserError
-from approvald.paths import Paths
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 
 # Seen to start every command of their models through $SHELL or PATH.
 _ROUTED_AGENTS = frozenset(("claude", "gemini", "hermes", "opencode", *SHELLS))

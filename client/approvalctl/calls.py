@@ -7,7 +7,7 @@ from typing import Any
 
 from approval_shim.connection import Connection, DaemonError, NotRunningError
 from approval_shim.launch import connect_or_start
-from approvald.paths import Paths
+from approvald.base.paths import Paths
 
 # -P: never import from the working directory, which an agent can write to.
 FOREGROUND_COMMAND = [sys.executable, "-P", "-m", "approvald"]

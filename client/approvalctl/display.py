@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from approvald.escaping import escape, escape_lines
+from approvald.base.escaping import escape, escape_lines
 
 View = dict[str, Any]
 

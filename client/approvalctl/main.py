@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from approval_shim.connection import DaemonError
-from approvald.errors import UserError
-from approvald.escaping import escape_lines
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape_lines
 
 # Command -> its module in approvalctl.commands, which defines it under the same name.
 COMMANDS = {

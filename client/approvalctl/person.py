@@ -1,7 +1,7 @@
 """Refusing an agent what needs no daemon. The daemon makes its own check of every caller."""
 
 from approval_shim.mark import is_marked
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 
 
 def require_person(action: str) -> None:

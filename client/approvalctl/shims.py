@@ -7,9 +7,9 @@ import sys
 
 import approval_shim
 from approvalctl.calls import DAEMON_COMMAND
-from approvald.errors import UserError
-from approvald.files import read_if_present, replace_file
-from approvald.paths import Paths
+from approvald.base.atomic_files import read_if_present, replace_file
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 
 SHELLS = ("bash", "sh", "zsh")
 

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 import click
 
 from approvalctl.display import View, paint, timestamp
-from approvald.escaping import escape
+from approvald.base.escaping import escape
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import approvald
 from approvald.assessor.smart import SmartMode
+from approvald.base.paths import Paths
 from approvald.config.keeper import ConfigKeeper
 from approvald.config.model import Config
 from approvald.grant_ledger import GrantLedger
 from approvald.history import History
 from approvald.notify.observer import Desktop
-from approvald.paths import Paths
 from approvald.queue import Queue
 from approvald.sessions import Sessions
 from approvald.store import Store

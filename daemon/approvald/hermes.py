@@ -9,9 +9,9 @@ import yaml
 
 from approval_shim.backends.plan import Terminal
 from approvald.assessor.key import read_env_file
+from approvald.base.errors import UserError
 from approvald.config.editing import with_setting
 from approvald.config.parsing import compose, parse_config, read_config_text
-from approvald.errors import UserError
 from approvald.hermes_categories import HERMES_CATEGORIES, UNMATCHED_CATEGORIES
 
 _TRUE_WORDS = ("on", "true", "yes", "1", "approve", "enabled")

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from approvald.escaping import escape_lines
+from approvald.base.escaping import escape_lines
+from approvald.base.masking import Mask, mask, shortened
+from approvald.base.processes import steady_time
 from approvald.findings import Finding
-from approvald.masking import Mask, mask, shortened
-from approvald.processes import steady_time
 from approvald.queue import Answer, Observer, Request
 from approvald.store import Store
 

@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 from approval_shim.mark import is_marked
-from approvald import service
-from approvald.errors import UserError
-from approvald.paths import Paths
+from approvald.base import systemd
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 
 _USAGE = (
     "usage: approvald [--version]\n\nRuns the approval daemon in the foreground. `approvalctl --help` lists the rest."
@@ -46,7 +46,7 @@ def main() -> None:
 def _run(paths: Paths, detached: bool) -> None:
     if is_marked():
         raise UserError("an agent's command cannot start the daemon (`ulimit -Hx` must be unlimited)")
-    if detached and service.start(Path(paths.unit)):
+    if detached and systemd.start(Path(paths.unit)):
         return
     os.umask(0o077)
     os.makedirs(paths.state_dir, exist_ok=True)
@@ -72,7 +72,7 @@ def _run(paths: Paths, detached: bool) -> None:
         gc.freeze()
         gc.enable()
         Collector().start()
-        service.report_ready()
+        systemd.report_ready()
         if detached:
             _log_to_file(paths.daemon_log)
         else:

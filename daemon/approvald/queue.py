@@ -6,9 +6,9 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from approvald.errors import UserError
+from approvald.base.errors import UserError
+from approvald.base.masking import Mask, mask
 from approvald.findings import Finding
-from approvald.masking import Mask, mask
 from approvald.undo.stakes import Stakes
 from approvald.views import finding_views, most_telling
 

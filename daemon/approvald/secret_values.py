@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from approvald.analysis import Analysis
-from approvald.masking import MASK, is_path, is_secret_name, mask
+from approvald.base.masking import MASK, is_path, is_secret_name, mask
 from approvald.shell.syntax import Parameter, Simple, Substitution
 from approvald.shell.values import displayed, is_known
 

@@ -6,15 +6,15 @@ import signal
 from collections.abc import Callable
 
 from approval_shim import wire
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
+from approvald.base.inotify import NAMES, FolderWatcher
+from approvald.base.paths import Paths
 from approvald.daemon import Daemon
-from approvald.errors import UserError
-from approvald.escaping import escape
 from approvald.ops import load_ops
 from approvald.ops.registry import Call
-from approvald.paths import Paths
 from approvald.queue import Answer
 from approvald.transport import Peer, Router
-from approvald.watching import NAMES, FolderWatcher
 
 
 class Server:

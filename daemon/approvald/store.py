@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 
 # The schema version is the number of these that have run. Append; never change one that has been released.
 MIGRATIONS = (

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import zmq
 
 from approval_shim.wire import MAX_MESSAGE_BYTES
-from approvald.errors import UserError
-from approvald.paths import Paths
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 
 # Plain integers: pyzmq's enums cost microseconds at each use, and these are used for every command.
 _NOBLOCK, _SNDMORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from approvald.base.masking import Mask, shortened
 from approvald.findings import Finding
-from approvald.masking import Mask, shortened
 
 MOST_SHOWN = 10
 _LONGEST_PART = 1000

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from approvald.base.processes import ancestry
 from approvald.config.editing import with_grants
 from approvald.daemon import Daemon
 from approvald.policy import Decision, Verdict
-from approvald.processes import ancestry
 from approvald.queue import Answer, Queue, Request
 from approvald.sessions import Session
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from approvald.processes import Process, ancestry, boot_id, since_boot
+from approvald.base.processes import Process, ancestry, boot_id, since_boot
 
 SESSION_KEY, YOLO_KEY = "session.", "yolo"
 EVERY_AGENT = "for every agent"

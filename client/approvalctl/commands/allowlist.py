@@ -4,7 +4,7 @@ import click
 
 from approvalctl.calls import call
 from approvalctl.display import paint, show_json, timestamp
-from approvald.escaping import escape
+from approvald.base.escaping import escape
 
 
 @click.group()

@@ -10,7 +10,7 @@ from approval_shim.connection import DaemonError
 from approvalctl.calls import call, call_if_running
 from approvalctl.display import show_json, show_request, show_warnings
 from approvalctl.write_display import count_writes
-from approvald.escaping import escape
+from approvald.base.escaping import escape
 
 
 def _waiting_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:

@@ -10,16 +10,16 @@ import click
 
 from approvalctl.display import VERDICT_COLOURS, paint, show_facts, show_finding, show_json, show_more
 from approvald.analysis import Analysis, analyse_text
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
+from approvald.base.paths import Paths
 from approvald.config.in_force import read_record
 from approvald.config.model import Undo
 from approvald.config.parsing import parse_config
 from approvald.context import Context
 from approvald.disk import Disk
-from approvald.errors import UserError
-from approvald.escaping import escape
 from approvald.facts.alarms import ALARMS
 from approvald.findings import Tier
-from approvald.paths import Paths
 from approvald.policy import Decision, Policy, Verdict, decide
 from approvald.rules import all_rules
 from approvald.secret_values import SecretValues

@@ -9,12 +9,12 @@ import click
 from approval_shim.connection import DaemonError
 from approvalctl.calls import call, call_if_running
 from approvalctl.display import show_diff, show_warnings
+from approvald.base.atomic_files import read_if_present, replace_file
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
+from approvald.base.paths import Paths
 from approvald.config.in_force import diff
 from approvald.config.parsing import ignored_keys, parse_config, read_config_text
-from approvald.errors import UserError
-from approvald.escaping import escape
-from approvald.files import read_if_present, replace_file
-from approvald.paths import Paths
 
 
 @click.group()

@@ -14,9 +14,9 @@ from approval_shim.mark import is_marked
 from approvalctl.calls import call, call_if_running
 from approvalctl.display import show_warnings
 from approvalctl.keys import lend_key
-from approvald import service
-from approvald.errors import UserError
-from approvald.paths import Paths
+from approvald.base import systemd
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 
 _STOP_SECONDS = 15
 
@@ -48,7 +48,7 @@ def stop_daemon() -> bool:
             pid = connection.daemon_pid()
     except NotRunningError:
         return False
-    is_service = service.owns(Path(Paths().unit), pid)
+    is_service = systemd.owns(Path(Paths().unit), pid)
     try:
         call_if_running("person" if is_service else "stop")
     except OtherVersionError:
@@ -57,7 +57,7 @@ def stop_daemon() -> bool:
         if not is_service:
             os.kill(pid, signal.SIGTERM)
     if is_service:
-        service.systemctl("stop", service.UNIT)
+        systemd.systemctl("stop", systemd.UNIT)
     with contextlib.suppress(ProcessLookupError):
         if not select.select([kernel.pidfd_open(pid)], [], [], _STOP_SECONDS)[0]:
             raise UserError(f"the daemon (pid {pid}) has not stopped after {_STOP_SECONDS} s")

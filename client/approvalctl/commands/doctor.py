@@ -17,13 +17,13 @@ from approvalctl.commands.service import unit_for
 from approvalctl.display import paint
 from approvalctl.person import require_person
 from approvalctl.shims import write_shims
-from approvald import service
 from approvald.assessor.key import KEY
+from approvald.base import systemd
+from approvald.base.atomic_files import read_if_present
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
+from approvald.base.paths import Paths
 from approvald.config.parsing import parse_config, read_config_text
-from approvald.errors import UserError
-from approvald.escaping import escape
-from approvald.files import read_if_present
-from approvald.paths import Paths
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAULT": "red"}
 _PROBE_SECONDS = 20
@@ -145,14 +145,14 @@ def check_unit(paths: Paths) -> Result:
         return Result("note", "not installed, so the daemon is not restarted if it fails", install)
     if read_if_present(paths.unit) != unit_for(paths):
         return Result("FAULT", f"{paths.unit} was edited, or is from another installation", install)
-    state = service.unit_state()
+    state = systemd.unit_state()
     if state is None:
         return Result("note", "installed, but no systemd user manager is running", f"{install} in a login session")
     if state["UnitFileState"] != "enabled":
         return Result("FAULT", "installed, but not enabled", install)
     running = call_if_running("status")
-    if not (running and service.owns(Path(paths.unit), running["pid"])):
-        fix = f"read `journalctl --user -u {service.UNIT}`, then {install}"
+    if not (running and systemd.owns(Path(paths.unit), running["pid"])):
+        fix = f"read `journalctl --user -u {systemd.UNIT}`, then {install}"
         return Result("FAULT", f"systemd is not running the daemon (the unit is {state['ActiveState']})", fix)
     return Result("ok", "enabled and running")
 

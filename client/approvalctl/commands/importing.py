@@ -6,8 +6,8 @@ import click
 
 from approvalctl.calls import call
 from approvalctl.display import paint, show_diff, show_warnings
+from approvald.base.escaping import escape
 from approvald.config.in_force import diff
-from approvald.escaping import escape
 from approvald.hermes import find_config, plan_import
 
 

@@ -8,7 +8,7 @@ import click
 from approvalctl.calls import call
 from approvalctl.commands.modes import parse_duration
 from approvalctl.display import VERDICT_COLOURS, View, highlighted, paint, show_json, timestamp
-from approvald.escaping import escape
+from approvald.base.escaping import escape
 
 _MAX_COMMAND_CHARACTERS = 200
 _DECIDERS = "rules facts backend grant yolo model person timeout withdrawn hardline deny config undo writes".split()

@@ -6,7 +6,7 @@ import click
 
 from approvalctl.calls import call
 from approvalctl.display import show_warnings
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 

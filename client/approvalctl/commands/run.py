@@ -25,9 +25,9 @@ from approvalctl.display import show_warnings
 from approvalctl.keys import lend_key
 from approvalctl.person import require_person
 from approvalctl.shims import write_shims
-from approvald.errors import UserError
-from approvald.files import read_if_present
-from approvald.paths import Paths
+from approvald.base.atomic_files import read_if_present
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 
 _UNGUARDED = "a shell started by its absolute path, and whatever a Makefile, script or program goes on to run"
 

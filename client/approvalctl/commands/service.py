@@ -12,17 +12,17 @@ from approvalctl.calls import FOREGROUND_COMMAND, call
 from approvalctl.commands.daemon import stop_daemon
 from approvalctl.person import require_person
 from approvalctl.shims import write_shims
-from approvald import service
 from approvald.assessor.key import BASE_URL, KEY, read_env_file
-from approvald.errors import UserError
-from approvald.files import read_if_present, replace_file
-from approvald.paths import Paths
+from approvald.base import systemd
+from approvald.base.atomic_files import read_if_present, replace_file
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 
 
 def unit_for(paths: Paths) -> bytes:
     # The manager does not read the shell's start-up files, where these may have been set.
     directories = {"XDG_CONFIG_HOME": paths.config_home, "XDG_STATE_HOME": paths.state_home}
-    return os.fsencode(service.unit_text(FOREGROUND_COMMAND, directories, Path(paths.key_file)))
+    return os.fsencode(systemd.unit_text(FOREGROUND_COMMAND, directories, Path(paths.key_file)))
 
 
 @click.command()
@@ -31,23 +31,23 @@ def install() -> None:
     require_person("install the service")
     paths = Paths()
     unit = unit_for(paths)
-    _require_plain_file(paths.unit, f"if the unit is masked, run `systemctl --user unmask {service.UNIT}`")
+    _require_plain_file(paths.unit, f"if the unit is masked, run `systemctl --user unmask {systemd.UNIT}`")
     _require_plain_file(paths.key_file, "remove it")
     shell = write_shims(paths)
     _prepare_key_file(paths.key_file)
     replace_file(paths.unit, unit, 0o644)
     click.echo(f"Wrote {paths.unit}")
-    if service.unit_state() is None:
+    if systemd.unit_state() is None:
         click.echo(
             "No systemd user manager is running here, so the service was not started. Where one is, run\n"
-            f"  systemctl --user enable --now {service.UNIT}\n"
+            f"  systemctl --user enable --now {systemd.UNIT}\n"
             "Until then, the first guarded command starts the daemon."
         )
     else:
-        service.systemctl("daemon-reload")
-        service.systemctl("enable", paths.unit)
+        systemd.systemctl("daemon-reload")
+        systemd.systemctl("enable", paths.unit)
         stop_daemon()
-        click.echo(f"Enabled and started {service.UNIT} (pid {call('status')['pid']}).")
+        click.echo(f"Enabled and started {systemd.UNIT} (pid {call('status')['pid']}).")
     click.echo("Start an agent with `approvalctl run -- AGENT`. For one that you start another way, set:")
     click.echo(os.fsencode(f"export SHELL={shlex.quote(shell)}"))
 
@@ -62,13 +62,13 @@ def uninstall() -> None:
         click.echo("The service is not installed.")
         return
     stop_daemon()
-    has_manager = service.unit_state() is not None
+    has_manager = systemd.unit_state() is not None
     if has_manager:
-        service.systemctl("disable", "--now", service.UNIT)
+        systemd.systemctl("disable", "--now", systemd.UNIT)
     for path in (unit.parent / "default.target.wants" / unit.name, unit):
         path.unlink(missing_ok=True)
     if has_manager:
-        service.systemctl("daemon-reload")
+        systemd.systemctl("daemon-reload")
     click.echo(f"Removed {unit}. Your data stays in {paths.config_dir} and {paths.state_dir}.")
     click.echo("If a start-up file sets SHELL to the wrapper shell, remove that line, or it goes on guarding.")
 

@@ -5,8 +5,8 @@ import click
 from approvalctl.calls import call_if_running
 from approvalctl.display import paint, show_json, show_warnings
 from approvalctl.write_display import count_writes
-from approvald.errors import UserError
-from approvald.escaping import escape
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
 
 
 @click.command()
@@ -39,9 +39,9 @@ def status(short: bool, as_json: bool) -> None:
 
 def _stored_yolo() -> list[str]:
     """What will be on as soon as the daemon starts."""
+    from approvald.base.paths import Paths
     from approvald.config.in_force import read_record
     from approvald.config.parsing import parse_config
-    from approvald.paths import Paths
     from approvald.store import peek_settings
     from approvald.yolo import describe_yolo, stored_switches
 
@@ -56,9 +56,9 @@ def _show_stopped() -> None:
     from pathlib import Path
 
     from approvald.assessor.key import find_credentials, no_key_notice
+    from approvald.base.paths import Paths
     from approvald.config.in_force import read_record
     from approvald.config.parsing import parse_config
-    from approvald.paths import Paths
 
     click.echo("daemon   not running; `approvalctl daemon start` starts it")
     record, warning = read_record(Paths())

@@ -7,12 +7,12 @@ import click
 
 from approvalctl.display import paint, show_json
 from approvalctl.person import require_person
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
+from approvald.base.paths import Paths
 from approvald.config.in_force import read_record
 from approvald.config.parsing import parse_config
-from approvald.errors import UserError
-from approvald.escaping import escape
 from approvald.facts.wording import counted, size_in_words
-from approvald.paths import Paths
 from approvald.undo.restoring import Outcome, restore
 from approvald.undo.saving import Label, label_of
 from approvald.undo.store import Snapshot, Store

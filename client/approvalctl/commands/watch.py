@@ -18,9 +18,9 @@ from approvalctl.commands.answers import approve_request, deny_request
 from approvalctl.commands.writes import approve_writes, reject_writes
 from approvalctl.display import View, show_request, show_warnings, time_left
 from approvalctl.write_display import show_changes
-from approvald.errors import UserError
-from approvald.escaping import escape
-from approvald.paths import Paths
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
+from approvald.base.paths import Paths
 
 _WRITE_CHOICES = ("keep", "reject")
 # Keys pressed this soon after a request appears were meant for the one before it.

@@ -11,8 +11,8 @@ from approvalctl.calls import call, call_if_running
 from approvalctl.commands.modes import parse_duration
 from approvalctl.display import show_json, show_warnings, timestamp
 from approvalctl.write_display import show_changes, show_write
-from approvald.errors import UserError
-from approvald.escaping import escape
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
 from approvald.writes.model import KEEP_DAYS
 
 # The daemon takes no write back while it answers a batch.

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 
-from approvald.escaping import escape
-from approvald.masking import mask
+from approvald.base.escaping import escape
+from approvald.base.masking import mask
 
 LONGEST_REASON = 240
 

@@ -2,7 +2,7 @@
 
 import json
 
-from approvald.masking import Mask, mask
+from approvald.base.masking import Mask, mask
 from approvald.policy import Decision
 from approvald.shell.parser import Parser
 

@@ -5,9 +5,9 @@ import math
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from approvald.base.errors import UserError
 from approvald.config.model import Mode
 from approvald.config.parsing import ConfigError, compose, is_empty, pairs, parse_config
-from approvald.errors import UserError
 
 _ALLOWLIST = "command_allowlist"
 

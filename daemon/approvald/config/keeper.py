@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
+from approvald.base.atomic_files import replace_file
+from approvald.base.errors import UserError
+from approvald.base.paths import Paths
 from approvald.config.in_force import RECORD_KEY, Record, describe_fault, diff
 from approvald.config.model import Config
 from approvald.config.parsing import parse_config, read_config_text
 from approvald.config.witness import Witness
-from approvald.errors import UserError
-from approvald.files import replace_file
-from approvald.paths import Paths
 from approvald.queue import Answer, Queue, Request
 from approvald.store import Store
 

@@ -14,9 +14,9 @@ from typing import Any, Literal, get_args, get_origin
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from approvald.base.atomic_files import read_if_present
+from approvald.base.errors import UserError
 from approvald.config.model import Approvals, Assessor, Config, FullPaths, Hosts, Mode, Patterns, Undo
-from approvald.errors import UserError
-from approvald.files import read_if_present
 
 MAX_CONFIG_BYTES = 4 << 20
 

@@ -11,9 +11,9 @@ import select
 import time
 from collections.abc import Callable
 
-from approvald.processes import Process, boot_id, marked_processes, running_agents, since_boot
+from approvald.base.inotify import CONTENT, NAMES, FolderWatcher
+from approvald.base.processes import Process, boot_id, marked_processes, running_agents, since_boot
 from approvald.store import Store
-from approvald.watching import CONTENT, NAMES, FolderWatcher
 
 _MARKS_KEY = "marks"
 _EVENT_SECONDS = 1

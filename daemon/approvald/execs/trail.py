@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.kernel import read_whole
 from approval_shim.mark import mark_of
-from approvald.processes import ancestry, since_boot
+from approvald.base.processes import ancestry, since_boot
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 

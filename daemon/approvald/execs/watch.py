@@ -11,6 +11,7 @@ from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
 from approval_shim.nesting import is_within
 from approvald import agent_wrappers
 from approvald.analysis import Analysis
+from approvald.base.processes import Process
 from approvald.daemon import Daemon
 from approvald.enclosed import takes_models_code
 from approvald.execs import births, housekeeping
@@ -23,7 +24,6 @@ from approvald.grants import was_shown
 from approvald.history import Entry
 from approvald.judging import Attempt, Hearing, analyse
 from approvald.policy import Decision, Verdict, decide
-from approvald.processes import Process
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 from approvald.secret_values import SecretValues

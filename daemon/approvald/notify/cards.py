@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from approvald.escaping import escape
+from approvald.base.escaping import escape
 
 # Small enough that a desktop's own limit, which may cut without saying so, is not reached.
 LONGEST_COMMAND = 200

@@ -6,8 +6,8 @@ from typing import cast
 from urllib.parse import quote
 
 from approval_shim.mark import mark_of
-from approvald.errors import UserError
-from approvald.escaping import escape
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
 from approvald.notify.cards import DENY, Card, hardline_card, request_card, write_card, yolo_card
 from approvald.notify.notifier import Notifier
 from approvald.queue import Answer, Observer, Queue, Request, Scope

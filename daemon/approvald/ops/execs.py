@@ -12,15 +12,15 @@ from itertools import count, takewhile
 
 from approval_shim import wire
 from approval_shim.mark import mark_of
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape
+from approvald.base.processes import Process
 from approvald.daemon import Daemon
-from approvald.errors import UserError
-from approvald.escaping import escape
 from approvald.execs.watch import Watch
 from approvald.execs.watchlist import watchlist
 from approvald.judging import Attempt
 from approvald.ops.judge import read_attempt
 from approvald.ops.registry import OPS, Call, Op
-from approvald.processes import Process
 from approvald.rules.dispatch import INSTALLED
 from approvald.rules.options import words
 from approvald.rules.registry import HANDLERS

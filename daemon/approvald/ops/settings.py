@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
+from approvald.base.atomic_files import read_if_present
+from approvald.base.errors import UserError
 from approvald.config.editing import with_setting, without_grant
 from approvald.config.in_force import diff
 from approvald.daemon import Daemon
-from approvald.errors import UserError
-from approvald.files import read_if_present
 from approvald.ops.registry import Call, op
 from approvald.ops.status import overview
 

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
+from approvald.base.escaping import escape
 from approvald.daemon import Daemon
-from approvald.escaping import escape
 from approvald.history import FILTERS
 from approvald.ops.registry import Call, op
 from approvald.yolo import EVERY_AGENT, describe_yolo, for_session

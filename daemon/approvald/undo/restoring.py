@@ -5,7 +5,7 @@ import stat
 import time
 from dataclasses import dataclass, field
 
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 from approvald.facts.patterns import outermost
 from approvald.facts.repository import GitError
 from approvald.facts.wording import counted

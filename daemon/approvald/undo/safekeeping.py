@@ -4,8 +4,8 @@ from collections.abc import Callable, Container
 from dataclasses import replace
 
 from approvald.analysis import Analysis
+from approvald.base.masking import shortened
 from approvald.findings import Finding
-from approvald.masking import shortened
 from approvald.policy import Decision, Verdict
 from approvald.secret_values import SecretValues
 from approvald.undo.ledger import Ledger

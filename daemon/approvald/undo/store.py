@@ -17,8 +17,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from approvald.base.processes import steady_time
 from approvald.config.model import Undo
-from approvald.processes import steady_time
 
 MOST_SNAPSHOTS = 2000
 MOST_MINOR = 100  # of each sort

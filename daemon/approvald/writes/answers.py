@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 from approvald.writes import files, hermes
 from approvald.writes.keeper import Keeper
 from approvald.writes.ledger import Ledger

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
+from approvald.base.processes import running_agents
 from approvald.config.witness import Witness
-from approvald.processes import running_agents
 from approvald.sessions import Sessions
 
 _GLANCE_EVERY_SECONDS = 0.2

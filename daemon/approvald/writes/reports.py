@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
+from approvald.base.masking import mask
 from approvald.history import Entry
-from approvald.masking import mask
 from approvald.writes import answers
 from approvald.writes.keeper import Keeper
 from approvald.writes.merge import ConflictError, is_text

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from approvald.errors import UserError
+from approvald.base.errors import UserError
 
 UNIT = "approvald.service"
 SYSTEMCTL_SECONDS = 45
