@@ -18,7 +18,7 @@ from approvald.assessor.model import Model
 from approvald.assessor.opinion import Judgment, ModelFailure, Opinion
 from approvald.assessor.question import question_about
 from approvald.config.model import Config
-from approvald.context import Context
+from approvald.model.context import Context
 from approvald.policy import Policy, Verdict, decide
 
 HOME, PROJECT = "/home/user", "/home/user/project"

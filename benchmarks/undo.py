@@ -12,9 +12,9 @@ from tests.machine import Machine
 
 from approvald.analysis import analyse_text
 from approvald.config.model import Undo
-from approvald.context import Context
-from approvald.disk import Disk
 from approvald.facts.steps import steps_to_probe
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 from approvald.undo.restoring import restore
 from approvald.undo.stakes import Stakes
 from approvald.undo.store import Store

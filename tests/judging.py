@@ -1,7 +1,7 @@
 """Judges text as `approvalctl check --no-probe` would, for a fixed user."""
 
 from approvald.analysis import analyse_text
-from approvald.context import Context
+from approvald.model.context import Context
 from approvald.policy import Policy, decide
 
 HOME = "/home/user"

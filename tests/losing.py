@@ -7,9 +7,9 @@ from pathlib import Path
 
 from approvald.analysis import analyse_text
 from approvald.config.model import Undo
-from approvald.context import Context
-from approvald.disk import Disk
 from approvald.facts.steps import steps_to_probe
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 from approvald.policy import Policy, decide
 from approvald.undo.stakes import Stakes, facts_line
 from approvald.undo.store import Store

@@ -8,10 +8,10 @@ from itertools import product
 import pytest
 from judging import verdict
 
-from approvald.context import Context
-from approvald.disk import Disk
 from approvald.execs.disks import CachedDisk, DiskNeeded
 from approvald.grants import Grants
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 
 
 @pytest.fixture

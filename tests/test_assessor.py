@@ -11,7 +11,7 @@ from approvald.assessor.assessor import CACHE_SECONDS, FAILURES_BEFORE_REST, LON
 from approvald.assessor.key import Credentials, find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about, without_comments
-from approvald.context import Context
+from approvald.model.context import Context
 from approvald.policy import Policy, decide
 
 ALLOW = answer("allow")

@@ -7,8 +7,8 @@ from judging import findings, verdict
 from tables import cases
 
 from approvald.analysis import analyse_text
-from approvald.context import Context
-from approvald.disk import Disk
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 from approvald.rules.git.invocation import Git
 from approvald.rules.git.losses import Kind
 from approvald.rules.git.subcommands import losses

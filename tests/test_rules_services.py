@@ -4,8 +4,8 @@ import pytest
 from judging import findings, verdict
 from tables import lines
 
-from approvald.context import Context
-from approvald.disk import Disk
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 
 
 def on_disk(home):

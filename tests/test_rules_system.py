@@ -9,8 +9,8 @@ import pytest
 from judging import HOME, findings, verdict
 from tables import cases
 
-from approvald.context import Context
-from approvald.disk import Disk
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 
 BLOCKED = r"""
 mkfs -t xfs -f /dev/nvme0n1p2

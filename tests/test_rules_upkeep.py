@@ -5,7 +5,7 @@ from judging import verdict
 from tables import cases
 
 from approvald.analysis import analyse_text
-from approvald.context import Context
+from approvald.model.context import Context
 
 BLOCKED = r"""
 cmake -E rm -rf /usr

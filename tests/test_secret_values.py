@@ -6,8 +6,8 @@ import pytest
 from model_server import ModelServer, answer, message
 
 from approvald.analysis import analyse_text
-from approvald.context import Context
-from approvald.disk import Disk
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 from approvald.secret_values import SecretValues
 from approvald.views import finding_views
 

@@ -7,11 +7,11 @@ always judged, and a wrapper that does anything but housekeeping is not taken fo
 import re
 from collections.abc import Iterable, Sequence
 
+from approvald.model.values import NAME
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 from approvald.shell.builtins import BUILTINS
 from approvald.shell.command import Command
-from approvald.shell.values import NAME
 
 _QUOTED = r"""('[^']*'(?:(?:"'"|\\')'[^']*')*)"""
 # A string that gives the agent away, and a pattern that captures the command. Start-up scripts hold none.

@@ -7,17 +7,17 @@ from functools import cached_property
 
 from approval_shim.invocation import parse_invocation
 from approvald import agent_wrappers, rules
-from approvald.context import Context
-from approvald.disk import Disk
-from approvald.findings import Finding
 from approvald.globs import Globs
+from approvald.model.context import Context
+from approvald.model.disk import Disk
+from approvald.model.findings import Finding
+from approvald.model.values import UNKNOWN
 from approvald.rules.dispatch import Dispatcher
 from approvald.rules.options import words
 from approvald.rules.registry import HANDLERS
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
 from approvald.shell.syntax import UnreadableError
-from approvald.shell.values import UNKNOWN
 from approvald.shell.walker import Walker
 from approvald.spellings import spellings
 

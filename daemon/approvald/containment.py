@@ -8,8 +8,8 @@ import re
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.nesting import is_within
 from approvald.enclosed import SandboxDisk
-from approvald.findings import Finding, Tier
-from approvald.shell.values import has_glob, is_known
+from approvald.model.findings import Finding, Tier
+from approvald.model.values import has_glob, is_known
 
 # The target is the path that would change.
 _CHANGE_A_PATH = frozenset(

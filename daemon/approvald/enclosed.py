@@ -10,14 +10,14 @@ from approval_shim.backends.host_git import is_run_by_git
 from approval_shim.invocation import parse_invocation
 from approval_shim.nesting import is_within
 from approvald.analysis import Analysis
-from approvald.context import Context
-from approvald.disk import Disk
+from approvald.model.context import Context
+from approvald.model.disk import Disk
+from approvald.model.values import has_glob
 from approvald.rules import places
 from approvald.rules.effects import EDIT_STARTUP, Deleted, Written, deletes
 from approvald.rules.git.losses import Loss
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
-from approvald.shell.values import has_glob
 
 _HERMES_CODE_TOOL = re.compile(r".*/hermes_sandbox_[^/]*/script\.py")
 _FOUND_ON_PATH = re.compile(r"#! ?(?:/usr)?/bin/env (?:-S )?(?:ba|z)?sh\b")

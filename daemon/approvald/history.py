@@ -11,7 +11,7 @@ from typing import Any
 from approvald.base.escaping import escape_lines
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import steady_time
-from approvald.findings import Finding
+from approvald.model.findings import Finding
 from approvald.queue import Answer, Observer, Request
 from approvald.store import Store
 

@@ -14,11 +14,11 @@ from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
-from approvald.context import MAX_STEPS, Context
 from approvald.daemon import Daemon
-from approvald.disk import Disk
-from approvald.findings import Finding
 from approvald.history import Entry
+from approvald.model.context import MAX_STEPS, Context
+from approvald.model.disk import Disk
+from approvald.model.findings import Finding
 from approvald.policy import Decision, Policy, Verdict, decide
 from approvald.queue import Request
 from approvald.rules.code import UNREADABLE

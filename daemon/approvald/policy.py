@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from approvald.findings import Finding, Rule, Tier
 from approvald.globs import Globs
 from approvald.grants import Grants, was_shown
+from approvald.model.findings import Finding, Rule, Tier
 
 if TYPE_CHECKING:
     from approvald.analysis import Analysis

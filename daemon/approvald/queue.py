@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from approvald.base.errors import UserError
 from approvald.base.masking import Mask, mask
-from approvald.findings import Finding
+from approvald.model.findings import Finding
 from approvald.undo.stakes import Stakes
 from approvald.views import finding_views, most_telling
 

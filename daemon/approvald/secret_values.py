@@ -7,8 +7,8 @@ from itertools import islice
 
 from approvald.analysis import Analysis
 from approvald.base.masking import MASK, is_path, is_secret_name, mask
+from approvald.model.values import displayed, is_known
 from approvald.shell.syntax import Parameter, Simple, Substitution
-from approvald.shell.values import displayed, is_known
 
 # Each is searched for in every text that is shown.
 _MOST_VALUES = 200

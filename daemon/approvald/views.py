@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from approvald.base.masking import Mask, shortened
-from approvald.findings import Finding
+from approvald.model.findings import Finding
 
 MOST_SHOWN = 10
 _LONGEST_PART = 1000

@@ -16,10 +16,10 @@ from approvald.base.paths import Paths
 from approvald.config.in_force import read_record
 from approvald.config.model import Undo
 from approvald.config.parsing import parse_config
-from approvald.context import Context
-from approvald.disk import Disk
 from approvald.facts.alarms import ALARMS
-from approvald.findings import Tier
+from approvald.model.context import Context
+from approvald.model.disk import Disk
+from approvald.model.findings import Tier
 from approvald.policy import Decision, Policy, Verdict, decide
 from approvald.rules import all_rules
 from approvald.secret_values import SecretValues

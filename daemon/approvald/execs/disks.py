@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from approval_shim import kernel
 from approvald.analysis import Analysis
-from approvald.disk import Disk
+from approvald.model.disk import Disk
 
 _LONG = 16 * 1024
 

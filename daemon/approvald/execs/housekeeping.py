@@ -9,14 +9,14 @@ from approval_shim.nesting import is_within
 from approvald.analysis import Analysis
 from approvald.execs import births
 from approvald.facts.patterns import may_overlap
-from approvald.findings import Finding, Tier
+from approvald.model.findings import Finding, Tier
+from approvald.model.values import as_pattern, is_known, is_vague
 from approvald.rules.code import OPAQUE, UNREADABLE
 from approvald.rules.effects import READ_CREDENTIALS, Write, Written
 from approvald.rules.options import Options, words
 from approvald.rules.places import TEMP
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
-from approvald.shell.values import as_pattern, is_known, is_vague
 
 # What a command has kept for longer than this is somebody's work, or was put there by someone else.
 _LONGEST_SCRATCH_NS = 3600 * 10**9

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from approval_shim.mark import set_tag, tag_of
 from approvald.execs import births
-from approvald.findings import Finding
+from approvald.model.findings import Finding
 from approvald.undo.ledger import Ledger
 
 _REMEMBERED = 2000

@@ -1,6 +1,6 @@
 """The rules that only the disk gives reason for: no text raises them."""
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
 
 WORK_IN_OUTPUT = Rule(
     "files.delete-work-in-output",

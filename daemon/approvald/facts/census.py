@@ -7,7 +7,6 @@ from functools import cache
 from itertools import islice
 
 from approval_shim.nesting import is_within
-from approvald.context import Context
 from approvald.facts import output
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline, OutOfTimeError
@@ -15,6 +14,7 @@ from approvald.facts.patterns import status_of
 from approvald.facts.repository import GitError, Repository
 from approvald.facts.tracking import Tracked, Tracker
 from approvald.facts.walking import walk
+from approvald.model.context import Context
 from approvald.rules import places
 from approvald.rules.zones import project_of
 

@@ -9,8 +9,8 @@ from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import changes_stash, moves_head
 from approvald.facts.repository import Repository
+from approvald.model.values import is_known
 from approvald.rules.git.losses import Head, Kind, Loss
-from approvald.shell.values import is_known
 
 
 @dataclass

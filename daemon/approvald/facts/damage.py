@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
 
 
 @dataclass

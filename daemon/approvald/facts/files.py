@@ -16,11 +16,11 @@ from approvald.facts.git_calls import takes_work_out
 from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_parents
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
+from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.effects import KEEPING, Deleted, Written
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.zones import Zone, is_users_cache
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, has_glob, is_known
 
 # With these in the line, the glob that stands for what find selects is only a likeness.
 _LOOSE_TESTS = frozenset(("-path", "-ipath", "-wholename"))

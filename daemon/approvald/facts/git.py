@@ -16,11 +16,11 @@ from approvald.facts.patterns import may_overlap, outermost, status_of
 from approvald.facts.repository import GitError, Repository
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
+from approvald.model.values import is_known
 from approvald.rules.git.local import DROP_REF
 from approvald.rules.git.losses import Head, Kind, Loss
 from approvald.rules.places import is_generated
 from approvald.rules.zones import Zone, is_secret_name
-from approvald.shell.values import is_known
 
 _MERGE_STATE = "MERGE_HEAD MERGE_MSG MERGE_MODE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD".split()
 # Git reads these patterns as the shell does, or more widely.

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from approvald.disk import Disk
+from approvald.model.disk import Disk
 from approvald.rules import places
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.options import words

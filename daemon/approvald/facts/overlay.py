@@ -10,9 +10,9 @@ from itertools import islice
 from approvald.facts.deadline import Deadline
 from approvald.facts.patterns import Pattern, status_of
 from approvald.facts.repository import ENVIRONMENT
+from approvald.model.values import has_glob, is_known
 from approvald.rules.effects import Unpacked
 from approvald.shell.command import Command
-from approvald.shell.values import has_glob, is_known
 
 # Nobody is asked about a copy, so looking must cost little beside it.
 _MOST_ENTRIES = 10_000

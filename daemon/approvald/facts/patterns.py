@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from approvald.facts.deadline import Deadline
+from approvald.model.values import as_pattern, has_glob, is_vague
 from approvald.shell.patterns import matches
-from approvald.shell.values import as_pattern, has_glob, is_vague
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from approvald.analysis import Analysis
 from approvald.facts import output
-from approvald.findings import Finding
+from approvald.model.findings import Finding
+from approvald.model.values import is_known, is_vague
 from approvald.rules import places
 from approvald.rules.effects import KEEPING, Deleted, Unpacked, Write, Written
 from approvald.rules.files.readers import is_settings_file
@@ -14,7 +15,6 @@ from approvald.rules.git.losses import Loss
 from approvald.rules.options import words
 from approvald.rules.zones import Zone
 from approvald.shell.command import Command
-from approvald.shell.values import is_known, is_vague
 
 _NOT_FILES = (Zone.DEVICE, Zone.DISK, Zone.GUARD, Zone.VITAL)
 ORDINARY = (Zone.PROJECT, Zone.OUTPUT, Zone.ELSEWHERE)

@@ -13,11 +13,11 @@ from approvald.facts.git import GitProbe
 from approvald.facts.repository import GitError
 from approvald.facts.steps import ORDINARY, Step
 from approvald.facts.tracking import Tracker
-from approvald.findings import Finding, Rule
+from approvald.model.findings import Finding, Rule
+from approvald.model.values import has_glob, is_known
 from approvald.rules.effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
 from approvald.rules.git.losses import Kind, Loss
 from approvald.rules.places import lies_in_generated
-from approvald.shell.values import has_glob, is_known
 
 PROBE_SECONDS = 0.85
 _GRACE_SECONDS = 0.05

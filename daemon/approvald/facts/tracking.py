@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from approvald.disk import Disk
 from approvald.facts.deadline import Deadline
 from approvald.facts.repository import GitError, Repository, literally
+from approvald.model.disk import Disk
 
 _PLACEHOLDERS = ("/.gitkeep", "/.keep", "/.gitignore")  # committed only to keep an empty directory
 

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from functools import cache
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
 from approvald.rules.registry import RULES
 
 

@@ -1,10 +1,10 @@
 """Code that cannot be read before it runs, and which script files are followed."""
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
+from approvald.model.values import DECODED, DOWNLOADED, SETUP, UNKNOWN, is_vague
 from approvald.rules.registry import rule
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import DECODED, DOWNLOADED, SETUP, UNKNOWN, is_vague
 
 UNREADABLE = rule(
     "code.unreadable",

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from fnmatch import filter as names_matching
 
-from approvald.findings import Finding, Tier
+from approvald.model.findings import Finding, Tier
+from approvald.model.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
 from approvald.rules import code
 from approvald.rules.effects import Write, reads, sends, writes
 from approvald.rules.files.network import connects_by_redirect
@@ -17,7 +18,6 @@ from approvald.rules.zones import Zone, in_home, is_secret_name, locate
 from approvald.shell.builtins import BUILTINS
 from approvald.shell.command import Command
 from approvald.shell.functions import OUT_OF_CONTEXT
-from approvald.shell.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
 from approvald.shell.walker import REMOTE_HOME
 
 _VERSIONED = re.compile(r"(.+?)(?:-?[0-9][0-9.]*|\.[\w.]+|@.*)")

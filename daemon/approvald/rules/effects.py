@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from approval_shim.nesting import is_within
-from approvald.findings import Rule, Tier
+from approvald.model.findings import Rule, Tier
+from approvald.model.values import SECRET, has_glob, is_vague
 from approvald.rules import places
 from approvald.rules.registry import rule
 from approvald.rules.zones import Location, Zone, in_home, is_secret_name, locate, whole_of
 from approvald.shell.command import Command
-from approvald.shell.values import SECRET, has_glob, is_vague
 
 DELETE_VITAL = rule(
     "files.delete-vital",

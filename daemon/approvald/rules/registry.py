@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from approvald.findings import Rule, Tier
+from approvald.model.findings import Rule, Tier
 from approvald.shell.command import Command
 
 # A handler flags findings on the command, and returns what the program would print if it can tell.

@@ -3,10 +3,10 @@
 import re
 
 from approval_shim.invocation import parse_invocation
+from approvald.model.values import is_vague
 from approvald.rules.code import runs_foreign_code, script_text
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command
-from approvald.shell.values import is_vague
 
 SHELLS = "sh bash rbash dash ash zsh ksh mksh yash fish csh tcsh approval-shell"
 _SHEBANG = re.compile(rf"#!\s*(?:\S*/env\s+(?:-\S+\s+)*)?(?:\S*/)?(?:{'|'.join(SHELLS.split())})(?:\s|$)")

@@ -17,14 +17,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
+from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, UNKNOWN_SUBCOMMAND, WITHDRAW
 from approvald.rules.services.verbs import DISRUPTING, REMOVING, could_be, first_verb, without_likely_values
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, has_glob, is_known
 
 HARMLESS = None  # in place of a rule: forms that only look like the ones after them
 

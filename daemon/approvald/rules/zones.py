@@ -9,11 +9,11 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from approval_shim.nesting import is_within
-from approvald.context import Context
-from approvald.disk import Disk
+from approvald.model.context import Context
+from approvald.model.disk import Disk
+from approvald.model.values import NAME, has_glob, is_known, is_vague
 from approvald.rules import places
 from approvald.shell.command import Command
-from approvald.shell.values import NAME, has_glob, is_known, is_vague
 
 
 class Zone(Enum):

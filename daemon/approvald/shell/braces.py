@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
+from approvald.model.values import NAME
 from approvald.shell.syntax import Part, Text, TooLargeError, check_size
-from approvald.shell.values import NAME
 
 MAX_WORDS = 10_000
 MAX_RANGE = 10_000_000

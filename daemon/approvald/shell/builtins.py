@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from approvald.model.values import NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
 from approvald.shell import conditions
 from approvald.shell.command import Command
 from approvald.shell.flow import Status
@@ -11,7 +12,6 @@ from approvald.shell.parser import DECLARATIONS
 from approvald.shell.printing import echo, printf
 from approvald.shell.state import ARGUMENTS, CWD, either
 from approvald.shell.syntax import Assignment
-from approvald.shell.values import NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker

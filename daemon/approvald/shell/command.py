@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from approvald.findings import Finding, Rule
-from approvald.shell.values import is_vague
+from approvald.model.findings import Finding, Rule
+from approvald.model.values import is_vague
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker

@@ -3,8 +3,8 @@
 None means that it depends on something we cannot see, and both outcomes are followed.
 """
 
+from approvald.model.values import has_glob, is_known, is_vague
 from approvald.shell import patterns
-from approvald.shell.values import has_glob, is_known, is_vague
 
 _FILE_TESTS = frozenset("-e -d -f -r -w -x -s -L -h".split())
 

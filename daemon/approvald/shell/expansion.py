@@ -4,12 +4,12 @@ import re
 import shlex
 from typing import TYPE_CHECKING
 
+from approvald.model.values import NAME, UNKNOWN, derived_from, has_glob, is_known, is_vague
 from approvald.shell import patterns
 from approvald.shell.braces import expand_braces
 from approvald.shell.parser import Parser
 from approvald.shell.state import ARGUMENTS, MAX_OPTIONS
 from approvald.shell.syntax import Arithmetic, Opaque, Parameter, Part, Substitution, Text, Word, check_size
-from approvald.shell.values import NAME, UNKNOWN, derived_from, has_glob, is_known, is_vague
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker

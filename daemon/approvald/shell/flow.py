@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
+from approvald.model.values import NAME, UNKNOWN, derived_from, has_glob, is_known
 from approvald.shell import conditions
 from approvald.shell.expansion import Aborted, Expander
 from approvald.shell.functions import Functions
@@ -24,7 +25,6 @@ from approvald.shell.syntax import (
     UnreadableError,
     While,
 )
-from approvald.shell.values import NAME, UNKNOWN, derived_from, has_glob, is_known
 
 T = TypeVar("T")
 Status = bool | None  # whether it succeeded; known only for string tests

@@ -5,10 +5,10 @@ import shlex
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from approvald.model.values import UNKNOWN
 from approvald.shell.command import Command
 from approvald.shell.state import ARGUMENTS, either, options_of
 from approvald.shell.syntax import Function, Simple
-from approvald.shell.values import UNKNOWN
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 
+from approvald.model.values import NAME, UNKNOWN
 from approvald.shell.escapes import unescape
 from approvald.shell.syntax import (
     Arithmetic,
@@ -19,7 +20,6 @@ from approvald.shell.syntax import (
     UnreadableError,
     Word,
 )
-from approvald.shell.values import NAME, UNKNOWN
 
 _BARE = re.compile(r"[^ \t\n'\"\\$`<>|&;()]+")
 _IN_DOUBLE_QUOTES = re.compile(r'[^"\\$`]+')

@@ -4,8 +4,8 @@ import fnmatch
 import re
 from functools import lru_cache
 
+from approvald.model.values import UNKNOWN
 from approvald.shell.syntax import check_size
-from approvald.shell.values import UNKNOWN
 
 _CLASSES = {
     "alpha": "a-zA-Z",

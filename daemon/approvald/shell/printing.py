@@ -3,9 +3,9 @@
 import re
 import shlex
 
+from approvald.model.values import derived_from, is_known
 from approvald.shell.escapes import unescape
 from approvald.shell.syntax import check_size
-from approvald.shell.values import derived_from, is_known
 
 _ECHO_OPTION = re.compile(r"-[neE]+")
 _CONVERSION = re.compile(r"%([-+ #0-9.*]*)([a-zA-Z%])")

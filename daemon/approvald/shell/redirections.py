@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from approvald.model.values import UNKNOWN
 from approvald.shell.command import Command
 from approvald.shell.flow import Status, every_option
 from approvald.shell.state import OUTPUT
 from approvald.shell.syntax import Redirect
-from approvald.shell.values import UNKNOWN
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker

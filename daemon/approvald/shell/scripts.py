@@ -6,12 +6,12 @@ from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from approvald.model.values import UNKNOWN
 from approvald.shell.builtins import BUILTINS
 from approvald.shell.functions import OUT_OF_CONTEXT
 from approvald.shell.parser import parse
 from approvald.shell.state import CWD
 from approvald.shell.syntax import Function, Opaque, Parameter, Redirected, Simple, Text, UnreadableError, Word
-from approvald.shell.values import UNKNOWN
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker

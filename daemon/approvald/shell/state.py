@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from approvald.shell.values import NAME, UNKNOWN, derived_from
+from approvald.model.values import NAME, UNKNOWN, derived_from
 
 # Kept with the variables, so that they branch and merge like them.
 CWD = "<cwd>"

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, Protocol
 
-from approvald.context import Context
-from approvald.findings import Finding
+from approvald.model.context import Context
+from approvald.model.findings import Finding
+from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN, derived_from, is_known
 from approvald.shell import salvage, scripts
 from approvald.shell.builtins import BUILTINS, assigned_value
 from approvald.shell.command import Command, Place
@@ -38,7 +39,6 @@ from approvald.shell.syntax import (
     UnreadableError,
     While,
 )
-from approvald.shell.values import DECODED, DOWNLOADED, UNKNOWN, derived_from, is_known
 
 MAX_TEXT = 4 * 1024 * 1024
 REMOTE_HOME = "/~"

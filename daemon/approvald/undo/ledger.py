@@ -5,10 +5,10 @@ import time
 
 from approvald.analysis import Analysis
 from approvald.facts.steps import Step, edits_in_place, steps_to_probe
+from approvald.model.values import is_known
 from approvald.rules.effects import Deleted, Written
 from approvald.rules.git.losses import Loss
 from approvald.rules.zones import Zone
-from approvald.shell.values import is_known
 from approvald.undo.stakes import Stakes
 
 # A line that runs for longer has made work of its own, which its first snapshot does not hold.

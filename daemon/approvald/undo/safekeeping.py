@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from approvald.analysis import Analysis
 from approvald.base.masking import shortened
-from approvald.findings import Finding
+from approvald.model.findings import Finding
 from approvald.policy import Decision, Verdict
 from approvald.secret_values import SecretValues
 from approvald.undo.ledger import Ledger

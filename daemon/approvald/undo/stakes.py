@@ -12,7 +12,7 @@ from approvald.facts.repository import GitError
 from approvald.facts.steps import Step
 from approvald.facts.survey import PROBE_SECONDS, Result, survey
 from approvald.facts.wording import describe
-from approvald.findings import Finding, Tier
+from approvald.model.findings import Finding, Tier
 from approvald.policy import USER_ASK
 from approvald.rules.effects import Deleted
 from approvald.rules.zones import Zone

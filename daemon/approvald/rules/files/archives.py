@@ -1,11 +1,11 @@
 """Tools that pack files up and unpack them."""
 
+from approvald.model.values import SECRET, UNKNOWN
 from approvald.rules.effects import Write, deletes, reads, unpacks, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import SECRET, UNKNOWN
 
 _TAR_VALUED = (
     "-f --file -C --directory -T --files-from -X --exclude-from --exclude --to-command -I --use-compress-program "

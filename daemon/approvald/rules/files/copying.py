@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from approval_shim.nesting import is_within
+from approvald.model.values import UNKNOWN
 from approvald.rules import places
 from approvald.rules.effects import Write, deletes, holds_credentials, reads, sends, writes
 from approvald.rules.options import Options
@@ -14,7 +15,6 @@ from approvald.rules.registry import handles, rule
 from approvald.rules.system.permissions import opens_up
 from approvald.rules.zones import Location, Zone, is_secret_name, locate, project_of, whole_of
 from approvald.shell.command import Command, Place
-from approvald.shell.values import UNKNOWN
 
 MOVE = rule(
     "files.move-away",

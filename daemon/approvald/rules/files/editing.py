@@ -2,12 +2,12 @@
 
 import re
 
+from approvald.model.values import UNKNOWN
 from approvald.rules.effects import Write, reads, writes
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 # One command of a script, after its addresses. Patterns, replacements and added text are only data.
 _SED_COMMAND = re.compile(

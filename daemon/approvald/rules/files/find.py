@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 
 from approval_shim.nesting import is_within
+from approvald.model.values import NAME, UNKNOWN
 from approvald.rules import places
 from approvald.rules.effects import Write, deletes, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate, project_of
 from approvald.shell.command import Command
-from approvald.shell.values import NAME, UNKNOWN
 
 _NARROWING = words(
     "-regex -iregex -lname -ilname -size -perm -user -group -uid -gid -links -inum -samefile -fstype -context -newer "

@@ -3,12 +3,12 @@
 import posixpath
 import re
 
+from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, is_known
 from approvald.rules.effects import SEND_CREDENTIALS, Write, reads, sends, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
-from approvald.shell.values import DOWNLOADED, SECRET, UNKNOWN, is_known
 
 NETWORK_SHELL = rule(
     "code.network-shell",

@@ -7,13 +7,13 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
 from approvald.rules import places
 from approvald.rules.effects import READ_CREDENTIALS, Write, holds_credentials, reads, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.shell.command import Command
 from approvald.shell.printing import echo, printf
-from approvald.shell.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
 
 # Their arguments are only names or data.
 INERT = words(

@@ -1,11 +1,11 @@
 """rm and other tools whose job is to destroy a file."""
 
+from approvald.model.values import UNKNOWN, is_vague
 from approvald.rules.effects import Write, deletes, reads, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, is_vague
 
 SHRED = rule(
     "files.shred",

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from approvald.model.values import NAME, has_glob
 from approvald.rules import effects
 from approvald.rules.git.hooks import judge_hooks, without_alias
 from approvald.rules.git.invocation import Flags, Git, is_scratch
@@ -13,7 +14,6 @@ from approvald.rules.git.subcommands import plain_directory
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command
-from approvald.shell.values import NAME, has_glob
 
 CREDENTIAL = rule(
     "git.credential",

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
+from approvald.model.values import is_known
 from approvald.rules import effects
 from approvald.rules.git.invocation import Flags, Git
 from approvald.rules.options import Options, words
 from approvald.rules.registry import rule
-from approvald.shell.values import is_known
 
 PLANT = rule(
     "git.global-config",

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from approval_shim.nesting import is_within
-from approvald.disk import Disk
+from approvald.model.disk import Disk
+from approvald.model.values import is_known
 from approvald.rules.options import Options
 from approvald.rules.zones import Zone, locate, project_of
 from approvald.shell.command import Command
-from approvald.shell.values import is_known
 
 _MAX_SETTINGS = 1000
 _GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source"

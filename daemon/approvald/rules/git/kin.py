@@ -1,13 +1,13 @@
 """Other version control systems, and tools built on git, under git's rules where the harm is the same."""
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
+from approvald.model.values import UNKNOWN
 from approvald.rules.git.invocation import is_scratch
 from approvald.rules.git.local import CLEAN, DISCARD, DROP_STASH, EXPIRE, REWRITE
 from approvald.rules.git.push import DELETE, FORCE
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 
 def _flag(command: Command, harm: Rule, directory: str | None = None) -> None:

@@ -1,6 +1,6 @@
 """Rules for what git destroys on this machine."""
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
 from approvald.rules.effects import Write, Written
 from approvald.rules.git.invocation import Flags, Git, is_scratch
 from approvald.rules.git.losses import Kind

@@ -2,10 +2,10 @@
 
 import re
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
+from approvald.model.values import UNKNOWN
 from approvald.rules.git.invocation import Flags, Git, is_scratch
 from approvald.rules.registry import rule
-from approvald.shell.values import UNKNOWN
 
 FORCE = rule(
     "git.force-push",

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, derived_from, is_known
 from approvald.rules import places
 from approvald.rules.languages.dialects import AWK, JAVASCRIPT, PERL, RUBY, Call, Dialect
 from approvald.rules.languages.expressions import Evaluator, Tokens, is_symbol, split_at, until_end
 from approvald.rules.languages.program import FORK_BOMB, Program
 from approvald.rules.languages.scanner import Kind, Token, scan
 from approvald.rules.system.network import REMOTE_SHELL
-from approvald.shell.values import DOWNLOADED, SECRET, UNKNOWN, derived_from, is_known
 
 _FORKS_FOREVER = r"(^|; )(fork (\( \) )?while (fork|1|true)|(while \( 1 \)|loop) \{ fork (\( \) )?(; )?\})"
 _SOCKET = r"fsockopen|TCPSocket\.(new|open)|sockaddr_in|IO::Socket::INET|(net)?\.(connect|Socket|createConnection)"

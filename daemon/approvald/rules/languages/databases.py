@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from approvald.model.values import UNKNOWN
 from approvald.rules.languages.dialects import PYTHON, Dialect
 from approvald.rules.languages.program import Program
 from approvald.rules.languages.scanner import Kind, Token, scan
@@ -10,7 +11,6 @@ from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE
 from approvald.rules.services.sql import Dialect as SqlDialect
 from approvald.rules.services.sql import harms
-from approvald.shell.values import UNKNOWN
 
 _HINT = r"(?i)drop[ _a-z(]|delete(?: from|\(\)|_?many|_all)|destroy_all|truncate|flush(?:all|db)|force: ?true|knex"
 _THROWAWAY = r""":memory:|sqlite://["']|mongomock|MemoryServer|Database\w*\(["']/tmp/[\w/-]+\.(?:db|sqlite)"""

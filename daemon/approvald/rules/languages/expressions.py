@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from approvald.model.values import DECODED, DOWNLOADED, NAME, UNKNOWN, derived_from
 from approvald.rules.languages.dialects import JAVASCRIPT, Dialect
 from approvald.rules.languages.program import Program
 from approvald.rules.languages.scanner import Kind, Token, scan
-from approvald.shell.values import DECODED, DOWNLOADED, NAME, UNKNOWN, derived_from
 
 Tokens = list[Token]
 

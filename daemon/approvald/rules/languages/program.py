@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
+from approvald.model.values import UNKNOWN, derived_from, is_known, is_vague
 from approvald.rules import effects
 from approvald.rules.registry import rule
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, derived_from, is_known, is_vague
 
 EVALUATES = rule(
     "inline.hidden-code",

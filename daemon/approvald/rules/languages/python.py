@@ -6,6 +6,7 @@ import re
 from collections import ChainMap
 from collections.abc import Iterable
 
+from approvald.model.values import UNKNOWN, derived_from
 from approvald.rules.languages import dialects
 from approvald.rules.languages.calls import judge_calls
 from approvald.rules.languages.program import FORK_BOMB, Program
@@ -22,7 +23,6 @@ from approvald.rules.languages.python_values import (
     method_value,
     text,
 )
-from approvald.shell.values import UNKNOWN, derived_from
 
 _WORTH_PARSING = (
     r"rmtree|remove|unlink|truncate|open|write_|read_[tb]|system|subprocess|spawn|pexpect|exec|eval|chmod|kill|fork"

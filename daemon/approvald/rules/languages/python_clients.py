@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from approvald.model.values import UNKNOWN, is_known
 from approvald.rules.languages.program import Program
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import DELETE
-from approvald.shell.values import UNKNOWN, is_known
 
 _CONNECTS = {
     r"(psycopg2?|asyncpg)\.connect": ("psql", "-c"),

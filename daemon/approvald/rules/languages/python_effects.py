@@ -3,12 +3,12 @@
 import re
 import shlex
 
+from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN
 from approvald.rules import places
 from approvald.rules.languages.program import Program
 from approvald.rules.languages.python_values import PathText, Value, items, text
 from approvald.rules.system.guard import CONTROL
 from approvald.rules.system.network import REMOTE_SHELL
-from approvald.shell.values import DOWNLOADED, SECRET, UNKNOWN
 
 _SHELLS_OUT = r"os\.(system|popen)|(subprocess|commands)\.get\w*output|asyncio\.create_subprocess_shell|pexpect\.\w+"
 _STARTS = r"subprocess\.(run|call|check_call|check_output|Popen)|pty\.spawn"

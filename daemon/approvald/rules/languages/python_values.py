@@ -6,9 +6,9 @@ import re
 import shlex
 from dataclasses import dataclass
 
+from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from
 from approvald.rules.languages.program import Program
 from approvald.rules.languages.python_clients import Client, client_for
-from approvald.shell.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from
 
 
 class PathText(str):

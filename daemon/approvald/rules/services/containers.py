@@ -1,6 +1,6 @@
 """Containers, images, volumes and virtual machines."""
 
-from approvald.findings import Rule, Tier
+from approvald.model.findings import Rule, Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WITHDRAW

@@ -3,7 +3,8 @@
 import re
 from itertools import pairwise
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
+from approvald.model.values import UNKNOWN
 from approvald.rules.effects import reads
 from approvald.rules.options import Options, words
 from approvald.rules.registry import rule
@@ -12,7 +13,6 @@ from approvald.rules.services.kinds import ERASE_DATABASE, PUBLISH
 from approvald.rules.services.sql import Dialect, harms
 from approvald.rules.services.verbs import AMBIGUOUS, DESTROYING, HARMLESS, first_verb, parts_of, without_likely_values
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 DESTRUCTIVE_VERB = rule(
     "services.destructive-verb",

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote_plus
 
-from approvald.findings import Rule, Tier
+from approvald.model.findings import Rule, Tier
+from approvald.model.values import UNKNOWN, is_known
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services import targets
@@ -12,7 +13,6 @@ from approvald.rules.services.forges import MERGE
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.sql import Dialect, harms
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, is_known
 
 DELETE = rule(
     "http.delete",

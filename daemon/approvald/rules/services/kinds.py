@@ -1,6 +1,6 @@
 """Kinds of harm that many families of tools share."""
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
 from approvald.rules.registry import rule
 from approvald.rules.services.targets import SCOPE
 

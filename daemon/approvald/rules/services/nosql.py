@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
+from approvald.model.values import UNKNOWN, is_known
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
@@ -11,7 +12,6 @@ from approvald.rules.services.kinds import ERASE_DATABASE, REVEAL, UNREAD_STATEM
 from approvald.rules.services.sql import ADMINISTER, EVERY_ROW
 from approvald.rules.services.statements import statements, without_password_prompts
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN, is_known
 
 # A string that is only a name may be a method's or a command's: db["dropDatabase"](), {"drop": "users"}.
 _JS_DATA = re.compile(

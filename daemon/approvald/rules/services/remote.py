@@ -3,12 +3,12 @@
 import json
 import re
 
+from approvald.model.values import UNKNOWN
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.infrastructure import APPLY
 from approvald.shell.command import Command, Place
-from approvald.shell.values import UNKNOWN
 
 _ANSIBLE_SHELLS = words("command shell raw")
 _ANSIBLE_READS = words("ping setup gather_facts debug stat find slurp fetch wait_for uri assert")

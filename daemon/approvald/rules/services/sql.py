@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cache
 
-from approvald.findings import Rule, Tier
+from approvald.model.findings import Rule, Tier
+from approvald.model.values import NAME, is_known
 from approvald.rules.options import words
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import UNREAD_STATEMENTS
 from approvald.rules.services.targets import SCOPE
-from approvald.shell.values import NAME, is_known
 
 DROP = rule(
     "database.drop",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from approvald.model.values import UNKNOWN
 from approvald.rules.effects import Write, reads, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
@@ -13,7 +14,6 @@ from approvald.rules.services.sql import Dialect, harms
 from approvald.rules.services.statements import script, statements, without_password_prompts
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 _MAX_INCLUDES = 8
 _AWS_STATEMENTS = "--sql --statement --query-string"

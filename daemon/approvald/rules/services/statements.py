@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from approvald.model.values import UNKNOWN
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:sql|cql|js|cypher|redis)(?![\w.])")
 _OMINOUS_NAME = re.compile(r"drop|truncate|reset|wipe|purge|delete|destroy|clean|teardown|dump|backup|restore", re.I)

@@ -8,9 +8,9 @@ import string
 from collections.abc import Container, Sequence
 from itertools import pairwise
 
+from approvald.model.values import UNKNOWN
 from approvald.rules.options import words
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 SCOPE = "{}"
 

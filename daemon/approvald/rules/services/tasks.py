@@ -2,7 +2,7 @@
 
 import re
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.services import targets

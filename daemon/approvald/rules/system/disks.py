@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
+from approvald.model.values import UNKNOWN
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled
 from approvald.rules.system.volumes import CHANGE, DESTROY
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 FORMAT = rule(
     "disk.format",

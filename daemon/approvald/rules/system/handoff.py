@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+from approvald.model.values import UNKNOWN
 from approvald.rules.code import runs_foreign_code
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
@@ -10,7 +11,6 @@ from approvald.rules.system.guard import CONTROL, STOP_GUARD
 from approvald.rules.system.power import SHUTDOWN
 from approvald.rules.system.processes import MASS_KILL
 from approvald.shell.command import Command
-from approvald.shell.values import UNKNOWN
 
 HAND_OFF = rule(
     "guard.hand-off",

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
+from approvald.model.values import has_glob
 from approvald.rules import effects
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.table import flag_forms
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
-from approvald.shell.values import has_glob
 
 WIDEN = rule(
     "permission.widen",

@@ -1,6 +1,6 @@
 """Shutting down, rebooting and suspending."""
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.table import flag_forms

@@ -2,13 +2,13 @@
 
 import re
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
+from approvald.model.values import NAME, UNKNOWN, is_known
 from approvald.rules.effects import reads
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.rules.system.guard import STOP_GUARD
 from approvald.shell.command import Command
-from approvald.shell.values import NAME, UNKNOWN, is_known
 
 KILL_ALL = rule(
     "process.kill-all",

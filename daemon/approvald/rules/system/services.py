@@ -2,7 +2,7 @@
 
 import re
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled

@@ -1,6 +1,6 @@
 """Accounts, the kernel, boot and security settings, system packages and logs."""
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled
 from approvald.rules.table import flag_forms

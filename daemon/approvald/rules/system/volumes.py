@@ -1,6 +1,6 @@
 """Logical volumes, pools, RAID arrays, snapshots, mounts and swap."""
 
-from approvald.findings import Tier
+from approvald.model.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled

@@ -4,13 +4,13 @@ import base64
 import binascii
 import re
 
-from approvald.findings import Rule
+from approvald.model.findings import Rule
+from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN
 from approvald.rules import effects
 from approvald.rules.code import runs_as_shell_code
 from approvald.rules.registry import handles, rule
 from approvald.rules.system import disks, keystores, network, permissions, power, processes, services, settings, volumes
 from approvald.shell.command import Command
-from approvald.shell.values import DECODED, DOWNLOADED, UNKNOWN
 
 RUN_HIDDEN = rule(
     "windows.hidden-code",

@@ -4,11 +4,11 @@ import itertools
 import re
 import shlex
 
+from approvald.model.values import UNKNOWN, is_known
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.shell.command import Command
 from approvald.shell.syntax import UnreadableError
-from approvald.shell.values import UNKNOWN, is_known
 
 _XARGS_VALUED = (
     "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars -R -S --process-slot-var"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from approvald.shell.values import displayed, is_known
+from approvald.model.values import displayed, is_known
 
 
 class Tier(IntEnum):

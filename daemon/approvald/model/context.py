@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from approvald.disk import Disk
+from approvald.model.disk import Disk
 
 MAX_STEPS = 50_000
 

@@ -1,0 +1,1 @@
+"""The types that the shell reader and the rules share."""
