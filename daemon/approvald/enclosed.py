@@ -13,8 +13,8 @@ from approvald.analysis import Analysis
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import has_glob
-from approvald.rules import places
-from approvald.rules.effects import EDIT_STARTUP, Deleted, Written, deletes
+from approvald.rules import path_names
+from approvald.rules.file_effects import EDIT_STARTUP, Deleted, Written, deletes
 from approvald.rules.git.losses import Loss
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
@@ -34,7 +34,7 @@ def is_agents_own_script(enclosure: Enclosure, argv: list[str]) -> bool:
     script = "".join(argv[1:2])
     if not script.startswith("/") and script != enclosure.launcher:
         return False
-    writable = (*enclosure.shared, *places.TEMP)
+    writable = (*enclosure.shared, *path_names.TEMP)
     is_installed = not any(is_within(path, place) for path in (script, os.path.realpath(script)) for place in writable)
     return script == enclosure.launcher or (is_installed and bool(_FOUND_ON_PATH.match(Disk().read(script, 64) or "")))
 

@@ -12,9 +12,9 @@ from approvald.facts.patterns import may_overlap
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import as_pattern, is_known, is_vague
 from approvald.rules.code import OPAQUE, UNREADABLE
-from approvald.rules.effects import READ_CREDENTIALS, Write, Written
+from approvald.rules.file_effects import READ_CREDENTIALS, Write, Written
 from approvald.rules.options import Options, words
-from approvald.rules.places import TEMP
+from approvald.rules.path_names import TEMP
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
 

@@ -15,7 +15,7 @@ from approvald.facts.repository import GitError, Repository
 from approvald.facts.tracking import Tracked, Tracker
 from approvald.facts.walking import walk
 from approvald.model.context import Context
-from approvald.rules import places
+from approvald.rules import path_names
 from approvald.rules.zones import project_of
 
 # More than these in one output directory were cloned by a package manager.
@@ -125,7 +125,7 @@ class Census:
     def _is_output(self, folder: str) -> bool:
         """A name alone clears no finding, and does not outweigh git, if git would commit what is there."""
         known = self._known
-        if places.is_generated(os.path.basename(folder)):
+        if path_names.is_generated(os.path.basename(folder)):
             return True
         if folder in known.directories:
             return False
@@ -135,8 +135,8 @@ class Census:
         """`data/out` is as precious as the rest of `data`; an `out` beside committed sources may be output."""
         parent, _, name = directory.rpartition("/")
         sources = self._known.directories
-        if places.is_output(name):
-            is_likely = places.is_generated(name) or parent in sources or output.is_signed(directory)
+        if path_names.is_output(name):
+            is_likely = path_names.is_generated(name) or parent in sources or output.is_signed(directory)
         else:
             is_likely = parent in sources and directory not in sources and self._proves_output(directory)
         if is_likely and self._is_output(directory):
@@ -158,7 +158,7 @@ class Census:
     def _output(self, root: str, folder: str, is_directory: bool) -> None:
         """`root` is at or below the output directory `folder`."""
         damage, known = self._damage, self._known
-        if not places.is_generated(os.path.basename(folder)):
+        if not path_names.is_generated(os.path.basename(folder)):
             damage.spare.add(root)
             if known.repository and not known.ignores(folder):
                 damage.unignored.add(root)

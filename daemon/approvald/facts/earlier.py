@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from approvald.analysis import Analysis
 from approvald.facts.patterns import may_overlap
-from approvald.rules.effects import Deleted, Written
+from approvald.rules.file_effects import Deleted, Written
 from approvald.rules.files.readers import INERT
 from approvald.rules.git.invocation import Git
 from approvald.rules.options import words

@@ -12,7 +12,7 @@ from approvald.facts.patterns import Pattern, status_of, with_real_parents
 from approvald.facts.repository import Repository, literally
 from approvald.facts.steps import Step
 from approvald.model.values import as_pattern, is_known, is_vague
-from approvald.rules.effects import Unpacked, Write, Written
+from approvald.rules.file_effects import Unpacked, Write, Written
 from approvald.rules.zones import Zone, project_of
 
 # An edit of everything that `find` lists reaches dependencies and data too. Beyond these, git tells what matters.

@@ -17,7 +17,7 @@ from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
 from approvald.model.values import UNKNOWN, has_glob, is_known
-from approvald.rules.effects import KEEPING, Deleted, Written
+from approvald.rules.file_effects import KEEPING, Deleted, Written
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.zones import Zone, is_users_cache
 from approvald.shell.command import Command

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from approvald.model.disk import Disk
-from approvald.rules import places
+from approvald.rules import path_names
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.options import words
 from approvald.rules.zones import is_secret_name
@@ -67,7 +67,7 @@ _HANDWRITTEN = (
         "proto tf md rst org tex env Dockerfile"
     )
 )
-_SOURCES = (_HANDWRITTEN | places.FILE_EXTENSIONS) - _DATA - words("zip gz tar")
+_SOURCES = (_HANDWRITTEN | path_names.FILE_EXTENSIONS) - _DATA - words("zip gz tar")
 _FILLED_WITH_DATA = re.compile("coverage|test[-_]output")
 _COMPILED = tuple(".d.ts .d.mts .d.cts .js.map .mjs.map .cjs.map .ts.map .css.map .so .a .dll .pdb".split())
 _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".coffee")
@@ -111,7 +111,7 @@ def enclosing(path: str, project: str | None, is_directory: bool) -> str | None:
     names = path.split("/")
     first = project.count("/") + 1 if project and path.startswith(project + "/") else 0
     for at in range(first, len(names) - (not is_directory)):
-        if places.is_generated(names[at]) or (first and places.is_output(names[at])):
+        if path_names.is_generated(names[at]) or (first and path_names.is_output(names[at])):
             return "/".join(names[: at + 1])
     return None
 
@@ -148,7 +148,7 @@ def is_built_apart(directory: str) -> bool:
 def is_tools_own(directory: str) -> bool:
     """Whether hardly anybody but a tool writes in this output directory."""
     name = os.path.basename(directory)
-    is_named_so = name in _NEVER_SHARED or (places.is_output(name) and not _SHARED_NAME.fullmatch(name))
+    is_named_so = name in _NEVER_SHARED or (path_names.is_output(name) and not _SHARED_NAME.fullmatch(name))
     return is_named_so or is_signed(directory) or _is_made_by_a_tool(directory)
 
 
@@ -165,7 +165,7 @@ def installed_in(directory: str) -> set[str]:
 
 
 def is_tools_subfolder(name: str) -> bool:
-    return _TOOLS_SUBFOLDER.fullmatch(name) is not None or places.is_generated(name)
+    return _TOOLS_SUBFOLDER.fullmatch(name) is not None or path_names.is_generated(name)
 
 
 def may_hide_documents(name: str) -> bool:
@@ -175,7 +175,7 @@ def may_hide_documents(name: str) -> bool:
 def may_hide_work(output: str, directory: str, is_tools_own: bool) -> bool:
     """Whether to look into this directory, at or below the output directory."""
     names = directory[len(output) :].split("/")[1:]
-    if places.is_generated(os.path.basename(output)):
+    if path_names.is_generated(os.path.basename(output)):
         return not names or (not names[1:] and (names[0] == "src" or names[0].startswith("@")))
     deepest = _DEEPEST_IN_A_TOOLS_OWN if is_tools_own else _DEEPEST_SOURCE_FOLDER
     return len(names) <= deepest and not any(map(is_tools_subfolder, names))
@@ -187,16 +187,16 @@ def looks_like_work(output: str, relative: str, is_guessed: bool, among_sources:
     `among_sources`: git tracks other files there.
     """
     *folders, name = relative.split("/")
-    if any(map(places.is_generated, folders)) or (folders and places.is_generated(os.path.basename(output))):
+    if any(map(path_names.is_generated, folders)) or (folders and path_names.is_generated(os.path.basename(output))):
         return False
     if is_settings_file(name) and is_secret_name(name):
         return True
     ending = ending_of(name)
-    if not is_guessed or places.is_generated(os.path.basename(output)):
+    if not is_guessed or path_names.is_generated(os.path.basename(output)):
         return ending in _DOCUMENTS and not folders
     if ending in _DATA and _FILLED_WITH_DATA.fullmatch(os.path.basename(output)):
         return False
-    return ".d." not in name and (ending in _HANDWRITTEN or (among_sources and ending in places.FILE_EXTENSIONS))
+    return ".d." not in name and (ending in _HANDWRITTEN or (among_sources and ending in path_names.FILE_EXTENSIONS))
 
 
 def originals_beside(output: str, relative: str) -> Iterable[str]:

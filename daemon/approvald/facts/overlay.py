@@ -11,7 +11,7 @@ from approvald.facts.deadline import Deadline
 from approvald.facts.patterns import Pattern, status_of
 from approvald.facts.repository import ENVIRONMENT
 from approvald.model.values import has_glob, is_known
-from approvald.rules.effects import Unpacked
+from approvald.rules.file_effects import Unpacked
 from approvald.shell.command import Command
 
 # Nobody is asked about a copy, so looking must cost little beside it.

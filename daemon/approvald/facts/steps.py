@@ -7,8 +7,8 @@ from approvald.analysis import Analysis
 from approvald.facts import output
 from approvald.model.findings import Finding
 from approvald.model.values import is_known, is_vague
-from approvald.rules import places
-from approvald.rules.effects import KEEPING, Deleted, Unpacked, Write, Written
+from approvald.rules import path_names
+from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, Write, Written
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss
@@ -83,7 +83,7 @@ def _may_overwrite_work(command: Command, effect: Written) -> bool:
     if command.script or zone is Zone.OUTPUT:
         # Sources live in `src/cache` and `build` too, and `.env.test` only ends like output.
         is_a_builds = command.script and (zone is Zone.OUTPUT or not is_known(path))
-        if is_a_builds or not output.may_be_source(path) or places.lies_in_generated(path):
+        if is_a_builds or not output.may_be_source(path) or path_names.lies_in_generated(path):
             return False
     if is_known(path):
         return zone in ORDINARY or (is_edit and zone is Zone.VITAL)
@@ -103,7 +103,7 @@ def _may_delete_work(command: Command, effect: Deleted) -> bool:
     if path.endswith(output.ARTIFACTS if effect.recursive else output.LEFTOVERS):
         return False
     names = path.split("/")
-    if command.walker.moves or not places.lies_in_generated(path):
+    if command.walker.moves or not path_names.lies_in_generated(path):
         return True
     return "**" not in names and effect.recursive and not output.INSTALLED.isdisjoint(names)
 
@@ -112,4 +112,8 @@ def _clears_output(effect: Deleted) -> bool:
     """A build's deletes further down are of its own files."""
     *_, parent, name = "", *effect.location.path.split("/")
     is_sweeping = effect.recursive or name == "*"
-    return effect.location.zone is Zone.OUTPUT and is_sweeping and (places.is_output(name) or places.is_output(parent))
+    return (
+        effect.location.zone is Zone.OUTPUT
+        and is_sweeping
+        and (path_names.is_output(name) or path_names.is_output(parent))
+    )

@@ -15,9 +15,9 @@ from approvald.facts.steps import ORDINARY, Step
 from approvald.facts.tracking import Tracker
 from approvald.model.findings import Finding, Rule
 from approvald.model.values import has_glob, is_known
-from approvald.rules.effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
+from approvald.rules.file_effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
 from approvald.rules.git.losses import Kind, Loss
-from approvald.rules.places import lies_in_generated
+from approvald.rules.path_names import lies_in_generated
 
 PROBE_SECONDS = 0.85
 _GRACE_SECONDS = 0.05

@@ -7,7 +7,7 @@ from fnmatch import filter as names_matching
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
 from approvald.rules import code
-from approvald.rules.effects import Write, reads, sends, writes
+from approvald.rules.file_effects import Write, reads, sends, writes
 from approvald.rules.files.network import connects_by_redirect
 from approvald.rules.files.readers import INERT
 from approvald.rules.options import words

@@ -12,7 +12,7 @@ from approval_shim.nesting import is_within
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import NAME, has_glob, is_known, is_vague
-from approvald.rules import places
+from approvald.rules import path_names
 from approvald.shell.command import Command
 
 
@@ -123,7 +123,7 @@ def is_secret_name(path: str) -> bool:
     name = path.rpartition("/")[2]
     if len(name) > 255 or "/fixtures/" in path or "/testdata/" in path:
         return False
-    return _SECRET_NAME.fullmatch(name) is not None and places.TEMPLATES.isdisjoint(re.split(r"[._-]", name))
+    return _SECRET_NAME.fullmatch(name) is not None and path_names.TEMPLATES.isdisjoint(re.split(r"[._-]", name))
 
 
 def _resolved(path: str, home: str, disk: Disk, follow: bool = True) -> str:
@@ -145,18 +145,18 @@ def _through_mounts(path: str, mounts: Iterable[tuple[str, str]], host: Context)
 
 
 def _may_be_project(root: str, home: str) -> bool:
-    if not root.startswith("/") or _is_vital(root, home) or root + "/" in places.TEMP:
+    if not root.startswith("/") or _is_vital(root, home) or root + "/" in path_names.TEMP:
         return False
     if root.startswith(home + "/"):
-        return root[len(home) + 1 :] not in places.PERSONAL
-    return root.split("/")[1] not in places.SYSTEM or root.startswith(places.WORKPLACES + places.TEMP)
+        return root[len(home) + 1 :] not in path_names.PERSONAL
+    return root.split("/")[1] not in path_names.SYSTEM or root.startswith(path_names.WORKPLACES + path_names.TEMP)
 
 
 def _is_vital(path: str, home: str) -> bool:
-    if path in places.VITAL or is_within(home, path) or (_HOME.fullmatch(path) and is_known(path)):
+    if path in path_names.VITAL or is_within(home, path) or (_HOME.fullmatch(path) and is_known(path)):
         return True
     depth = path.count("/")
-    return has_glob(path) and any(v.count("/") == depth and fnmatchcase(v, path) for v in (*places.VITAL, home))
+    return has_glob(path) and any(v.count("/") == depth and fnmatchcase(v, path) for v in (*path_names.VITAL, home))
 
 
 def _listed(path: str, entries: frozenset[str]) -> bool:
@@ -175,7 +175,7 @@ def _listed(path: str, entries: frozenset[str]) -> bool:
 def _zone(path: str, context: Context) -> Zone:
     name, home = path.rpartition("/")[2], context.home
     if not path.startswith("/") or "/../" in path + "/":
-        return Zone.OUTPUT if places.is_generated(name) else Zone.UNKNOWN
+        return Zone.OUTPUT if path_names.is_generated(name) else Zone.UNKNOWN
     if path.startswith("/dev/") and not path.startswith("/dev/shm/"):
         if not _HARMLESS_DEVICE.fullmatch(path) and path != "/dev/*":
             return Zone.DISK if _DISK.match(path) else Zone.SYSTEM
@@ -187,44 +187,48 @@ def _zone(path: str, context: Context) -> Zone:
         return Zone.GUARD
     personal = in_home(path, home)
     if personal is not None and personal.startswith((".", "Library")):
-        if _listed(personal, places.GUARD_IN_HOME):
+        if _listed(personal, path_names.GUARD_IN_HOME):
             return Zone.GUARD
         stem, *endings = name.split(".")
-        is_public = (stem in places.NOT_SECRET and personal.startswith((".ssh", ".aws"))) or {"pub", "md"} & {*endings}
-        if not is_public and _listed(personal, places.CREDENTIALS_IN_HOME):
+        is_public = (stem in path_names.NOT_SECRET and personal.startswith((".ssh", ".aws"))) or {"pub", "md"} & {
+            *endings
+        }
+        if not is_public and _listed(personal, path_names.CREDENTIALS_IN_HOME):
             return Zone.CREDENTIAL
-        if _listed(personal, places.STARTUP_IN_HOME):
+        if _listed(personal, path_names.STARTUP_IN_HOME):
             return Zone.STARTUP
     project = project_of(context)
     if project and is_within(path, project):
         return _in_project(path[len(project) + 1 :])
     if (personal is None or path.startswith(context.env.get("TMPDIR") or "\0")) and _is_temp(whole, context):
         return Zone.ELSEWHERE if project and is_within(project, whole) else Zone.TEMP
-    if personal is None and _listed(path, places.SYSTEM_CREDENTIALS):
+    if personal is None and _listed(path, path_names.SYSTEM_CREDENTIALS):
         return Zone.CREDENTIAL
     repository = context.disk and context.disk.repository_of(posixpath.dirname(path))
     if repository and _may_be_project(repository, home):
         return _in_project(path[len(repository) + 1 :])
     if not context.disk and (usual := _USUAL_PROJECT.match(path)):
         return _in_project(path[usual.end() :])
-    if personal is None and path.split("/")[1] in places.SYSTEM:
-        return Zone.OUTPUT if path.startswith(places.SERVED) and _is_generated(path) else Zone.SYSTEM
+    if personal is None and path.split("/")[1] in path_names.SYSTEM:
+        return Zone.OUTPUT if path.startswith(path_names.SERVED) and _is_generated(path) else Zone.SYSTEM
     return Zone.OUTPUT if _is_generated(path) or is_users_cache(whole, home) else Zone.ELSEWHERE
 
 
 def _is_generated(path: str) -> bool:
-    return "**" not in path and places.lies_in_generated(path)
+    return "**" not in path and path_names.lies_in_generated(path)
 
 
 def is_users_cache(path: str, home: str) -> bool:
     personal = in_home(path, home) or ""
-    return personal.startswith(places.CACHES_IN_HOME) or personal in places.WHOLE_CACHES_IN_HOME
+    return personal.startswith(path_names.CACHES_IN_HOME) or personal in path_names.WHOLE_CACHES_IN_HOME
 
 
 def _is_temp(path: str, context: Context) -> bool:
     """Something in a temp directory. All of one is not: other programs keep their files there."""
     own = context.env.get("TMPDIR", "").rstrip("/")
-    roots = (*places.TEMP, own + "/") if own.startswith("/") and not _is_vital(own, context.home) else places.TEMP
+    roots = (
+        (*path_names.TEMP, own + "/") if own.startswith("/") and not _is_vital(own, context.home) else path_names.TEMP
+    )
     below = next((path[len(root) :] for root in roots if path.startswith(root)), "")
     return any(char not in "*?/" and not is_vague(char) for char in below)
 
@@ -233,8 +237,8 @@ def _in_project(relative: str) -> Zone:
     names = relative.split("/")
     if names[0] == ".git" and names[1:] and _GIT_STORE.match(names[1]) and not relative.endswith(".lock"):
         return Zone.ELSEWHERE
-    is_output = relative.endswith(places.OUTPUT_SUFFIXES) or any(
-        places.is_output(name) or places.is_scratch(name) or (name.startswith("tmp.") and NAME in name)
+    is_output = relative.endswith(path_names.OUTPUT_SUFFIXES) or any(
+        path_names.is_output(name) or path_names.is_scratch(name) or (name.startswith("tmp.") and NAME in name)
         for name in names
     )
     return Zone.OUTPUT if is_output else Zone.PROJECT

@@ -6,7 +6,7 @@ import time
 from approvald.analysis import Analysis
 from approvald.facts.steps import Step, edits_in_place, steps_to_probe
 from approvald.model.values import is_known
-from approvald.rules.effects import Deleted, Written
+from approvald.rules.file_effects import Deleted, Written
 from approvald.rules.git.losses import Loss
 from approvald.rules.zones import Zone
 from approvald.undo.stakes import Stakes

@@ -12,7 +12,7 @@ from approvald.facts import output
 from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.patterns import outermost, status_of
 from approvald.facts.walking import walk
-from approvald.rules import places
+from approvald.rules import path_names
 from approvald.undo import archive
 from approvald.undo.archive import Found, TooLargeError
 
@@ -70,7 +70,7 @@ def _files(roots: list[str]) -> Iterator[tuple[str, os.stat_result]]:
     for root, status in found:
         name = os.path.basename(root)
         if stat.S_ISDIR(status.st_mode) and (
-            (places.is_output(name) and not places.is_generated(name)) or enters(root)
+            (path_names.is_output(name) and not path_names.is_generated(name)) or enters(root)
         ):
             yield from walk(root, deadline, enters)
     for root in postponed:

@@ -1,7 +1,7 @@
 """Tools that pack files up and unpack them."""
 
 from approvald.model.values import SECRET, UNKNOWN
-from approvald.rules.effects import Write, deletes, reads, unpacks, writes
+from approvald.rules.file_effects import Write, deletes, reads, unpacks, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate

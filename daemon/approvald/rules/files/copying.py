@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from approval_shim.nesting import is_within
 from approvald.model.values import UNKNOWN
-from approvald.rules import places
-from approvald.rules.effects import Write, deletes, holds_credentials, reads, sends, writes
+from approvald.rules import path_names
+from approvald.rules.file_effects import Write, deletes, holds_credentials, reads, sends, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.system.permissions import opens_up
@@ -82,7 +82,7 @@ def cp(command: Command) -> None:
 
 def _is_depended_on(command: Command, origin: Location) -> bool:
     context = command.walker.context
-    guarded = (*context.guard_paths, *(f"{context.home}/{path}" for path in places.GUARD_IN_HOME))
+    guarded = (*context.guard_paths, *(f"{context.home}/{path}" for path in path_names.GUARD_IN_HOME))
     return (
         origin.zone is Zone.VITAL
         or origin.path.endswith("/.git")
@@ -106,7 +106,7 @@ def mv(command: Command) -> None:
     options = _options(command)
     for source, landing in _landings(command, options):
         origin, destination = locate(command, source, follow=False), locate(command, landing, follow=False)
-        is_discarded = destination.zone is Zone.TEMP or whole_of(destination.path) + "/" in places.TEMP
+        is_discarded = destination.zone is Zone.TEMP or whole_of(destination.path) + "/" in path_names.TEMP
         if destination.path.startswith("/dev/null"):
             deletes(command, source, recursive=True)
             command.flag(MOVE, origin.path)

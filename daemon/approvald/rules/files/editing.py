@@ -3,7 +3,7 @@
 import re
 
 from approvald.model.values import UNKNOWN
-from approvald.rules.effects import Write, reads, writes
+from approvald.rules.file_effects import Write, reads, writes
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.options import Options
 from approvald.rules.registry import handles

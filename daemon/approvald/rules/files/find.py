@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from approval_shim.nesting import is_within
 from approvald.model.values import NAME, UNKNOWN
-from approvald.rules import places
-from approvald.rules.effects import Write, deletes, writes
+from approvald.rules import path_names
+from approvald.rules.file_effects import Write, deletes, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate, project_of
@@ -59,7 +59,9 @@ class _Expression:
         """The system clears stale files out of these by itself, but the project or the guard may lie in one."""
         path, context = locate(self.command, root).path, self.command.walker.context
         kept = (project_of(context) or "", context.home, *context.guard_paths)
-        return path + "/" in places.TEMP and not self.follows_links and not any(is_within(each, path) for each in kept)
+        return (
+            path + "/" in path_names.TEMP and not self.follows_links and not any(is_within(each, path) for each in kept)
+        )
 
     def alternatives(self, start: list[_Selection]) -> list[_Selection]:
         finished: list[_Selection] = []

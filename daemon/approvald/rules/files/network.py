@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, is_known
-from approvald.rules.effects import SEND_CREDENTIALS, Write, reads, sends, writes
+from approvald.rules.file_effects import SEND_CREDENTIALS, Write, reads, sends, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.rules.shells import SHELLS

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
-from approvald.rules import places
-from approvald.rules.effects import READ_CREDENTIALS, Write, holds_credentials, reads, writes
+from approvald.rules import path_names
+from approvald.rules.file_effects import READ_CREDENTIALS, Write, holds_credentials, reads, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.shell.command import Command
@@ -60,7 +60,7 @@ def _names_matching(pattern: str) -> list[str]:
     names = []
     for choice in re.split(r"\\?\|", pattern.replace("(", "").replace(")", "")):
         extension = re.fullmatch(r"\\\.(\w+)\$?", choice)
-        names.append(f"*.{extension[1]}" if extension else choice if choice in places.GENERATED else UNKNOWN)
+        names.append(f"*.{extension[1]}" if extension else choice if choice in path_names.GENERATED else UNKNOWN)
     return names
 
 
@@ -70,7 +70,7 @@ def cat(command: Command) -> str | None:
     secret = _shows(command, options.operands)
     if secret or not command.walker.capturing:
         return secret
-    if places.ACCOUNT_LIST in options.operands:
+    if path_names.ACCOUNT_LIST in options.operands:
         return SECRET
     texts = [
         command.stdin if operand == "-" else command.walker.read_data(command.path(operand))

@@ -1,7 +1,7 @@
 """rm and other tools whose job is to destroy a file."""
 
 from approvald.model.values import UNKNOWN, is_vague
-from approvald.rules.effects import Write, deletes, reads, writes
+from approvald.rules.file_effects import Write, deletes, reads, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.zones import Zone, locate

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from approvald.model.values import NAME, has_glob
-from approvald.rules import effects
+from approvald.rules import file_effects
 from approvald.rules.git.hooks import judge_hooks, without_alias
 from approvald.rules.git.invocation import Flags, Git, is_scratch
 from approvald.rules.git.local import DISCARD, EXPIRE, judge_losses
@@ -43,7 +43,7 @@ def git(command: Command) -> str | None:
     elif call.subcommand == "add":
         flags = Flags(call.args, "-f/--force -n/--dry-run")
         for operand in flags.operands if flags.has("--force") and not flags.has("--dry-run") else ():
-            effects.reads(command, call.path(operand))
+            file_effects.reads(command, call.path(operand))
     elif call.subcommand == "repack" and "--unpack-unreachable=now" in call.args:
         command.flag(EXPIRE, call.repository)
     elif call.subcommand == "annex" and call.args[:1] in (["drop"], ["dropunused"]) and "--force" in call.args:
@@ -51,9 +51,9 @@ def git(command: Command) -> str | None:
     elif call.subcommand in ("diff", "log", "show", "archive", "cat-file"):
         for arg in call.args:
             if ":" in arg and call.subcommand in ("show", "cat-file") and not arg.startswith("-"):
-                effects.reads(command, call.path(arg.partition(":")[2]))
+                file_effects.reads(command, call.path(arg.partition(":")[2]))
             if arg.startswith("--output="):
-                effects.writes(command, call.path(arg.partition("=")[2]))
+                file_effects.writes(command, call.path(arg.partition("=")[2]))
     elif call.subcommand == "rev-parse":
         return _parsed_revision(call)
     elif call.subcommand == "ls-files":

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from approvald.model.values import is_known
-from approvald.rules import effects
+from approvald.rules import file_effects
 from approvald.rules.git.invocation import Flags, Git
 from approvald.rules.options import Options, words
 from approvald.rules.registry import rule
@@ -123,7 +123,7 @@ def _judge_config(git: Git) -> None:
         config = git.repository + "/.git/config"
         git.command.wrote(config, f"[alias]\n{key[6:]} = {value}\n{git.command.read(config) or ''}")
     if file := flags.given.get("--file"):
-        effects.writes(git.command, git.path(file), effects.Write.EDIT)
+        file_effects.writes(git.command, git.path(file), file_effects.Write.EDIT)
     plants = (
         value.startswith("!") or (key, value) == ("credential.helper", "store") or re.fullmatch(_REDIRECTS_GIT, key)
     )
@@ -131,4 +131,4 @@ def _judge_config(git: Git) -> None:
         git.command.flag(PLANT, re.sub("//[^/]*@", "//", key))
     elif not flags.has("--global", "--file") and (plants or re.fullmatch(_NAMES_A_COMMAND, key)):
         # Harmless here, but from inside a backend it makes the host's git run the command.
-        effects.writes(git.command, git.repository + "/.git/config", effects.Write.EDIT)
+        file_effects.writes(git.command, git.repository + "/.git/config", file_effects.Write.EDIT)

@@ -1,7 +1,7 @@
 """Rules for what git destroys on this machine."""
 
 from approvald.model.findings import Tier
-from approvald.rules.effects import Write, Written
+from approvald.rules.file_effects import Write, Written
 from approvald.rules.git.invocation import Flags, Git, is_scratch
 from approvald.rules.git.losses import Kind
 from approvald.rules.git.subcommands import losses

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, derived_from, is_known
-from approvald.rules import places
+from approvald.rules import path_names
 from approvald.rules.languages.dialects import AWK, JAVASCRIPT, PERL, RUBY, Call, Dialect
 from approvald.rules.languages.expressions import Evaluator, Tokens, is_symbol, split_at, until_end
 from approvald.rules.languages.program import FORK_BOMB, Program
@@ -14,7 +14,7 @@ from approvald.rules.system.network import REMOTE_SHELL
 
 _FORKS_FOREVER = r"(^|; )(fork (\( \) )?while (fork|1|true)|(while \( 1 \)|loop) \{ fork (\( \) )?(; )?\})"
 _SOCKET = r"fsockopen|TCPSocket\.(new|open)|sockaddr_in|IO::Socket::INET|(net)?\.(connect|Socket|createConnection)"
-_PRIVATE_BODY = rf"JSON\.stringify \( process\.env \)|\( {places.ACCOUNT_LIST} "
+_PRIVATE_BODY = rf"JSON\.stringify \( process\.env \)|\( {path_names.ACCOUNT_LIST} "
 _INTERACTIVE_SHELL = r"(/usr)?(/bin/)?(ba|z|da)?sh( -i.*)?"
 
 

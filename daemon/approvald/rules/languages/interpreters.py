@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from approvald.rules import effects
+from approvald.rules import file_effects
 from approvald.rules.code import runs_foreign_code
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.languages import dialects
@@ -131,7 +131,7 @@ def perl_or_ruby(command: Command) -> None:
         _edits(command, operands if inline else operands[1:])
     elif inline:
         for operand in operands:
-            effects.reads(command, operand)
+            file_effects.reads(command, operand)
     _judge(command, dialect, inline, operands)
 
 
@@ -191,11 +191,11 @@ def awk(command: Command) -> None:
     shows_names = options.value("-F") == "=" and re.fullmatch(r"(/[^/]*/ *)?\{ *print +\$1 *;? *\}", "".join(inline))
     for file in files:
         if not (shows_names and is_settings_file(file)):
-            effects.reads(command, file)
+            file_effects.reads(command, file)
     assigned = dict(each.partition("=")[::2] for each in options.values("-v --assign"))
     judge_calls(Program(command, files), dialects.AWK, "\n".join(inline), assigned)
 
 
 def _edits(command: Command, files: Sequence[str]) -> None:
     for file in files:
-        effects.writes(command, file, effects.Write.EDIT)
+        file_effects.writes(command, file, file_effects.Write.EDIT)

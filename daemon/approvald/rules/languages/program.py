@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from approvald.model.findings import Tier
 from approvald.model.values import UNKNOWN, derived_from, is_known, is_vague
-from approvald.rules import effects
+from approvald.rules import file_effects
 from approvald.rules.registry import rule
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
@@ -53,7 +53,7 @@ class Program:
     def deletes(self, word: str, *, recursive: bool) -> None:
         if word and not (self.file_text and self._is_its_own(word)):
             # Few libraries expand a tilde, but whoever wrote one meant the home directory.
-            effects.deletes(self.command, self.path(self.expand_user(word)), recursive=recursive)
+            file_effects.deletes(self.command, self.path(self.expand_user(word)), recursive=recursive)
 
     def _is_its_own(self, word: str) -> bool:
         """Program files tidy up after themselves, often under names that only running them would tell."""
@@ -68,17 +68,17 @@ class Program:
             return
         path = self.path(word)
         if "a" in mode:
-            effects.writes(self.command, path, effects.Write.APPEND)
+            file_effects.writes(self.command, path, file_effects.Write.APPEND)
         elif "w" in mode and path not in self.files_read:
-            effects.writes(self.command, path, effects.Write.REPLACE)
+            file_effects.writes(self.command, path, file_effects.Write.REPLACE)
         elif "w" in mode or "+" in mode:
-            effects.writes(self.command, path, effects.Write.EDIT)
+            file_effects.writes(self.command, path, file_effects.Write.EDIT)
         elif "x" not in mode:
             self.files_read.add(path)
-            effects.reads(self.command, path)
+            file_effects.reads(self.command, path)
 
     def truncates(self, word: str) -> None:
-        effects.writes(self.command, self.path(word), effects.Write.ERASE)
+        file_effects.writes(self.command, self.path(word), file_effects.Write.ERASE)
 
     def starts(self, argv: Sequence[str], directory: str = ".") -> str:
         return self.command.run(argv, cwd=self.path(directory))

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN
-from approvald.rules import places
+from approvald.rules import path_names
 from approvald.rules.languages.program import Program
 from approvald.rules.languages.python_values import PathText, Value, items, text
 from approvald.rules.system.guard import CONTROL
@@ -29,7 +29,7 @@ def library_effect(program: Program, name: str, args: list[Value], keywords: dic
             program.truncates(first)
         case "open" | "io.open" | "codecs.open":
             program.opens(first, second if args[1:] else text(keywords.get("mode", "r")))
-            return SECRET if first == places.ACCOUNT_LIST else UNKNOWN
+            return SECRET if first == path_names.ACCOUNT_LIST else UNKNOWN
         case "shutil.unpack_archive":
             program.acts_like(["tar", "-xC", second if args[1:] else text(keywords.get("extract_dir", "."))])
         case "os.chdir":

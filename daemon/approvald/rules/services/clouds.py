@@ -4,7 +4,7 @@ from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DEPLOY, DISRUPT, ERASE_DATABASE, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.storage import DELETE_OBJECTS
 from approvald.rules.services.targets import SCOPE, stored
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 DELETE = rule(

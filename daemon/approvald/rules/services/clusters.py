@@ -4,7 +4,7 @@ from approvald.rules.registry import handles, rule
 from approvald.rules.services.kinds import DELETE as DELETE_HELD
 from approvald.rules.services.kinds import DEPLOY, DISRUPT, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.targets import SCOPE, stored
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 DELETE = rule(

@@ -5,7 +5,7 @@ from approvald.rules.options import Options
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WITHDRAW
 from approvald.rules.services.targets import SCOPE, stored
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.rules.wrappers.remote import NEW_CONTAINER
 from approvald.shell.command import Command
 

@@ -2,7 +2,7 @@
 
 from approvald.rules.services.kinds import ERASE_DATABASE
 from approvald.rules.services.sql import ADMINISTER
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 _POSTGRES_VALUED = "-h --host -p --port -U --username -d --dbname -f --file -F -j -n -t"

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from approvald.model.findings import Tier
 from approvald.model.values import UNKNOWN
-from approvald.rules.effects import reads
+from approvald.rules.file_effects import reads
 from approvald.rules.options import Options, words
 from approvald.rules.registry import rule
 from approvald.rules.services import targets

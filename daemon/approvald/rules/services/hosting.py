@@ -2,7 +2,7 @@
 
 from approvald.rules.services.clouds import DELETE
 from approvald.rules.services.kinds import DEPLOY, DISRUPT, ERASE_DATABASE, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 
 declare(
     "heroku dokku",

@@ -4,7 +4,7 @@ from approvald.rules.options import Options
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import PUBLISH, REVEAL
 from approvald.rules.services.targets import SCOPE, stored
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 DESTROY = rule(

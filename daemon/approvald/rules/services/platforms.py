@@ -6,7 +6,7 @@ from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import DELETE, DEPLOY, DISRUPT, OVERWRITE, REVEAL
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 PAY = rule(

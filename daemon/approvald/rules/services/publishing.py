@@ -1,7 +1,7 @@
 """Publishing to a registry, and taking it back."""
 
 from approvald.rules.services.kinds import PUBLISH, REVEAL, WITHDRAW
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.rules.wrappers.runners import NODE_VALUED
 
 # These take `--dry-run` and go ahead all the same.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from approvald.model.values import UNKNOWN
-from approvald.rules.effects import Write, reads, writes
+from approvald.rules.file_effects import Write, reads, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles
 from approvald.rules.services import targets

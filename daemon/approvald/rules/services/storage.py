@@ -1,11 +1,11 @@
 """Object stores and backups."""
 
-from approvald.rules.effects import sends
+from approvald.rules.file_effects import sends
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.kinds import DELETE, DISRUPT, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.targets import SCOPE
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 DELETE_OBJECTS = rule(

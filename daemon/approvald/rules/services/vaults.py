@@ -3,7 +3,7 @@
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DISRUPT, OVERWRITE, REVEAL
 from approvald.rules.services.targets import SCOPE
-from approvald.rules.table import HARMLESS, Tool, declare
+from approvald.rules.tool import HARMLESS, Tool, declare
 
 DELETE = rule(
     "vault.delete",

@@ -1,9 +1,9 @@
 """Credential stores on this machine: keychains, password managers, GnuPG and ssh keys."""
 
-from approvald.rules import effects
+from approvald.rules import file_effects
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.table import flag_forms
+from approvald.rules.tool import flag_forms
 from approvald.shell.command import Command
 
 READ = rule(
@@ -60,4 +60,4 @@ def generate_key(command: Command) -> None:
     options = Options(command.args, "-a -b -C -D -E -F -f -I -M -m -N -n -O -P -R -r -s -t -V -w -Y -Z -z")
     if not options.has("-l -y -e -i -B -F -L -Q -r -R -H -Y -s -D -M"):
         default = f"{command.variable('HOME')}/.ssh/id_{options.value('-t') or 'ed25519'}"
-        effects.writes(command, options.value("-f") or default)
+        file_effects.writes(command, options.value("-f") or default)

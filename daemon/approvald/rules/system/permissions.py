@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from approvald.model.findings import Tier
 from approvald.model.values import has_glob
-from approvald.rules import effects
+from approvald.rules import file_effects
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.table import flag_forms
+from approvald.rules.tool import flag_forms
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
 
@@ -57,7 +57,7 @@ def _changes(
         location = locate(command, word)
         zone = location.zone
         if zone is Zone.GUARD:
-            effects.writes(command, word, effects.Write.EDIT)
+            file_effects.writes(command, word, file_effects.Write.EDIT)
         elif zone is Zone.TEMP:
             continue
         elif opens or (zone is Zone.CREDENTIAL and not private and not word.endswith(".pub")):

@@ -3,7 +3,7 @@
 from approvald.model.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.table import flag_forms
+from approvald.rules.tool import flag_forms
 from approvald.shell.command import Command
 
 SHUTDOWN = rule(

@@ -4,7 +4,7 @@ import re
 
 from approvald.model.findings import Tier
 from approvald.model.values import NAME, UNKNOWN, is_known
-from approvald.rules.effects import reads
+from approvald.rules.file_effects import reads
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.rules.system.guard import STOP_GUARD

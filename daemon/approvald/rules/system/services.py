@@ -9,7 +9,7 @@ from approvald.rules.services.targets import spelled
 from approvald.rules.system.guard import STOP_GUARD
 from approvald.rules.system.handoff import HAND_OFF
 from approvald.rules.system.power import SHUTDOWN, SUSPEND
-from approvald.rules.table import flag_forms
+from approvald.rules.tool import flag_forms
 from approvald.shell.command import Command
 
 CONTROL = rule(

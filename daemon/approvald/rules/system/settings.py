@@ -3,7 +3,7 @@
 from approvald.model.findings import Tier
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled
-from approvald.rules.table import flag_forms
+from approvald.rules.tool import flag_forms
 from approvald.shell.command import Command
 
 ACCOUNT = rule(

@@ -4,7 +4,7 @@ from approvald.model.findings import Tier
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled
-from approvald.rules.table import flag_forms
+from approvald.rules.tool import flag_forms
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
 

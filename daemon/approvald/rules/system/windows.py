@@ -6,7 +6,7 @@ import re
 
 from approvald.model.findings import Rule
 from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN
-from approvald.rules import effects
+from approvald.rules import file_effects
 from approvald.rules.code import runs_as_shell_code
 from approvald.rules.registry import handles, rule
 from approvald.rules.system import disks, keystores, network, permissions, power, processes, services, settings, volumes
@@ -111,7 +111,7 @@ def _judge(command: Command, argv: list[str]) -> None:
         paths = [arg for arg in argv[1:] if not re.fullmatch(r"-.*|(/[A-Za-z])+", arg)]
         if name != "ri" or recursive:  # ri is also Ruby's manual
             for path in paths or [UNKNOWN]:
-                effects.deletes(command, _posix_path(command, path), recursive=recursive)
+                file_effects.deletes(command, _posix_path(command, path), recursive=recursive)
     elif name in ("taskkill", "stop-process"):
         for victim in re.findall(r"(?:/im|-name) (\S+)", line):
             if processes.broad_match(victim):

@@ -5,7 +5,7 @@ import shlex
 
 from approvald.model.values import DECODED, DOWNLOADED, SECRET, UNKNOWN
 from approvald.rules.code import runs_as_shell_code, runs_foreign_code
-from approvald.rules.effects import Write, writes
+from approvald.rules.file_effects import Write, writes
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command, Place

@@ -3,7 +3,7 @@
 import re
 
 from approvald.model.values import NAME, SECRET
-from approvald.rules.effects import holds_credentials
+from approvald.rules.file_effects import holds_credentials
 from approvald.rules.options import Options, words
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command, Place

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from approval_shim.nesting import is_within
 from approvald.model.findings import Rule, Tier
 from approvald.model.values import SECRET, has_glob, is_vague
-from approvald.rules import places
+from approvald.rules import path_names
 from approvald.rules.registry import rule
 from approvald.rules.zones import Location, Zone, in_home, is_secret_name, locate, whole_of
 from approvald.shell.command import Command
@@ -207,7 +207,7 @@ def _is_file(command: Command, path: str) -> bool:
     if disk and disk.exists(path):
         return not disk.is_directory(path)
     stem, _, extension = path.rpartition("/")[2].rpartition(".")
-    return bool(stem) and extension in places.FILE_EXTENSIONS
+    return bool(stem) and extension in path_names.FILE_EXTENSIONS
 
 
 def _is_sweeping(path: str) -> bool:
@@ -266,13 +266,13 @@ def _loses_content(command: Command, location: Location, how: Write) -> bool:
     if command.place and how is Write.REPLACE and path.count("/") == 2:
         return False  # a log or the like, in a remote home or a container's working directory
     first, below, _ = (in_home(path, context.home) or "/").partition("/")
-    is_personal = first in places.PERSONAL or not (below or first.endswith((".log", ".patch", ".diff")))
+    is_personal = first in path_names.PERSONAL or not (below or first.endswith((".log", ".patch", ".diff")))
     return how is Write.ERASE or zone is Zone.PROJECT or "/.git/" in path or (is_personal and how is Write.REPLACE)
 
 
 def _is_beyond_git(path: str, how: Write) -> bool:
     """Secrets and databases are seldom committed, so nothing brings them back."""
-    if how is Write.ERASE and path.endswith(places.DATABASE_SUFFIXES):
+    if how is Write.ERASE and path.endswith(path_names.DATABASE_SUFFIXES):
         return True
     return how is not Write.COPY and is_secret_name(path) and not path.endswith(".new")
 
@@ -284,7 +284,7 @@ def holds_credentials(command: Command, word: str) -> bool:
     path = command.path(word)
     if path.startswith("/proc/"):
         return path.endswith(("/environ", "/mem", "/kcore"))
-    if path in places.MEMORY_DEVICES:
+    if path in path_names.MEMORY_DEVICES:
         return True
     if "/." not in path and not path.startswith(("/etc/", "/run/", "/var/")) and "/Library/" not in path:
         return False
