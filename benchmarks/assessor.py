@@ -13,7 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 from approvald.assessor.model import Model
 from approvald.assessor.opinion import Judgment, ModelFailure, Opinion
 from approvald.assessor.question import question_about

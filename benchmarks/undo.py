@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.machine import Machine
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 from approvald.config.model import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context

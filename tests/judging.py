@@ -1,6 +1,6 @@
 """Judges text as `approvalctl check --no-probe` would, for a fixed user."""
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 from approvald.model.context import Context
 from approvald.policy import Policy, decide
 

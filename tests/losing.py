@@ -5,7 +5,7 @@ import stat
 import subprocess
 from pathlib import Path
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 from approvald.config.model import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context

@@ -6,7 +6,7 @@ import socket
 import pytest
 from model_server import ModelServer, answer, message
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 from approvald.assessor.assessor import CACHE_SECONDS, FAILURES_BEFORE_REST, LONGEST_QUESTION, REST_SECONDS, Assessor
 from approvald.assessor.key import Credentials, find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure

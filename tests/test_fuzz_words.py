@@ -5,8 +5,8 @@ import random
 import pytest
 from judging import CONTEXT
 
-from approvald.analysis import analyse_text
-from approvald.globs import Globs
+from approvald.analysis.analysis import analyse_text
+from approvald.analysis.globs import Globs
 
 PIECES = [
     *"""' " \\ ` $ ${ $( $(( (( )) ( ) { } [ ] [[ ]] < > << <<< >& | &""".split(),

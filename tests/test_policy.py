@@ -5,8 +5,8 @@ import shlex
 import pytest
 from judging import CONTEXT, findings, verdict
 
-from approvald.analysis import analyse_argv, analyse_text
-from approvald.globs import Globs
+from approvald.analysis.analysis import analyse_argv, analyse_text
+from approvald.analysis.globs import Globs
 from approvald.grants import Grants
 from approvald.policy import Policy, decide
 

@@ -6,7 +6,7 @@ import pytest
 from judging import findings, verdict
 from tables import cases
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.rules.git.invocation import Git

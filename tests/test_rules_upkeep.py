@@ -4,7 +4,7 @@ import pytest
 from judging import verdict
 from tables import cases
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 from approvald.model.context import Context
 
 BLOCKED = r"""

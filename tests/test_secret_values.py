@@ -5,10 +5,10 @@ import json
 import pytest
 from model_server import ModelServer, answer, message
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
+from approvald.analysis.secret_values import SecretValues
 from approvald.model.context import Context
 from approvald.model.disk import Disk
-from approvald.secret_values import SecretValues
 from approvald.views import finding_views
 
 ENVIRONMENT = {"LONG_TOKEN": "Zq1Lm2Xv9Rt4", "PIN_PASS": "Zq2", "POSTGRES_PASSWORD": "postgres"}

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from judging import CONTEXT
 
-from approvald.analysis import analyse_text
+from approvald.analysis.analysis import analyse_text
 
 
 def double_quoted(text):

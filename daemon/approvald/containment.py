@@ -7,7 +7,7 @@ import re
 
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.nesting import is_within
-from approvald.enclosed import SandboxDisk
+from approvald.analysis.in_sandbox import SandboxDisk
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import has_glob, is_known
 

@@ -8,8 +8,10 @@ from functools import lru_cache, partial
 from typing import TypeVar
 
 from approval_shim.backends.enclosure import Enclosure
-from approvald import containment, enclosed
-from approvald.analysis import Analysis, analyse_argv
+from approvald import containment
+from approvald.analysis import in_sandbox
+from approvald.analysis.analysis import Analysis, analyse_argv
+from approvald.analysis.secret_values import SecretValues
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
@@ -22,7 +24,6 @@ from approvald.model.findings import Finding
 from approvald.policy import Decision, Policy, Verdict, decide
 from approvald.queue import Request
 from approvald.rules.code import UNREADABLE
-from approvald.secret_values import SecretValues
 from approvald.sessions import Session
 from approvald.undo.ledger import Ledger
 from approvald.undo.safekeeping import Safekeeping
@@ -69,8 +70,8 @@ def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, step
     )
     if attempt.enclosure is None:
         return _analyse_in(context, attempt)
-    analysis = _analyse_in(enclosed.seen_inside(attempt.enclosure, context), attempt)
-    enclosed.keep_effects_on_host(attempt.enclosure, analysis)
+    analysis = _analyse_in(in_sandbox.seen_inside(attempt.enclosure, context), attempt)
+    in_sandbox.keep_effects_on_host(attempt.enclosure, analysis)
     return analysis
 
 

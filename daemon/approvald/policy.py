@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from approvald.globs import Globs
+from approvald.analysis.globs import Globs
 from approvald.grants import Grants, was_shown
 from approvald.model.findings import Finding, Rule, Tier
 
 if TYPE_CHECKING:
-    from approvald.analysis import Analysis
+    from approvald.analysis.analysis import Analysis
 
 USER_ASK = Rule("user.ask", "the user wants to be asked about commands like this one")
 _NO_GRANTS = Grants()

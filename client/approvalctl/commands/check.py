@@ -9,7 +9,8 @@ from collections.abc import Iterable
 import click
 
 from approvalctl.display import VERDICT_COLOURS, paint, show_facts, show_finding, show_json, show_more
-from approvald.analysis import Analysis, analyse_text
+from approvald.analysis.analysis import Analysis, analyse_text
+from approvald.analysis.secret_values import SecretValues
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.paths import Paths
@@ -22,7 +23,6 @@ from approvald.model.disk import Disk
 from approvald.model.findings import Tier
 from approvald.policy import Decision, Policy, Verdict, decide
 from approvald.rules import all_rules
-from approvald.secret_values import SecretValues
 from approvald.views import finding_views, most_telling
 
 _EXIT_CODES = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.BLOCK: 3}

@@ -4,11 +4,11 @@ import difflib
 from dataclasses import dataclass, field
 from typing import Any
 
+from approvald.analysis.globs import Globs
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 from approvald.config.model import Config
 from approvald.config.parsing import parse_config, read_config_text
-from approvald.globs import Globs
 from approvald.grants import Grants
 from approvald.policy import Policy
 from approvald.store import damaged, peek_settings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from approval_shim import kernel
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.model.disk import Disk
 
 _LONG = 16 * 1024

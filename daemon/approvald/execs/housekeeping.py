@@ -6,7 +6,7 @@ import shlex
 import stat
 
 from approval_shim.nesting import is_within
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.execs import births
 from approvald.facts.patterns import may_overlap
 from approvald.model.findings import Finding, Tier

@@ -9,16 +9,17 @@ from dataclasses import replace
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
 from approval_shim.nesting import is_within
-from approvald import agent_wrappers
-from approvald.analysis import Analysis
+from approvald.analysis import agent_wrappers
+from approvald.analysis.analysis import Analysis
+from approvald.analysis.globs import Globs
+from approvald.analysis.in_sandbox import takes_models_code
+from approvald.analysis.secret_values import SecretValues
 from approvald.base.processes import Process
 from approvald.daemon import Daemon
-from approvald.enclosed import takes_models_code
 from approvald.execs import births, housekeeping
 from approvald.execs.disks import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.execs.origins import Origin, Origins
 from approvald.execs.trail import parent_argv, seconds_since_ordered, trail
-from approvald.globs import Globs
 from approvald.grants import was_shown
 from approvald.history import Entry
 from approvald.judging import Attempt, Hearing, analyse
@@ -26,7 +27,6 @@ from approvald.model.findings import Finding
 from approvald.policy import Decision, Verdict, decide
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
-from approvald.secret_values import SecretValues
 from approvald.sessions import Session
 from approvald.undo.ledger import Ledger
 

@@ -5,7 +5,7 @@ import re
 
 from approval_shim import wire
 from approval_shim.agents import KNOWN_AGENTS
-from approvald.analysis import judged_programs
+from approvald.analysis.analysis import judged_programs
 from approvald.policy import Policy
 from approvald.rules.shells import SHELLS
 

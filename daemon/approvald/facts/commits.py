@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import changes_stash, moves_head

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import takewhile
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.facts.patterns import may_overlap
 from approvald.rules.file_effects import Deleted, Written
 from approvald.rules.files.readers import INERT

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.facts import output
 from approvald.facts.alarms import HIDDEN_EDIT, WORK_IN_OUTPUT
 from approvald.facts.census import Census

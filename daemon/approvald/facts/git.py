@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from approval_shim.nesting import is_within
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.facts.census import Census
 from approvald.facts.commits import Commits
 from approvald.facts.damage import Damage, GitPlan

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.facts import output
 from approvald.model.findings import Finding
 from approvald.model.values import is_known, is_vague

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.facts.alarms import HIDDEN_EDIT, UNSAVED, UNSEEN, WORK_IN_OUTPUT
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline, OutOfTimeError

@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 
 from approval_shim import wire
+from approvald.analysis.in_sandbox import is_agents_own_script
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.daemon import Daemon
-from approvald.enclosed import is_agents_own_script
 from approvald.judging import Attempt, Hearing
 from approvald.ops.registry import OPS, Call, Op
 from approvald.sessions import Session

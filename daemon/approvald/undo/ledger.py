@@ -3,7 +3,7 @@
 import threading
 import time
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.facts.steps import Step, edits_in_place, steps_to_probe
 from approvald.model.values import is_known
 from approvald.rules.file_effects import Deleted, Written

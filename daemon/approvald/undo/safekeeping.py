@@ -3,11 +3,11 @@
 from collections.abc import Callable, Container
 from dataclasses import replace
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
+from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import shortened
 from approvald.model.findings import Finding
 from approvald.policy import Decision, Verdict
-from approvald.secret_values import SecretValues
 from approvald.undo.ledger import Ledger
 from approvald.undo.stakes import Stakes
 from approvald.undo.store import Store

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
+from approvald.analysis.secret_values import SecretValues
 from approvald.facts.alarms import UNSAVED
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import OutOfTimeError
@@ -16,7 +17,6 @@ from approvald.model.findings import Finding, Tier
 from approvald.policy import USER_ASK
 from approvald.rules.file_effects import Deleted
 from approvald.rules.zones import Zone
-from approvald.secret_values import SecretValues
 from approvald.undo.archive import BYTES_PER_ENTRY, TooLargeError
 from approvald.undo.saving import Label, save
 from approvald.undo.store import Store

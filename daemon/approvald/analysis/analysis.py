@@ -6,8 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 
 from approval_shim.invocation import parse_invocation
-from approvald import agent_wrappers, rules
-from approvald.globs import Globs
+from approvald import rules
+from approvald.analysis import agent_wrappers
+from approvald.analysis.globs import Globs
+from approvald.analysis.spellings import spellings
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
@@ -19,7 +21,6 @@ from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
 from approvald.shell.syntax import UnreadableError
 from approvald.shell.walker import Walker
-from approvald.spellings import spellings
 
 rules.load()
 _ONLY_PRINT = words("echo printf mktemp seq nproc uuidgen whoami logname which dirname basename realpath readlink")

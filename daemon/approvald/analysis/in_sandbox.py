@@ -9,7 +9,7 @@ from approval_shim.backends.enclosure import Enclosure
 from approval_shim.backends.host_git import is_run_by_git
 from approval_shim.invocation import parse_invocation
 from approval_shim.nesting import is_within
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import has_glob

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from approvald.analysis import Analysis
+from approvald.analysis.analysis import Analysis
 from approvald.base.masking import MASK, is_path, is_secret_name, mask
 from approvald.model.values import displayed, is_known
 from approvald.shell.syntax import Parameter, Simple, Substitution
