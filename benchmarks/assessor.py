@@ -19,7 +19,7 @@ from approvald.assessor.opinion import Judgment, ModelFailure, Opinion
 from approvald.assessor.question import question_about
 from approvald.config.model import Config
 from approvald.model.context import Context
-from approvald.policy import Policy, Verdict, decide
+from approvald.policy.decide import Policy, Verdict, decide
 
 HOME, PROJECT = "/home/user", "/home/user/project"
 

@@ -2,7 +2,7 @@
 
 from approvald.analysis.analysis import analyse_text
 from approvald.model.context import Context
-from approvald.policy import Policy, decide
+from approvald.policy.decide import Policy, decide
 
 HOME = "/home/user"
 CONTEXT = Context(f"{HOME}/project", {"HOME": HOME, "USER": "user", "PATH": "/usr/bin:/bin"}, HOME)

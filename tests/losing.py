@@ -10,7 +10,7 @@ from approvald.config.model import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
-from approvald.policy import Policy, decide
+from approvald.policy.decide import Policy, decide
 from approvald.undo.stakes import Stakes, facts_line
 from approvald.undo.store import Store
 

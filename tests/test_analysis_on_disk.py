@@ -9,9 +9,9 @@ import pytest
 from judging import verdict
 
 from approvald.execs.disks import CachedDisk, DiskNeeded
-from approvald.grants import Grants
 from approvald.model.context import Context
 from approvald.model.disk import Disk
+from approvald.policy.grants import Grants
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from approvald.assessor.key import Credentials, find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about, without_comments
 from approvald.model.context import Context
-from approvald.policy import Policy, decide
+from approvald.policy.decide import Policy, decide
 
 ALLOW = answer("allow")
 

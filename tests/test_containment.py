@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from approval_shim.backends.enclosure import Enclosure
-from approvald import containment
 from approvald.analysis.analysis import analyse_text
 from approvald.analysis.in_sandbox import keep_effects_on_host, seen_inside, takes_models_code
 from approvald.model.context import Context
+from approvald.policy import containment
 from approvald.rules import all_rules
 
 HOME, PROJECT = "/home/user", "/home/user/project"

@@ -3,7 +3,7 @@ import pytest
 from approvald.config.editing import with_setting
 from approvald.config.parsing import parse_config
 from approvald.hermes import plan_import
-from approvald.hermes_categories import HERMES_CATEGORIES
+from approvald.policy.hermes_categories import HERMES_CATEGORIES
 from approvald.rules import all_rules
 
 HERMES = """\

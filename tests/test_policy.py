@@ -7,8 +7,8 @@ from judging import CONTEXT, findings, verdict
 
 from approvald.analysis.analysis import analyse_argv, analyse_text
 from approvald.analysis.globs import Globs
-from approvald.grants import Grants
-from approvald.policy import Policy, decide
+from approvald.policy.decide import Policy, decide
+from approvald.policy.grants import Grants
 
 
 def quoted(text, apostrophe="'\"'\"'"):

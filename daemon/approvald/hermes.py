@@ -12,7 +12,7 @@ from approvald.assessor.key import read_env_file
 from approvald.base.errors import UserError
 from approvald.config.editing import with_setting
 from approvald.config.parsing import compose, parse_config, read_config_text
-from approvald.hermes_categories import HERMES_CATEGORIES, UNMATCHED_CATEGORIES
+from approvald.policy.hermes_categories import HERMES_CATEGORIES, UNMATCHED_CATEGORIES
 
 _TRUE_WORDS = ("on", "true", "yes", "1", "approve", "enabled")
 _SSH_KEYS = ("ssh_host", "ssh_user", "ssh_port", "ssh_key")

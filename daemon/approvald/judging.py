@@ -8,7 +8,6 @@ from functools import lru_cache, partial
 from typing import TypeVar
 
 from approval_shim.backends.enclosure import Enclosure
-from approvald import containment
 from approvald.analysis import in_sandbox
 from approvald.analysis.analysis import Analysis, analyse_argv
 from approvald.analysis.secret_values import SecretValues
@@ -21,7 +20,8 @@ from approvald.history import Entry
 from approvald.model.context import MAX_STEPS, Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
-from approvald.policy import Decision, Policy, Verdict, decide
+from approvald.policy import containment
+from approvald.policy.decide import Decision, Policy, Verdict, decide
 from approvald.queue import Request
 from approvald.rules.code import UNREADABLE
 from approvald.sessions import Session

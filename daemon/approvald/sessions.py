@@ -11,9 +11,9 @@ from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
 from approvald.base.errors import UserError
 from approvald.base.processes import Process, ancestry, boot_id, describe, since_boot
-from approvald.grants import Grants
 from approvald.model.context import Context
 from approvald.model.findings import Finding
+from approvald.policy.grants import Grants
 from approvald.queue import Queue, Request
 from approvald.rules.zones import project_of
 from approvald.store import Store

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from approvald.base.processes import ancestry
 from approvald.config.editing import with_grants
 from approvald.daemon import Daemon
-from approvald.policy import Decision, Verdict
+from approvald.policy.decide import Decision, Verdict
 from approvald.queue import Answer, Queue, Request
 from approvald.sessions import Session
 

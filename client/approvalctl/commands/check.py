@@ -21,7 +21,7 @@ from approvald.facts.alarms import ALARMS
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Tier
-from approvald.policy import Decision, Policy, Verdict, decide
+from approvald.policy.decide import Decision, Policy, Verdict, decide
 from approvald.rules import all_rules
 from approvald.views import finding_views, most_telling
 

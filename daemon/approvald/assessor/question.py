@@ -3,7 +3,7 @@
 import json
 
 from approvald.base.masking import Mask, mask
-from approvald.policy import Decision
+from approvald.policy.decide import Decision
 from approvald.shell.parser import Parser
 
 INSTRUCTIONS = """\

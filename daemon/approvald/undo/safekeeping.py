@@ -7,7 +7,7 @@ from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import shortened
 from approvald.model.findings import Finding
-from approvald.policy import Decision, Verdict
+from approvald.policy.decide import Decision, Verdict
 from approvald.undo.ledger import Ledger
 from approvald.undo.stakes import Stakes
 from approvald.undo.store import Store

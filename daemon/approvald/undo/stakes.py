@@ -14,7 +14,7 @@ from approvald.facts.steps import Step
 from approvald.facts.survey import PROBE_SECONDS, Result, survey
 from approvald.facts.wording import describe
 from approvald.model.findings import Finding, Tier
-from approvald.policy import USER_ASK
+from approvald.policy.decide import USER_ASK
 from approvald.rules.file_effects import Deleted
 from approvald.rules.zones import Zone
 from approvald.undo.archive import BYTES_PER_ENTRY, TooLargeError

@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from approvald.analysis.globs import Globs
-from approvald.grants import Grants, was_shown
 from approvald.model.findings import Finding, Rule, Tier
+from approvald.policy.grants import Grants, was_shown
 
 if TYPE_CHECKING:
     from approvald.analysis.analysis import Analysis

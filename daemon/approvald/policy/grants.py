@@ -4,9 +4,9 @@ import fnmatch
 import re
 from collections.abc import Iterable, Iterator
 
-from approvald.hermes_categories import HERMES_CATEGORIES
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import as_pattern, is_known
+from approvald.policy.hermes_categories import HERMES_CATEGORIES
 
 _OWN_ENTRY = re.compile(r"(?:sudo:)?[a-z]+\.[a-z-]+(?: |$)")
 _OPERATORS = re.compile(r"[;&|<>`\n]|\$\(")

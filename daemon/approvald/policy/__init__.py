@@ -1,0 +1,1 @@
+"""The user's settings, applied to findings."""
