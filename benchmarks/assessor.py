@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from approvald.analysis.analysis import analyse_text
-from approvald.assessor.model import Model
+from approvald.assessor.client import Model
 from approvald.assessor.opinion import Judgment, ModelFailure, Opinion
 from approvald.assessor.question import question_about
-from approvald.config.model import Config
+from approvald.config.schema import Config
 from approvald.model.context import Context
 from approvald.policy.decide import Policy, Verdict, decide
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from tests.machine import Machine
 
 from approvald.analysis.analysis import analyse_text
-from approvald.config.model import Undo
+from approvald.config.schema import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.undo.restoring import restore
+from approvald.undo.snapshots import Store
 from approvald.undo.stakes import Stakes
-from approvald.undo.store import Store
 from benchmarks.timing import Action, compare, program, report
 
 ROUNDS_BY_SIZE = {100: 15, 10_000: 3, 100_000: 2}

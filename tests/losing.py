@@ -6,13 +6,13 @@ import subprocess
 from pathlib import Path
 
 from approvald.analysis.analysis import analyse_text
-from approvald.config.model import Undo
+from approvald.config.schema import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.policy.decide import Policy, decide
+from approvald.undo.snapshots import Store
 from approvald.undo.stakes import Stakes, facts_line
-from approvald.undo.store import Store
 
 PROJECT = """
 git config --global user.name user && git config --global user.email user@example.invalid

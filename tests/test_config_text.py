@@ -3,8 +3,8 @@
 import pytest
 
 from approvald.config.editing import with_grants, with_mode, without_grant
-from approvald.config.model import Approvals, Config
 from approvald.config.parsing import ConfigError, ignored_keys, parse_config
+from approvald.config.schema import Approvals, Config
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import threading
 import pytest
 from losing import World, picture
 
-from approvald.config.model import Undo
+from approvald.config.schema import Undo
 from approvald.facts.repository import Repository
 
 EDIT = "echo more >> src/app.py"

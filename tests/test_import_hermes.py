@@ -1,8 +1,8 @@
 import pytest
 
 from approvald.config.editing import with_setting
+from approvald.config.hermes_import import plan_import
 from approvald.config.parsing import parse_config
-from approvald.hermes import plan_import
 from approvald.policy.hermes_categories import HERMES_CATEGORIES
 from approvald.rules import all_rules
 

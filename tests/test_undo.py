@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 from losing import World, picture
 
-from approvald.config.model import Undo
+from approvald.config.schema import Undo
 from approvald.undo.restoring import UndoError, restore
+from approvald.undo.snapshots import MOST_MINOR, PRUNE_EVERY
 from approvald.undo.stakes import BrokenPromiseError
-from approvald.undo.store import MOST_MINOR, PRUNE_EVERY
 
 MESS = """
 echo edited >> src/app.py; chmod +x src/app.py

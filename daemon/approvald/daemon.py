@@ -8,14 +8,14 @@ import approvald
 from approvald.assessor.smart import SmartMode
 from approvald.base.paths import Paths
 from approvald.config.keeper import ConfigKeeper
-from approvald.config.model import Config
+from approvald.config.schema import Config
 from approvald.grant_ledger import GrantLedger
 from approvald.history import History
 from approvald.notify.observer import Desktop
 from approvald.queue import Queue
 from approvald.sessions import Sessions
 from approvald.store import Store
-from approvald.undo.store import Store as Snapshots
+from approvald.undo.snapshots import Store as Snapshots
 from approvald.writes.switch import Writes
 
 # Threads start as they are needed. It takes this many slow analyses at once to delay a quick one.

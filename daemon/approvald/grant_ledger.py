@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from approvald.config.model import Config
+from approvald.config.schema import Config
 from approvald.store import Store
 
 _KEY = "grants"

@@ -15,8 +15,8 @@ from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.paths import Paths
 from approvald.config.in_force import read_record
-from approvald.config.model import Undo
 from approvald.config.parsing import parse_config
+from approvald.config.schema import Undo
 from approvald.facts.alarms import ALARMS
 from approvald.model.context import Context
 from approvald.model.disk import Disk
@@ -89,8 +89,8 @@ def _judge(analysis: Analysis, context: Context, policy: Policy, bounds: Undo) -
     # Most commands need none of this, and loading it takes a tenth of a check's time.
     from approvald.undo.ledger import Ledger
     from approvald.undo.safekeeping import Safekeeping
+    from approvald.undo.snapshots import Store
     from approvald.undo.stakes import facts_line
-    from approvald.undo.store import Store
 
     safekeeping = Safekeeping(analysis, Store(Paths().snapshots, bounds), Ledger())
     decision = safekeeping.decide(lambda harmless: decide(analysis, policy, harmless=harmless))

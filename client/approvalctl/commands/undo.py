@@ -15,7 +15,7 @@ from approvald.config.parsing import parse_config
 from approvald.facts.wording import counted, size_in_words
 from approvald.undo.restoring import Outcome, restore
 from approvald.undo.saving import Label, label_of
-from approvald.undo.store import Snapshot, Store
+from approvald.undo.snapshots import Snapshot, Store
 
 _MAX_COMMAND_CHARACTERS = 200
 _MAX_PROBLEMS = 20

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from approvald.assessor.opinion import ModelFailure, Opinion
 
 if TYPE_CHECKING:
-    from approvald.assessor.model import Model
+    from approvald.assessor.client import Model
 
 # A longer question is not cut, since the part left out could be the harmful one.
 LONGEST_QUESTION = 24_000
@@ -72,6 +72,6 @@ class Assessor:
         return opinion
 
     def _load(self) -> "Model":
-        from approvald.assessor.model import Model
+        from approvald.assessor.client import Model
 
         return Model(*self.settings[:3])

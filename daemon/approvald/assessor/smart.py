@@ -6,7 +6,7 @@ from pathlib import Path
 
 from approvald.assessor.assessor import Assessor
 from approvald.assessor.key import find_credentials, no_key_notice
-from approvald.config.model import Config
+from approvald.config.schema import Config
 from approvald.model.findings import Finding
 from approvald.queue import Answer, Observer, Request
 

@@ -6,8 +6,8 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from approvald.base.errors import UserError
-from approvald.config.model import Mode
 from approvald.config.parsing import ConfigError, compose, is_empty, pairs, parse_config
+from approvald.config.schema import Mode
 
 _ALLOWLIST = "command_allowlist"
 

@@ -7,8 +7,8 @@ from typing import Any
 from approvald.analysis.globs import Globs
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
-from approvald.config.model import Config
 from approvald.config.parsing import parse_config, read_config_text
+from approvald.config.schema import Config
 from approvald.policy.decide import Policy
 from approvald.policy.grants import Grants
 from approvald.store import damaged, peek_settings

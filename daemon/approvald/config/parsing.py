@@ -16,7 +16,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
-from approvald.config.model import Approvals, Assessor, Config, FullPaths, Hosts, Mode, Patterns, Undo
+from approvald.config.schema import Approvals, Assessor, Config, FullPaths, Hosts, Mode, Patterns, Undo
 
 MAX_CONFIG_BYTES = 4 << 20
 

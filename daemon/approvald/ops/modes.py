@@ -10,7 +10,7 @@ from approvald.assessor.key import BASE_URL, KEY
 from approvald.base.errors import UserError
 from approvald.base.processes import Process, describe, since_boot
 from approvald.config.editing import with_mode
-from approvald.config.model import Mode
+from approvald.config.schema import Mode
 from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 from approvald.ops.status import overview

@@ -14,7 +14,7 @@ from approvald.undo.archive import Entry, TooLargeError
 from approvald.undo.placing import Placer
 from approvald.undo.repositories import GitState
 from approvald.undo.saving import Label
-from approvald.undo.store import Snapshot, Store
+from approvald.undo.snapshots import Snapshot, Store
 
 # For this long, a loss is what a bare `undo` means, even if a build has cleaned up since.
 _FRESH_SECONDS = 3600

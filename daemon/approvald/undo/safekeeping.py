@@ -9,8 +9,8 @@ from approvald.base.masking import shortened
 from approvald.model.findings import Finding
 from approvald.policy.decide import Decision, Verdict
 from approvald.undo.ledger import Ledger
+from approvald.undo.snapshots import Store
 from approvald.undo.stakes import Stakes
-from approvald.undo.store import Store
 
 _LONGEST_COMMAND = 4000
 

@@ -10,8 +10,8 @@ from approvald.facts.patterns import outermost
 from approvald.undo import archive, repositories
 from approvald.undo.archive import Found
 from approvald.undo.repositories import GitState
+from approvald.undo.snapshots import Store
 from approvald.undo.spares import Bounds, all_of, likeliest_work
-from approvald.undo.store import Store
 
 # What a tool can make again is saved along with the rest only while that is quick.
 _MOST_REGENERABLE = Bounds(50 * 10**6, 5000)

@@ -9,9 +9,9 @@ from approvald.analysis.secret_values import SecretValues
 from approvald.facts.alarms import UNSAVED
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import OutOfTimeError
+from approvald.facts.probe import PROBE_SECONDS, Result, survey
 from approvald.facts.repository import GitError
 from approvald.facts.steps import Step
-from approvald.facts.survey import PROBE_SECONDS, Result, survey
 from approvald.facts.wording import describe
 from approvald.model.findings import Finding, Tier
 from approvald.policy.decide import USER_ASK
@@ -19,7 +19,7 @@ from approvald.rules.file_effects import Deleted
 from approvald.rules.zones import Zone
 from approvald.undo.archive import BYTES_PER_ENTRY, TooLargeError
 from approvald.undo.saving import Label, save
-from approvald.undo.store import Store
+from approvald.undo.snapshots import Store
 
 CAN_BE_UNDONE = "can be undone"
 CANNOT_BE_UNDONE = "cannot be undone"

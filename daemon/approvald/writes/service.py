@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from approvald.base.errors import UserError
-from approvald.config.model import Config
+from approvald.config.schema import Config
 from approvald.store import unusable
 from approvald.writes import files
 from approvald.writes.keeper import Keeper, strictest

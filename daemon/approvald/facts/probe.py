@@ -8,7 +8,7 @@ from approvald.analysis.analysis import Analysis
 from approvald.facts.alarms import HIDDEN_EDIT, UNSAVED, UNSEEN, WORK_IN_OUTPUT
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline, OutOfTimeError
-from approvald.facts.files import probe_files
+from approvald.facts.deletes import probe_files
 from approvald.facts.git import GitProbe
 from approvald.facts.repository import GitError
 from approvald.facts.steps import ORDINARY, Step

@@ -18,7 +18,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from approvald.base.processes import steady_time
-from approvald.config.model import Undo
+from approvald.config.schema import Undo
 
 MOST_SNAPSHOTS = 2000
 MOST_MINOR = 100  # of each sort
