@@ -17,7 +17,7 @@ from machine import PATIENCE, assert_refused, finish, until
 import approval_shim
 import approvald
 from approval_shim import connection, wire
-from approvald.history import NEWEST_KEPT
+from approvald.state.log import NEWEST_KEPT
 
 
 def database(machine):

@@ -9,7 +9,7 @@ from approvald.analysis.analysis import analyse_text
 from approvald.analysis.secret_values import SecretValues
 from approvald.model.context import Context
 from approvald.model.disk import Disk
-from approvald.views import finding_views
+from approvald.state.views import finding_views
 
 ENVIRONMENT = {"LONG_TOKEN": "Zq1Lm2Xv9Rt4", "PIN_PASS": "Zq2", "POSTGRES_PASSWORD": "postgres"}
 FILES = {"saved": "Zq3Lm2Xv9", "api_token": "Zq4Lm2Xv9", "phrase": "Zq5 Zq6", "vars": "DB_PASS=zqsesame"}

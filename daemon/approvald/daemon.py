@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import approvald
 from approvald.assessor.smart import SmartMode
 from approvald.base.paths import Paths
-from approvald.config.keeper import ConfigKeeper
 from approvald.config.schema import Config
-from approvald.grant_ledger import GrantLedger
-from approvald.history import History
 from approvald.notify.observer import Desktop
-from approvald.queue import Queue
-from approvald.sessions import Sessions
-from approvald.store import Store
+from approvald.state.config_reloader import ConfigKeeper
+from approvald.state.database import Store
+from approvald.state.grant_usage import GrantLedger
+from approvald.state.log import History
+from approvald.state.queue import Queue
+from approvald.state.sessions import Sessions
 from approvald.undo.snapshots import Store as Snapshots
 from approvald.writes.switch import Writes
 

@@ -16,15 +16,15 @@ from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
 from approvald.daemon import Daemon
-from approvald.history import Entry
 from approvald.model.context import MAX_STEPS, Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
 from approvald.policy import containment
 from approvald.policy.decide import Decision, Policy, Verdict, decide
-from approvald.queue import Request
 from approvald.rules.code import UNREADABLE
-from approvald.sessions import Session
+from approvald.state.log import Entry
+from approvald.state.queue import Request
+from approvald.state.sessions import Session
 from approvald.undo.ledger import Ledger
 from approvald.undo.safekeeping import Safekeeping
 from approvald.undo.stakes import BrokenPromiseError, facts_line

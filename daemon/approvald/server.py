@@ -13,7 +13,7 @@ from approvald.base.paths import Paths
 from approvald.daemon import Daemon
 from approvald.ops import load_ops
 from approvald.ops.registry import Call
-from approvald.queue import Answer
+from approvald.state.queue import Answer
 from approvald.transport import Peer, Router
 
 

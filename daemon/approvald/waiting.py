@@ -7,8 +7,8 @@ from approvald.base.processes import ancestry
 from approvald.config.editing import with_grants
 from approvald.daemon import Daemon
 from approvald.policy.decide import Decision, Verdict
-from approvald.queue import Answer, Queue, Request
-from approvald.sessions import Session
+from approvald.state.queue import Answer, Queue, Request
+from approvald.state.sessions import Session
 
 MAX_WAITING = 2000
 # Not at once, so that the stderr of a promptly refused command starts with BLOCKED.

@@ -14,7 +14,6 @@ from approvald.analysis.secret_values import SecretValues
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.paths import Paths
-from approvald.config.in_force import read_record
 from approvald.config.parsing import parse_config
 from approvald.config.schema import Undo
 from approvald.facts.alarms import ALARMS
@@ -23,7 +22,8 @@ from approvald.model.disk import Disk
 from approvald.model.findings import Tier
 from approvald.policy.decide import Decision, Policy, Verdict, decide
 from approvald.rules import all_rules
-from approvald.views import finding_views, most_telling
+from approvald.state.config_in_force import read_record
+from approvald.state.views import finding_views, most_telling
 
 _EXIT_CODES = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.BLOCK: 3}
 _OUTCOMES = {Tier.ASK: "ask", Tier.PERSON: "ask a person", Tier.HARDLINE: "block"}

@@ -13,8 +13,8 @@ from approvald.base.atomic_files import read_if_present, replace_file
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.paths import Paths
-from approvald.config.in_force import diff
 from approvald.config.parsing import ignored_keys, parse_config, read_config_text
+from approvald.state.config_in_force import diff
 
 
 @click.group()

@@ -8,7 +8,7 @@ from approvalctl.calls import call
 from approvalctl.display import paint, show_diff, show_warnings
 from approvald.base.escaping import escape
 from approvald.config.hermes_import import find_config, plan_import
-from approvald.config.in_force import diff
+from approvald.state.config_in_force import diff
 
 
 @click.group("import")

@@ -40,10 +40,10 @@ def status(short: bool, as_json: bool) -> None:
 def _stored_yolo() -> list[str]:
     """What will be on as soon as the daemon starts."""
     from approvald.base.paths import Paths
-    from approvald.config.in_force import read_record
     from approvald.config.parsing import parse_config
-    from approvald.store import peek_settings
-    from approvald.yolo import describe_yolo, stored_switches
+    from approvald.state.config_in_force import read_record
+    from approvald.state.database import peek_settings
+    from approvald.state.yolo import describe_yolo, stored_switches
 
     try:
         mode = parse_config(read_record(Paths())[0].approved or "").approvals.mode
@@ -57,8 +57,8 @@ def _show_stopped() -> None:
 
     from approvald.assessor.key import find_credentials, no_key_notice
     from approvald.base.paths import Paths
-    from approvald.config.in_force import read_record
     from approvald.config.parsing import parse_config
+    from approvald.state.config_in_force import read_record
 
     click.echo("daemon   not running; `approvalctl daemon start` starts it")
     record, warning = read_record(Paths())

@@ -10,9 +10,9 @@ from approvalctl.person import require_person
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.paths import Paths
-from approvald.config.in_force import read_record
 from approvald.config.parsing import parse_config
 from approvald.facts.wording import counted, size_in_words
+from approvald.state.config_in_force import read_record
 from approvald.undo.restoring import Outcome, restore
 from approvald.undo.saving import Label, label_of
 from approvald.undo.snapshots import Snapshot, Store

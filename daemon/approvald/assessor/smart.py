@@ -8,7 +8,7 @@ from approvald.assessor.assessor import Assessor
 from approvald.assessor.key import find_credentials, no_key_notice
 from approvald.config.schema import Config
 from approvald.model.findings import Finding
-from approvald.queue import Answer, Observer, Request
+from approvald.state.queue import Answer, Observer, Request
 
 _DENIALS_KEPT = 1000
 

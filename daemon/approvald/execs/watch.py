@@ -20,14 +20,14 @@ from approvald.execs import births, housekeeping
 from approvald.execs.disks import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.execs.origins import Origin, Origins
 from approvald.execs.trail import parent_argv, seconds_since_ordered, trail
-from approvald.history import Entry
 from approvald.judging import Attempt, Hearing, analyse
 from approvald.model.findings import Finding
 from approvald.policy.decide import Decision, Verdict, decide
 from approvald.policy.grants import was_shown
 from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
-from approvald.sessions import Session
+from approvald.state.log import Entry
+from approvald.state.sessions import Session
 from approvald.undo.ledger import Ledger
 
 _SHORT = 2000  # characters

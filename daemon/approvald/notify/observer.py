@@ -10,7 +10,7 @@ from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.notify.cards import DENY, Card, hardline_card, request_card, write_card, yolo_card
 from approvald.notify.notifier import Notifier
-from approvald.queue import Answer, Observer, Queue, Request, Scope
+from approvald.state.queue import Answer, Observer, Queue, Request, Scope
 
 
 def bus_address() -> str:

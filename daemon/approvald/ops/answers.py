@@ -8,7 +8,7 @@ from approvald.base.errors import UserError
 from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 from approvald.ops.status import overview
-from approvald.queue import Answer, Request, Scope
+from approvald.state.queue import Answer, Request, Scope
 
 # Well within a client's patience.
 _LONGEST_WAIT_SECONDS = 30

@@ -10,7 +10,7 @@ from approvald.base.escaping import escape
 from approvald.daemon import Daemon
 from approvald.judging import Attempt, Hearing
 from approvald.ops.registry import OPS, Call, Op
-from approvald.sessions import Session
+from approvald.state.sessions import Session
 
 
 async def judge(daemon: Daemon, call: Call) -> None:

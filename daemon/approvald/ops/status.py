@@ -5,9 +5,9 @@ from typing import Any
 
 from approvald.base.escaping import escape
 from approvald.daemon import Daemon
-from approvald.history import FILTERS
 from approvald.ops.registry import Call, op
-from approvald.yolo import EVERY_AGENT, describe_yolo, for_session
+from approvald.state.log import FILTERS
+from approvald.state.yolo import EVERY_AGENT, describe_yolo, for_session
 
 
 def overview(daemon: Daemon) -> dict[str, Any]:

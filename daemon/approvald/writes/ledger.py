@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from approvald.store import open_database
+from approvald.state.database import open_database
 from approvald.writes.model import KEEP_DAYS, Change, Content, Kind, State, Step, Version, Write
 
 _MIGRATIONS = (

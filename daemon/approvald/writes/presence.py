@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 
 from approvald.base.processes import running_agents
-from approvald.config.witness import Witness
-from approvald.sessions import Sessions
+from approvald.state.config_author import Witness
+from approvald.state.sessions import Sessions
 
 _GLANCE_EVERY_SECONDS = 0.2
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from approvald.base.masking import mask
-from approvald.history import Entry
+from approvald.state.log import Entry
 from approvald.writes import answers
 from approvald.writes.keeper import Keeper
 from approvald.writes.merge import ConflictError, is_text

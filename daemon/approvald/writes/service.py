@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from approvald.base.errors import UserError
 from approvald.config.schema import Config
-from approvald.store import unusable
+from approvald.state.database import unusable
 from approvald.writes import files
 from approvald.writes.keeper import Keeper, strictest
 from approvald.writes.ledger import Ledger

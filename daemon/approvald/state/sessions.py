@@ -14,11 +14,11 @@ from approvald.base.processes import Process, ancestry, boot_id, describe, since
 from approvald.model.context import Context
 from approvald.model.findings import Finding
 from approvald.policy.grants import Grants
-from approvald.queue import Queue, Request
 from approvald.rules.zones import project_of
-from approvald.store import Store
+from approvald.state.database import Store
+from approvald.state.queue import Queue, Request
+from approvald.state.yolo import EVERY_AGENT, SESSION_KEY, YOLO_KEY, for_session
 from approvald.undo.ledger import Ledger
-from approvald.yolo import EVERY_AGENT, SESSION_KEY, YOLO_KEY, for_session
 
 YOLO_VARIABLES = ("APPROVAL_YOLO", "HERMES_YOLO_MODE")
 RETRY_SECONDS = 600

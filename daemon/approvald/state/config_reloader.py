@@ -7,12 +7,12 @@ from dataclasses import asdict, replace
 from approvald.base.atomic_files import replace_file
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
-from approvald.config.in_force import RECORD_KEY, Record, describe_fault, diff
 from approvald.config.parsing import parse_config, read_config_text
 from approvald.config.schema import Config
-from approvald.config.witness import Witness
-from approvald.queue import Answer, Queue, Request
-from approvald.store import Store
+from approvald.state.config_author import Witness
+from approvald.state.config_in_force import RECORD_KEY, Record, describe_fault, diff
+from approvald.state.database import Store
+from approvald.state.queue import Answer, Queue, Request
 
 # Stands for the changes in a file that cannot be parsed.
 _ANY_CHANGE = "*"

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from approvald.base.errors import UserError
 from approvald.base.masking import Mask, mask
 from approvald.model.findings import Finding
+from approvald.state.views import finding_views, most_telling
 from approvald.undo.stakes import Stakes
-from approvald.views import finding_views, most_telling
 
 Scope = Literal["once", "session", "always"]
 

@@ -11,7 +11,7 @@ from approvald.config.parsing import parse_config, read_config_text
 from approvald.config.schema import Config
 from approvald.policy.decide import Policy
 from approvald.policy.grants import Grants
-from approvald.store import damaged, peek_settings
+from approvald.state.database import damaged, peek_settings
 
 RECORD_KEY = "config"
 

@@ -12,8 +12,8 @@ from approvald.base.escaping import escape_lines
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import steady_time
 from approvald.model.findings import Finding
-from approvald.queue import Answer, Observer, Request
-from approvald.store import Store
+from approvald.state.database import Store
+from approvald.state.queue import Answer, Observer, Request
 
 MAX_COMMAND_CHARACTERS = 8000
 MAX_AGE_SECONDS = 90 * 24 * 3600

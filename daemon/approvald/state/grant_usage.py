@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 
 from approvald.config.schema import Config
-from approvald.store import Store
+from approvald.state.database import Store
 
 _KEY = "grants"
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from approvald.base.inotify import CONTENT, NAMES, FolderWatcher
 from approvald.base.processes import Process, boot_id, marked_processes, running_agents, since_boot
-from approvald.store import Store
+from approvald.state.database import Store
 
 _MARKS_KEY = "marks"
 _EVENT_SECONDS = 1
