@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from approvald.writes import answers
-from approvald.writes.keeper import Keeper
-from approvald.writes.ledger import Ledger
+from approvald.writes.database import Ledger
 from approvald.writes.model import Kind, State
 from approvald.writes.places import Place, known_places
+from approvald.writes.reconciler import Keeper
 
 
 def put(path, data, mode=None):

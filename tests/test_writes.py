@@ -15,7 +15,7 @@ from desktop import Desktop
 from keeping import put, tree
 from machine import BIN, finish, until
 
-from approvald.writes.files import MAX_FILE_BYTES
+from approvald.writes.racy_files import MAX_FILE_BYTES
 
 BOTH_ON = "memory: {write_approval: true}\nskills: {write_approval: true}\n"
 

@@ -7,7 +7,7 @@ import pytest
 from keeping import Keeping, put, tree
 
 from approvald.base.errors import UserError
-from approvald.writes import answers, files, keeper
+from approvald.writes import answers, racy_files, reconciler
 from approvald.writes.model import Kind, State
 from approvald.writes.places import known_places
 
@@ -283,7 +283,7 @@ def test_content_that_a_linked_parent_brings_into_view_is_reported_and_not_delet
 
 def test_what_cannot_be_stored_is_reported_and_left(guard, home):
     memory, pipe = home / ".claude/CLAUDE.md", home / ".claude/skills/build/pipe"
-    os.truncate(memory, files.MAX_FILE_BYTES + 1)
+    os.truncate(memory, racy_files.MAX_FILE_BYTES + 1)
     os.mkfifo(pipe)
     assert guard.settle() == []
     assert guard.keeper.problems == {str(memory): "it is larger than 16 MiB", str(pipe): "it is not a regular file"}

@@ -16,7 +16,7 @@ from approvald.state.log import History
 from approvald.state.queue import Queue
 from approvald.state.sessions import Sessions
 from approvald.undo.snapshots import Store as Snapshots
-from approvald.writes.switch import Writes
+from approvald.writes.feature import Writes
 
 # Threads start as they are needed. It takes this many slow analyses at once to delay a quick one.
 _WORKERS = 64

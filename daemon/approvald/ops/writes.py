@@ -8,8 +8,8 @@ from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 
 if TYPE_CHECKING:
-    from approvald.writes.keeper import Keeper
     from approvald.writes.model import Write
+    from approvald.writes.reconciler import Keeper
 
     Job = Callable[[Keeper, Write], object]
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from approvald.base.errors import UserError
-from approvald.writes import files, hermes
-from approvald.writes.keeper import Keeper
-from approvald.writes.ledger import Ledger
+from approvald.writes import hermes, racy_files
+from approvald.writes.database import Ledger
 from approvald.writes.merge import ConflictError, merge
 from approvald.writes.model import KEEP_DAYS, Change, Content, State, Write, version_of
+from approvald.writes.reconciler import Keeper
 
 
 def find(ledger: Ledger, kind: str, write_id: str) -> Write:
@@ -55,7 +55,7 @@ def current_content(keeper: Keeper, path: str) -> Content | None:
 
 def _read(path: str) -> Content | None:
     try:
-        return files.read(path)
+        return racy_files.read(path)
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}") from None
 
@@ -120,5 +120,5 @@ def _prune(keeper: Keeper, write: Write) -> None:
             folder = os.path.dirname(folder)
     for folder in sorted(unused, reverse=True):
         keeper.steps.sweep(below=folder)
-        with suppress(OSError), files.open_folder(os.path.dirname(folder)) as parent:
-            files.remove_empty_folders(parent, os.path.basename(folder))
+        with suppress(OSError), racy_files.open_folder(os.path.dirname(folder)) as parent:
+            racy_files.remove_empty_folders(parent, os.path.basename(folder))

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 
-from approvald.writes.ledger import Ledger
+from approvald.writes.database import Ledger
 from approvald.writes.merge import ENTRY_SEPARATOR, split_entries
 from approvald.writes.model import Change, Content
-from approvald.writes.survey import ancestry
+from approvald.writes.scan import ancestry
 
 
 def group(changes: Iterable[Change], ledger: Ledger) -> list[list[Change]]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from approvald.writes import files
+from approvald.writes import racy_files
 from approvald.writes.model import Change, Kind, Version
 from approvald.writes.places import HERMES
 
@@ -45,10 +45,12 @@ class Locks(ExitStack):
 def _lock(path: str) -> Iterator[None]:
     """Hermes holds this from before it reads a memory file until it has replaced it."""
     with ExitStack() as stack:
-        with suppress(*files.ABSENT), files.open_folder(os.path.dirname(path)) as folder:
-            lock = stack.enter_context(files.opened(f"{os.path.basename(path)}.lock", os.O_RDONLY | os.O_CREAT, folder))
+        with suppress(*racy_files.ABSENT), racy_files.open_folder(os.path.dirname(path)) as folder:
+            lock = stack.enter_context(
+                racy_files.opened(f"{os.path.basename(path)}.lock", os.O_RDONLY | os.O_CREAT, folder)
+            )
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise files.LockedError("a program holds its lock") from None
+                raise racy_files.LockedError("a program holds its lock") from None
         yield

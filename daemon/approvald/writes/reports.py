@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 from approvald.base.masking import mask
 from approvald.state.log import Entry
 from approvald.writes import answers
-from approvald.writes.keeper import Keeper
 from approvald.writes.merge import ConflictError, is_text
 from approvald.writes.model import KEEP_DAYS, Change, Content, State, Write
+from approvald.writes.reconciler import Keeper
 
 if TYPE_CHECKING:
     from approvald.daemon import Daemon

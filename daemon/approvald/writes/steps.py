@@ -11,9 +11,9 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from approvald.writes import files
+from approvald.writes import racy_files
+from approvald.writes.database import Ledger
 from approvald.writes.hermes import Locks
-from approvald.writes.ledger import Ledger
 from approvald.writes.model import Change, State, Step, version_of
 
 # A program that looked the name up just before the exchange has this long to finish opening the file.
@@ -57,7 +57,7 @@ class Steps:
             try:
                 locks.take(step.change.path, step.kind, step.owner)
                 self._swap(step)
-            except files.BusyError:
+            except racy_files.BusyError:
                 continue
             except OSError as error:
                 failures[step.change.path] = error
@@ -72,7 +72,7 @@ class Steps:
         for step in [step for step in self._waiting.values() if is_due(step.change.path)]:
             try:
                 locks.take(step.change.path, step.kind, step.owner)
-                current = version_of(files.read(step.change.path))
+                current = version_of(racy_files.read(step.change.path))
                 if current == step.change.after:
                     self._finish(step)
                 elif current == step.change.before:
@@ -80,7 +80,7 @@ class Steps:
                     again.append(step)
                 else:
                     self._abandon(step)
-            except files.BusyError:
+            except racy_files.BusyError:
                 continue
             except OSError as error:
                 self._fail(step, error)
@@ -100,14 +100,14 @@ class Steps:
             try:
                 self._collect(step)
                 cleared.append(step)
-            except files.BusyError:
+            except racy_files.BusyError:
                 continue
             except OSError as error:
                 reason = f"a write to it could not be held ({error.strerror}) and lies in {_spare(step)}"
                 self._problems[step.token] = (step.change.path, reason)
         for path in {os.path.dirname(step.change.path) for step in cleared}:
-            with suppress(*files.ABSENT, PermissionError), files.open_folder(path) as folder:
-                files.flush(folder)
+            with suppress(*racy_files.ABSENT, PermissionError), racy_files.open_folder(path) as folder:
+                racy_files.flush(folder)
         for step in cleared:
             del self._swapped[step.token]
             self._problems.pop(step.token, None)
@@ -119,21 +119,21 @@ class Steps:
         spare = os.path.basename(_spare(step))
         content = self._ledger.content(step.change.after)
         if not content:
-            with suppress(*files.ABSENT), files.open_folder(parent) as folder:
-                files.rename(folder, name, spare, files.NO_REPLACE)
+            with suppress(*racy_files.ABSENT), racy_files.open_folder(parent) as folder:
+                racy_files.rename(folder, name, spare, files.NO_REPLACE)
             return
-        with files.open_folder(parent, create=True) as folder:
+        with racy_files.open_folder(parent, create=True) as folder:
             # Under the spare's name, half of our own file would pass for somebody's write.
-            files.create(folder, f"{spare}.new", content)
-            files.rename(folder, f"{spare}.new", spare, files.NO_REPLACE)
+            racy_files.create(folder, f"{spare}.new", content)
+            racy_files.rename(folder, f"{spare}.new", spare, files.NO_REPLACE)
             if not step.change.before and os.path.isdir(step.change.path):
                 self.sweep(below=step.change.path)
-                files.remove_empty_folders(folder, name)
-            files.rename(folder, spare, name, files.EXCHANGE if step.change.before else files.NO_REPLACE)
+                racy_files.remove_empty_folders(folder, name)
+            racy_files.rename(folder, spare, name, files.EXCHANGE if step.change.before else files.NO_REPLACE)
 
     def _collect(self, step: Step) -> None:
-        files.remove(f"{_spare(step)}.new")
-        displaced = files.read(_spare(step))
+        racy_files.remove(f"{_spare(step)}.new")
+        displaced = racy_files.read(_spare(step))
         if not displaced:
             return
         change = step.change
@@ -142,7 +142,7 @@ class Steps:
             raced = Change(change.path, base, self._ledger.keep(displaced))
             self._ledger.add_write(step.kind, step.owner, State.HELD, [raced])
             self._ledger.commit()
-        files.remove(_spare(step))
+        racy_files.remove(_spare(step))
 
     def _finish(self, step: Step) -> None:
         del self._waiting[step.token]
@@ -163,7 +163,7 @@ class Steps:
             reopened = {State.APPROVED: State.HELD, State.REJECTED: State.FOUND}
             self._ledger.set_state(write.id, reopened.get(write.state, write.state))
             # The step goes in the same commit: after a crash it must not apply a write that is held again.
-            with suppress(files.BusyError, OSError):
+            with suppress(racy_files.BusyError, OSError):
                 self._collect(step)
             self._ledger.remove_step(step)
             self._ledger.commit()

@@ -7,16 +7,16 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from approvald.writes import files, hermes
+from approvald.writes import hermes, racy_files
+from approvald.writes.database import Ledger
 from approvald.writes.grouping import group, one_for_each_entry
-from approvald.writes.ledger import Ledger
 from approvald.writes.model import Change, Kind, State, Step
 from approvald.writes.places import Layout, Place
+from approvald.writes.scan import Survey, ancestry
 from approvald.writes.steps import GRACE_SECONDS, Steps
-from approvald.writes.survey import Survey, ancestry
 
 if TYPE_CHECKING:
-    from approvald.writes.watcher import Watcher
+    from approvald.writes.changed_paths import Watcher
 
 # How long a writer may keep a file open, locked or under a temporary name.
 PATIENCE_SECONDS = 5.0
@@ -169,10 +169,10 @@ class Keeper:
 
         return state_of
 
-    def _outwait(self, path: str, error: files.BusyError) -> list[Step]:
+    def _outwait(self, path: str, error: racy_files.BusyError) -> list[Step]:
         """Put the approved content back under a writer that does not finish. Its write is held when it does."""
         place = self.layout.place_of(path)
-        if not place or isinstance(error, files.LockedError):
+        if not place or isinstance(error, racy_files.LockedError):
             self._problems[path] = str(error)
             return []
         del self._postponed[path]

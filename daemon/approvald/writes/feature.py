@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from approvald.daemon import Daemon
-    from approvald.writes.service import Service
+    from approvald.writes.worker import Service
 
 # Each moves an agent's folder. A daemon that systemd started learns them from the agents that it meets.
 _VARIABLES = "HERMES_HOME CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME OPENCODE_CONFIG_DIR XDG_CONFIG_HOME".split()
@@ -47,7 +47,7 @@ class Writes:
     @property
     def service(self) -> "Service":
         if not self._service:
-            from approvald.writes.service import Service
+            from approvald.writes.worker import Service
 
             self._service = Service(self._daemon, self._database)
         return self._service

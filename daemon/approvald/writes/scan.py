@@ -8,15 +8,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from approvald.writes import files
+from approvald.writes import racy_files
+from approvald.writes.database import Ledger
 from approvald.writes.hermes import Locks
-from approvald.writes.ledger import Ledger
 from approvald.writes.model import Change, Content, Version, version_of
 from approvald.writes.places import Layout, Place
 from approvald.writes.steps import SPARE_NAME, Steps
 
 if TYPE_CHECKING:
-    from approvald.writes.watcher import Watcher
+    from approvald.writes.changed_paths import Watcher
 
 MAX_DEPTH = 100
 # Emacs locks a file with a link named `.#FILE`, to USER@HOST.PID:BOOT.
@@ -42,7 +42,7 @@ class Survey:
         self._unmet: dict[str, Version] = {}
         self._unread: set[str] = set()
         self.changes: list[Change] = []
-        self.busy: dict[str, files.BusyError] = {}
+        self.busy: dict[str, racy_files.BusyError] = {}
         self.problems: dict[str, str] = {}
 
     def walk(self, paths: set[str]) -> None:
@@ -50,7 +50,7 @@ class Survey:
         for top in tops:
             self._unmet |= self._ledger.approved(top)
             try:
-                with suppress(*files.ABSENT), files.open_folder(os.path.dirname(top)) as parent:
+                with suppress(*racy_files.ABSENT), racy_files.open_folder(os.path.dirname(top)) as parent:
                     self._visit(parent, top)
             except OSError as error:
                 self._cannot_read(top, error)
@@ -69,7 +69,7 @@ class Survey:
         try:
             mode = os.lstat(name, dir_fd=parent).st_mode
             if stat.S_ISDIR(mode):
-                with files.opened(name, os.O_PATH | os.O_DIRECTORY, parent) as folder:
+                with racy_files.opened(name, os.O_PATH | os.O_DIRECTORY, parent) as folder:
                     self._enter(folder, path)
             elif SPARE_NAME.fullmatch(name) and self._is_spare(parent, path):
                 pass
@@ -77,9 +77,9 @@ class Survey:
                 self._compare(parent, path, place)
             elif stat.S_ISLNK(mode) and self._layout.is_toward(path) and not self._layout.is_fork(path):
                 self.problems[path] = "it is a link, and only the places inside it that `paths` names are guarded"
-        except files.ABSENT:
+        except racy_files.ABSENT:
             pass
-        except files.BusyError as error:
+        except racy_files.BusyError as error:
             self._unread.add(path)
             self.busy[path] = error
         except OSError as error:
@@ -96,7 +96,7 @@ class Survey:
                 if error.errno != errno.EACCES or os.fstat(folder).st_uid == os.getuid():
                     self.problems[path] = str(error.strerror)
         names = self._layout.names_in(path)
-        for name in files.list_names(folder) if names is None else names:
+        for name in racy_files.list_names(folder) if names is None else names:
             if self._layout.concerns(child := os.path.join(path, name)):
                 self._visit(folder, child)
 
@@ -104,7 +104,7 @@ class Survey:
         if self._steps.owns(path):
             return True
         # One that was copied or moved along with its folder can go if its content is stored.
-        content = files.read_in(parent, os.path.basename(path))
+        content = racy_files.read_in(parent, os.path.basename(path))
         if content and self._ledger.has(content.version):
             os.unlink(os.path.basename(path), dir_fd=parent)
             return True
@@ -112,9 +112,9 @@ class Survey:
 
     def _compare(self, parent: int, path: str, place: Place) -> None:
         approved = self._unmet.get(path)
-        content = files.read_in(parent, os.path.basename(path))
+        content = racy_files.read_in(parent, os.path.basename(path))
         if version_of(content) != approved and self._locks.take(path, place.kind, place.owner):
-            content = files.read_in(parent, os.path.basename(path))
+            content = racy_files.read_in(parent, os.path.basename(path))
         if not content or (not approved and _is_emacs_lock(path, content)):
             return
         self._unmet.pop(path, None)
@@ -129,7 +129,7 @@ class Survey:
             try:
                 self._locks.take(path, place.kind, place.owner)
                 self.changes.append(Change(path, approved, None))
-            except files.BusyError as error:
+            except racy_files.BusyError as error:
                 self.busy[path] = error
             except OSError as error:
                 self._cannot_read(path, error)

@@ -14,18 +14,18 @@ from typing import TYPE_CHECKING, TypeVar
 from approvald.base.errors import UserError
 from approvald.config.schema import Config
 from approvald.state.database import unusable
-from approvald.writes import files
-from approvald.writes.keeper import Keeper, strictest
-from approvald.writes.ledger import Ledger
+from approvald.writes import racy_files
+from approvald.writes.database import Ledger
 from approvald.writes.model import Kind, State
 from approvald.writes.places import Layout, Place, known_places
 from approvald.writes.presence import Presence
+from approvald.writes.reconciler import Keeper, strictest
 from approvald.writes.reports import Reports, Standing
 from approvald.writes.steps import GRACE_SECONDS
 
 if TYPE_CHECKING:
     from approvald.daemon import Daemon
-    from approvald.writes.watcher import Watcher
+    from approvald.writes.changed_paths import Watcher
 
 T = TypeVar("T")
 
@@ -75,7 +75,7 @@ class Service:
                 else:
                     places[place] = None
         if places and not self._watcher:
-            from approvald.writes.watcher import Watcher
+            from approvald.writes.changed_paths import Watcher
 
             try:
                 self._watcher = Watcher(paths.home)
@@ -111,7 +111,7 @@ class Service:
         while True:
             try:
                 return await self._run(job)
-            except files.BusyError as error:
+            except racy_files.BusyError as error:
                 if self._loop.time() > deadline:
                     raise UserError(f"the file is in use ({error}); try again") from None
                 await asyncio.sleep(0.05)
