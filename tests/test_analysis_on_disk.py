@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 from judging import verdict
 
-from approvald.execs.disks import CachedDisk, DiskNeeded
+from approvald.judge.fast_disk import CachedDisk, DiskNeeded
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.policy.grants import Grants

@@ -11,8 +11,8 @@ import pytest
 from machine import BIN
 
 from approval_shim.wire import MAX_MESSAGE_BYTES
+from approvald.judge.waiting import MAX_WAITING
 from approvald.shell.walker import MAX_TEXT
-from approvald.waiting import MAX_WAITING
 
 # RLIMIT_AS would also count the address space that each thread reserves.
 CAPS = {resource.RLIMIT_DATA: 600 << 20, resource.RLIMIT_CPU: 30}

@@ -6,11 +6,11 @@ import signal
 from collections.abc import Callable
 
 from approval_shim import wire
+from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.inotify import NAMES, FolderWatcher
 from approvald.base.paths import Paths
-from approvald.daemon import Daemon
 from approvald.ops import load_ops
 from approvald.ops.registry import Call
 from approvald.state.queue import Answer

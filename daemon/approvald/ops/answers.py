@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from typing import Any, cast
 
+from approvald.app import Daemon
 from approvald.base.errors import UserError
-from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 from approvald.ops.status import overview
 from approvald.state.queue import Answer, Request, Scope

@@ -5,8 +5,8 @@ from typing import Any
 
 from jeepney import DBusErrorResponse
 
+from approvald.app import Daemon
 from approvald.assessor.opinion import ModelFailure
-from approvald.daemon import Daemon
 from approvald.notify import bus
 from approvald.notify.observer import bus_address
 from approvald.ops.registry import Call, op

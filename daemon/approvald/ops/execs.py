@@ -12,13 +12,13 @@ from itertools import count, takewhile
 
 from approval_shim import wire
 from approval_shim.mark import mark_of
+from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.processes import Process
-from approvald.daemon import Daemon
-from approvald.execs.watch import Watch
-from approvald.execs.watchlist import watchlist
-from approvald.judging import Attempt
+from approvald.judge.command import Attempt
+from approvald.judge.exec_start import Watch
+from approvald.judge.watchlist import watchlist
 from approvald.ops.judge import read_attempt
 from approvald.ops.registry import OPS, Call, Op
 from approvald.rules.dispatch import INSTALLED

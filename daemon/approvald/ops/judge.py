@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from approval_shim import wire
 from approvald.analysis.in_sandbox import is_agents_own_script
+from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.daemon import Daemon
-from approvald.judging import Attempt, Hearing
+from approvald.judge.command import Attempt, Hearing
 from approvald.ops.registry import OPS, Call, Op
 from approvald.state.sessions import Session
 

@@ -6,12 +6,12 @@ from typing import Any, cast, get_args
 
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
+from approvald.app import Daemon
 from approvald.assessor.key import BASE_URL, KEY
 from approvald.base.errors import UserError
 from approvald.base.processes import Process, describe, since_boot
 from approvald.config.editing import with_mode
 from approvald.config.schema import Mode
-from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 from approvald.ops.status import overview
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from approval_shim.mark import mark_of
 from approval_shim.wire import Message
+from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.daemon import Daemon
 
 T = TypeVar("T")
 

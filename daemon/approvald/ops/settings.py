@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
+from approvald.app import Daemon
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
 from approvald.config.editing import with_setting, without_grant
-from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 from approvald.ops.status import overview
 from approvald.state.config_in_force import diff

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
+from approvald.app import Daemon
 from approvald.base.escaping import escape
-from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 from approvald.state.log import FILTERS
 from approvald.state.yolo import EVERY_AGENT, describe_yolo, for_session

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from approvald.app import Daemon
 from approvald.base.errors import UserError
-from approvald.daemon import Daemon
 from approvald.ops.registry import Call, op
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from approvald.daemon import Daemon
+    from approvald.app import Daemon
     from approvald.writes.worker import Service
 
 # Each moves an agent's folder. A daemon that systemd started learns them from the agents that it meets.

@@ -12,7 +12,7 @@ from approvald.writes.model import KEEP_DAYS, Change, Content, State, Write
 from approvald.writes.reconciler import Keeper
 
 if TYPE_CHECKING:
-    from approvald.daemon import Daemon
+    from approvald.app import Daemon
 
 _TOLD_KEY = "writes.problems"
 _MOST_WARNINGS = 10

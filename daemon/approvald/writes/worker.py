@@ -24,7 +24,7 @@ from approvald.writes.reports import Reports, Standing
 from approvald.writes.steps import GRACE_SECONDS
 
 if TYPE_CHECKING:
-    from approvald.daemon import Daemon
+    from approvald.app import Daemon
     from approvald.writes.changed_paths import Watcher
 
 T = TypeVar("T")

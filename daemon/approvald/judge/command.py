@@ -11,11 +11,12 @@ from approval_shim.backends.enclosure import Enclosure
 from approvald.analysis import in_sandbox
 from approvald.analysis.analysis import Analysis, analyse_argv
 from approvald.analysis.secret_values import SecretValues
+from approvald.app import Daemon
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
-from approvald.daemon import Daemon
+from approvald.judge.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_for_person
 from approvald.model.context import MAX_STEPS, Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
@@ -28,7 +29,6 @@ from approvald.state.sessions import Session
 from approvald.undo.ledger import Ledger
 from approvald.undo.safekeeping import Safekeeping
 from approvald.undo.stakes import BrokenPromiseError, facts_line
-from approvald.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_for_person
 
 T = TypeVar("T")
 

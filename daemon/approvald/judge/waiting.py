@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from approvald.app import Daemon
 from approvald.base.processes import ancestry
 from approvald.config.editing import with_grants
-from approvald.daemon import Daemon
 from approvald.policy.decide import Decision, Verdict
 from approvald.state.queue import Answer, Queue, Request
 from approvald.state.sessions import Session

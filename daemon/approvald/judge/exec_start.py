@@ -14,13 +14,13 @@ from approvald.analysis.analysis import Analysis
 from approvald.analysis.globs import Globs
 from approvald.analysis.in_sandbox import takes_models_code
 from approvald.analysis.secret_values import SecretValues
+from approvald.app import Daemon
 from approvald.base.processes import Process
-from approvald.daemon import Daemon
 from approvald.execs import births, housekeeping
-from approvald.execs.disks import CachedDisk, DiskNeeded, ScriptSkippingDisk
-from approvald.execs.origins import Origin, Origins
-from approvald.execs.trail import parent_argv, seconds_since_ordered, trail
-from approvald.judging import Attempt, Hearing, analyse
+from approvald.judge.ancestry import parent_argv, seconds_since_ordered, trail
+from approvald.judge.command import Attempt, Hearing, analyse
+from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
+from approvald.judge.origins import Origin, Origins
 from approvald.model.findings import Finding
 from approvald.policy.decide import Decision, Verdict, decide
 from approvald.policy.grants import was_shown
