@@ -65,8 +65,8 @@ def _run(paths: Paths, detached: bool) -> None:
     import asyncio
     import logging
 
-    from approvald.garbage import Collector
-    from approvald.server import Server
+    from approvald.server.gc_tuning import Collector
+    from approvald.server.server import Server
 
     def ready() -> None:
         gc.freeze()

@@ -13,8 +13,8 @@ from approvald.base.inotify import NAMES, FolderWatcher
 from approvald.base.paths import Paths
 from approvald.ops import load_ops
 from approvald.ops.registry import Call
+from approvald.server.transport import Peer, Router
 from approvald.state.queue import Answer
-from approvald.transport import Peer, Router
 
 
 class Server:

@@ -1,0 +1,1 @@
+"""The socket, and the loop that serves it."""
