@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.backends.host_git import is_run_by_git
 from approval_shim.invocation import parse_invocation
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.analysis.analysis import Analysis
 from approvald.model.context import Context
 from approvald.model.disk import Disk

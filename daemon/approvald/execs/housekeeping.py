@@ -5,7 +5,7 @@ import re
 import shlex
 import stat
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.analysis.analysis import Analysis
 from approvald.execs import births
 from approvald.facts.patterns import may_overlap

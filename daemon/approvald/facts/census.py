@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.facts import output
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline, OutOfTimeError

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.analysis.analysis import Analysis
 from approvald.facts.census import Census
 from approvald.facts.commits import Commits

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.globs import Globs

@@ -6,7 +6,7 @@ The workspace, any other shared folder and the network are outside. So is every 
 import re
 
 from approval_shim.backends.enclosure import Enclosure
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.analysis.in_sandbox import SandboxDisk
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import has_glob, is_known

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.model.findings import Rule, Tier
 from approvald.model.values import SECRET, has_glob, is_vague
 from approvald.rules import path_names

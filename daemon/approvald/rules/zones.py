@@ -8,7 +8,7 @@ from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import NAME, has_glob, is_known, is_vague

@@ -7,7 +7,7 @@ import subprocess
 from approval_shim.backends import host_python
 from approval_shim.backends.plan import Launch, Mount, Plan, find_engine
 from approval_shim.backends.workspace import local_mounts
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 
 # Listed, not masked: /run, /var and other disks hold sockets and data that a read-only mount would leave open.
 _SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /nix/store /gnu/store /snap /var/lib/dpkg".split()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from approval_shim.backends.plan import Mount
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 
 # The host's git runs what these name.
 _RUN_BY_GIT = ("hooks", "config", "config.worktree", "commondir")

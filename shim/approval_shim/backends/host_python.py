@@ -7,7 +7,7 @@ import sys
 import sysconfig
 
 from approval_shim.backends.plan import Mount, Plan, python_arguments
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 
 _INSIDE = "/.approvald"
 

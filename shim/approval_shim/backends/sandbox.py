@@ -15,7 +15,7 @@ from approval_shim.backends import frames, host_git, workspace
 from approval_shim.backends.agent_files import AgentFiles
 from approval_shim.backends.mirror import Mirror
 from approval_shim.backends.plan import BackendError, Launch, Plan
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 
 _SENT_INSIDE = ("frames", "job", "mirror", "runner")
 _START_SECONDS = 900  # a cloud may have an image to build

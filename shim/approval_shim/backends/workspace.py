@@ -7,7 +7,7 @@ from pathlib import Path
 
 from approval_shim.backends.host_git import git_mounts
 from approval_shim.backends.plan import BackendError, Mount, Plan
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 
 
 def find_workspace(cwd: str, home: str) -> str:

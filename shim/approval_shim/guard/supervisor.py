@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from approval_shim import kernel, wire
 from approval_shim.guard import front, holds
-from approval_shim.guard.case import Case
+from approval_shim.guard.held_program import Case
 from approval_shim.guard.holds import CallHold, Hold, TraceHold
 from approval_shim.guard.link import Link
 from approval_shim.guard.program import Caller, Program, started_program

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.model.values import UNKNOWN
 from approvald.rules import path_names
 from approvald.rules.file_effects import Write, deletes, holds_credentials, reads, sends, writes

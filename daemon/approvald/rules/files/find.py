@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.model.values import NAME, UNKNOWN
 from approvald.rules import path_names
 from approvald.rules.file_effects import Write, deletes, writes

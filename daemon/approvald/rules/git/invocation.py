@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from approval_shim.nesting import is_within
+from approval_shim.paths import is_within
 from approvald.model.disk import Disk
 from approvald.model.values import is_known
 from approvald.rules.options import Options
