@@ -373,7 +373,7 @@ stakes.save("") if action == "save" else restore(world.store)
 
 def killed(directory, action, calls):
     argv = [sys.executable, "-c", DYING, directory, action, str(calls)]
-    status = subprocess.run(argv, cwd=Path(__file__).parent).returncode
+    status = subprocess.run(argv, cwd=Path(__file__).parents[1] / "support").returncode
     assert status in (0, -signal.SIGKILL)
     return status != 0
 
@@ -447,6 +447,6 @@ def test_old_snapshots_expire(world, monkeypatch):
     world.shell("echo x > a")
     world.run("rm a")
     later = time.time() + 8 * 86400
-    monkeypatch.setattr("approvald.undo.store.steady_time", lambda: later)
+    monkeypatch.setattr("approvald.undo.snapshots.steady_time", lambda: later)
     world.store.prune()
     assert os.listdir(world.store.directory) == ["lock"]

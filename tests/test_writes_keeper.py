@@ -202,7 +202,7 @@ def test_an_open_file_is_not_captured_until_it_is_closed(guard, home):
 
 
 def test_a_writer_that_never_finishes_does_not_keep_its_write_in_place(guard, home, monkeypatch):
-    monkeypatch.setattr(keeper, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(reconciler, "PATIENCE_SECONDS", -1)
     memory = home / ".claude/CLAUDE.md"
     with open(memory, "a", buffering=1) as file:
         file.write("two\n")
@@ -214,7 +214,7 @@ def test_a_writer_that_never_finishes_does_not_keep_its_write_in_place(guard, ho
 
 def test_hermes_lock_is_waited_for_and_reported(guard, home, monkeypatch):
     memory = home / ".hermes/memories/MEMORY.md"
-    monkeypatch.setattr(keeper, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(reconciler, "PATIENCE_SECONDS", -1)
     with open(f"{memory}.lock", "a+") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         put(memory, "new")
@@ -226,7 +226,7 @@ def test_hermes_lock_is_waited_for_and_reported(guard, home, monkeypatch):
 def test_a_temporary_file_gets_time_to_be_renamed_but_cannot_stay(guard, home, monkeypatch):
     temporary = put(home / ".hermes/skills/a/.SKILL.md.tmp.x1y2z3", "x")
     assert (guard.settle(), temporary.exists()) == ([], True)
-    monkeypatch.setattr(keeper, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(reconciler, "PATIENCE_SECONDS", 0)
     assert (len(guard.settle()), temporary.exists(), guard.keeper.delay) == (1, False, None)
 
 
@@ -298,7 +298,7 @@ def test_a_write_that_cannot_be_taken_back_is_reported_and_never_taken_for_the_p
 
     memory = put(home / ".claude/CLAUDE.md", "agent\n")
     with monkeypatch.context() as patch:
-        patch.setattr(files, "create", disk_full)
+        patch.setattr(racy_files, "create", disk_full)
         [write] = guard.settle()
         assert guard.settle(State.ACCEPTED) == [write]
         assert "No space left" in guard.keeper.problems[str(memory)]

@@ -120,16 +120,16 @@ class Steps:
         content = self._ledger.content(step.change.after)
         if not content:
             with suppress(*racy_files.ABSENT), racy_files.open_folder(parent) as folder:
-                racy_files.rename(folder, name, spare, files.NO_REPLACE)
+                racy_files.rename(folder, name, spare, racy_files.NO_REPLACE)
             return
         with racy_files.open_folder(parent, create=True) as folder:
             # Under the spare's name, half of our own file would pass for somebody's write.
             racy_files.create(folder, f"{spare}.new", content)
-            racy_files.rename(folder, f"{spare}.new", spare, files.NO_REPLACE)
+            racy_files.rename(folder, f"{spare}.new", spare, racy_files.NO_REPLACE)
             if not step.change.before and os.path.isdir(step.change.path):
                 self.sweep(below=step.change.path)
                 racy_files.remove_empty_folders(folder, name)
-            racy_files.rename(folder, spare, name, files.EXCHANGE if step.change.before else files.NO_REPLACE)
+            racy_files.rename(folder, spare, name, racy_files.EXCHANGE if step.change.before else racy_files.NO_REPLACE)
 
     def _collect(self, step: Step) -> None:
         racy_files.remove(f"{_spare(step)}.new")

@@ -37,7 +37,7 @@ def _start_keeper(plan: Plan, agent: int) -> Enclosure:
     watch = kernel.pidfd_open(agent)
     try:
         keeper = subprocess.run(
-            [sys.executable, "-P", "-Xutf8", "-m", "approval_shim.backends.keeper"],
+            [sys.executable, "-P", "-Xutf8", "-m", "approval_shim.backends.owner"],
             input=pickle.dumps((plan, watch)),
             capture_output=True,
             cwd="/",
