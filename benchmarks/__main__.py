@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 import sys
 
-from tests.machine import throwaway_machine
+from tests.support.machine import throwaway_machine
 
 import benchmarks
 

@@ -2,8 +2,8 @@
 
 import itertools
 
-from tests.machine import Machine
-from tests.model_server import ModelServer
+from tests.support.machine import Machine
+from tests.support.model_server import ModelServer
 
 from benchmarks.timing import compare, program
 

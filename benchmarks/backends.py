@@ -12,7 +12,7 @@ import timeit
 from pathlib import Path
 from typing import Any
 
-from tests.machine import BIN, Machine
+from tests.support.machine import BIN, Machine
 
 from benchmarks.timing import Action, program, report
 
@@ -22,7 +22,8 @@ _BULK_MB = 200
 
 
 def measure(machine: Machine) -> None:
-    sys.path.append(str(Path(__file__).parent.parent / "tests"))  # its helpers import each other as pytest finds them
+    tests = Path(__file__).parent.parent / "tests"
+    sys.path += [str(tests), str(tests / "support")]  # their helpers import each other as pytest finds them
     engines = importlib.import_module("backends.engines")
     machine.env["PATH"] = f"{BIN}:{os.environ['PATH']}"
     machine.ctl("daemon", "start")

@@ -1,6 +1,6 @@
 """How long a person waits for approvalctl."""
 
-from tests.machine import BIN, Machine
+from tests.support.machine import BIN, Machine
 
 from benchmarks.timing import compare, program
 

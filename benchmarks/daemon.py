@@ -5,7 +5,7 @@ import sqlite3
 import time
 
 import psutil
-from tests.machine import BIN, Machine, until
+from tests.support.machine import BIN, Machine, until
 
 from approval_shim.wire import Message, pack_list
 from benchmarks.timing import compare, program, report

@@ -9,7 +9,7 @@ import shutil
 import statistics
 from pathlib import Path
 
-from tests.machine import Machine
+from tests.support.machine import Machine
 
 from benchmarks.timing import compare, floor_seconds, program, report
 

@@ -7,8 +7,8 @@ import sys
 import time
 
 import psutil
-from tests.machine import BIN, Machine
-from tests.sample_builds import lay_out
+from tests.support.machine import BIN, Machine
+from tests.support.sample_builds import lay_out
 
 from benchmarks.timing import Action, compare, report
 

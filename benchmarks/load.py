@@ -4,7 +4,7 @@ import statistics
 import subprocess
 import sys
 
-from tests.machine import BIN, Machine, until
+from tests.support.machine import BIN, Machine, until
 
 from benchmarks.timing import report
 

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from tests.machine import Machine
+from tests.support.machine import Machine
 
 Action = Callable[[], object]
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from tests.machine import Machine
+from tests.support.machine import Machine
 
 from approvald.analysis.analysis import analyse_text
 from approvald.config.schema import Undo

@@ -1,6 +1,6 @@
 """What the wrapper shell adds to a command."""
 
-from tests.machine import Machine
+from tests.support.machine import Machine
 
 from benchmarks.timing import compare, program
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import psutil
-from tests.keeping import put
-from tests.machine import BIN, Machine, until
+from tests.support.keeping import put
+from tests.support.machine import BIN, Machine, until
 
 from benchmarks.timing import Action, report
 

@@ -5,7 +5,7 @@ import subprocess
 import textwrap
 
 import click
-from tests.machine import finish, throwaway_machine
+from tests.support.machine import finish, throwaway_machine
 
 
 def narrate(text: str) -> None:

@@ -7,18 +7,17 @@ from machine import throwaway_machine
 
 # The programs that tests drive, by a part of their ids. Outside CI, a machine without them skips those tests.
 PROGRAMS = {
-    "test_exec_guard": "make",
+    "tests/guard/": "make",
     "32_bit": "cc",
     "busybox_as_sh": "busybox",
     "sudo_is_refused": "bwrap",
     "traced_or_sandboxed": "bwrap strace",
     "a_build_asks_nothing": "autoreconf cc cmake git npm",
-    "test_exec_guard_housekeeping.py": "git",
-    "test_facts.py": "git",
-    "test_undo": "git",
-    "test_undo_end_to_end.py": "make",
-    "test_rules_git.py": "git",
-    "test_notifications.py": "dbus-daemon dunst Xvfb",
+    "guard/test_housekeeping.py": "git",
+    "tests/facts/": "git",
+    "tests/undo/": "git make",
+    "rules/test_git.py": "git",
+    "notify/test_desktop.py": "dbus-daemon dunst Xvfb",
     "raises_a_notification": "dbus-daemon dunst Xvfb",
     "test_service.py": "systemd-analyze",
     "waiting_ids_are_completed": "fish zsh",
@@ -41,6 +40,7 @@ def machine():
 
 def pytest_runtest_setup(item):
     needed = [program for part, programs in PROGRAMS.items() if part in item.nodeid for program in programs.split()]
+    needed += [program for marker in item.iter_markers("needs") for program in marker.args]
     missing = [program for program in needed if not shutil.which(program)]
     if missing and not os.environ.get("CI"):
         pytest.skip(f"needs {', '.join(missing)}, which .ci/run installs")

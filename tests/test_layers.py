@@ -26,7 +26,7 @@ def imported_by(path):
         ("daemon", {"approvalctl"}),
         ("daemon/approvald/shell", {"approvald.rules", *OUTSIDE_WORLD}),
         ("daemon/approvald/rules", OUTSIDE_WORLD),
-        ("daemon/approvald/policy.py", OUTSIDE_WORLD),
+        ("daemon/approvald/policy", OUTSIDE_WORLD),
     ],
 )
 def test_imports(path, forbidden):
