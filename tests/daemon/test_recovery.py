@@ -251,7 +251,11 @@ def test_an_entry_with_a_wrong_date_takes_no_other_with_it(machine):
 
 
 def test_a_log_past_its_size_loses_its_oldest_entries(machine):
-    run_daemon(machine, "-c", "from approvald import history, main; history.MAX_DATABASE_BYTES = 1 << 20; main.main()")
+    run_daemon(
+        machine,
+        "-c",
+        "from approvald import main; from approvald.state import log; log.MAX_DATABASE_BYTES = 1 << 20; main.main()",
+    )
     with database(machine) as db:
         add_entries(db, [time.time()] * 60_000)
         machine.shell("true")

@@ -7,8 +7,8 @@ always judged, and a wrapper that does anything but housekeeping is not taken fo
 import re
 from collections.abc import Iterable, Sequence
 
+from approval_shim.words import words
 from approvald.model.values import NAME
-from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 from approvald.shell.builtins import BUILTINS
 from approvald.shell.command import Command

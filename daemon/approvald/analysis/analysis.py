@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from approval_shim.invocation import parse_invocation
+from approval_shim.words import words
 from approvald import rules
 from approvald.analysis import agent_wrappers
 from approvald.analysis.globs import Globs
@@ -15,7 +16,6 @@ from approvald.model.disk import Disk
 from approvald.model.findings import Finding
 from approvald.model.values import UNKNOWN
 from approvald.rules.dispatch import Dispatcher
-from approvald.rules.options import words
 from approvald.rules.registry import HANDLERS
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command

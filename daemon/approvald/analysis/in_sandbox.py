@@ -5,18 +5,18 @@ import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from approval_shim import path_names
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.backends.host_git import is_run_by_git
 from approval_shim.invocation import parse_invocation
 from approval_shim.paths import is_within
+from approval_shim.words import words
 from approvald.analysis.analysis import Analysis
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import has_glob
-from approvald.rules import path_names
 from approvald.rules.file_effects import EDIT_STARTUP, Deleted, Written, deletes
 from approvald.rules.git.losses import Loss
-from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 
 _HERMES_CODE_TOOL = re.compile(r".*/hermes_sandbox_[^/]*/script\.py")

@@ -5,7 +5,9 @@ import re
 import shlex
 import stat
 
+from approval_shim.path_names import TEMP
 from approval_shim.paths import is_within
+from approval_shim.words import words
 from approvald.analysis.analysis import Analysis
 from approvald.execs import births
 from approvald.facts.patterns import may_overlap
@@ -13,8 +15,7 @@ from approvald.model.findings import Finding, Tier
 from approvald.model.values import as_pattern, is_known, is_vague
 from approvald.rules.code import OPAQUE, UNREADABLE
 from approvald.rules.file_effects import READ_CREDENTIALS, Write, Written
-from approvald.rules.options import Options, words
-from approvald.rules.path_names import TEMP
+from approvald.rules.options import Options
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
 

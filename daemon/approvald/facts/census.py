@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
+from approval_shim import path_names
 from approval_shim.paths import is_within
 from approvald.facts import output
 from approvald.facts.damage import Damage
@@ -15,7 +16,6 @@ from approvald.facts.repository import GitError, Repository
 from approvald.facts.tracking import Tracked, Tracker
 from approvald.facts.walking import walk
 from approvald.model.context import Context
-from approvald.rules import path_names
 from approvald.rules.zones import project_of
 
 # More than these in one output directory were cloned by a package manager.

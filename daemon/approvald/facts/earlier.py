@@ -3,12 +3,12 @@
 from functools import cached_property
 from itertools import takewhile
 
+from approval_shim.words import words
 from approvald.analysis.analysis import Analysis
 from approvald.facts.patterns import may_overlap
 from approvald.rules.file_effects import Deleted, Written
 from approvald.rules.files.readers import INERT
 from approvald.rules.git.invocation import Git
-from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 from approvald.rules.zones import Location
 from approvald.shell.builtins import BUILTINS

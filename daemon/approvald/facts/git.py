@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from approval_shim.path_names import is_generated
 from approval_shim.paths import is_within
 from approvald.analysis.analysis import Analysis
 from approvald.facts.census import Census
@@ -19,7 +20,6 @@ from approvald.facts.tracking import Tracker
 from approvald.model.values import is_known
 from approvald.rules.git.local import DROP_REF
 from approvald.rules.git.losses import Head, Kind, Loss
-from approvald.rules.path_names import is_generated
 from approvald.rules.zones import Zone, is_secret_name
 
 _MERGE_STATE = "MERGE_HEAD MERGE_MSG MERGE_MODE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD".split()

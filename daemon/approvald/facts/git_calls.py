@@ -1,8 +1,8 @@
 """What an earlier git command in a line could change about the loss of a later one."""
 
+from approval_shim.words import words
 from approvald.rules.git.invocation import Git
 from approvald.rules.git.losses import Head, Kind, Loss
-from approvald.rules.options import words
 
 READ_ONLY = words(
     "status log diff show rev-parse rev-list ls-files ls-tree ls-remote cat-file grep blame describe shortlog "

@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Iterable
 
+from approval_shim import path_names
+from approval_shim.words import words
 from approvald.model.disk import Disk
-from approvald.rules import path_names
 from approvald.rules.files.readers import is_settings_file
-from approvald.rules.options import words
 from approvald.rules.zones import is_secret_name
 
 ARTIFACTS = tuple(

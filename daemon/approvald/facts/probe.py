@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from approval_shim.path_names import lies_in_generated
 from approvald.analysis.analysis import Analysis
 from approvald.facts.alarms import HIDDEN_EDIT, UNSAVED, UNSEEN, WORK_IN_OUTPUT
 from approvald.facts.damage import Damage
@@ -17,7 +18,6 @@ from approvald.model.findings import Finding, Rule
 from approvald.model.values import has_glob, is_known
 from approvald.rules.file_effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
 from approvald.rules.git.losses import Kind, Loss
-from approvald.rules.path_names import lies_in_generated
 
 PROBE_SECONDS = 0.85
 _GRACE_SECONDS = 0.05

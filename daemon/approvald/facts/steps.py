@@ -3,16 +3,16 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
+from approval_shim import path_names
+from approval_shim.words import words
 from approvald.analysis.analysis import Analysis
 from approvald.facts import output
 from approvald.model.findings import Finding
 from approvald.model.values import is_known, is_vague
-from approvald.rules import path_names
 from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, Write, Written
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss
-from approvald.rules.options import words
 from approvald.rules.zones import Zone
 from approvald.shell.command import Command
 

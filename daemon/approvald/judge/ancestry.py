@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.kernel import read_whole
 from approval_shim.mark import mark_of
+from approval_shim.words import words
 from approvald.base.processes import ancestry, since_boot
-from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 
 _MOST_STEPS = 12

@@ -9,6 +9,7 @@ from dataclasses import replace
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
 from approval_shim.paths import is_within
+from approval_shim.words import words
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.globs import Globs
@@ -24,7 +25,6 @@ from approvald.judge.origins import Origin, Origins
 from approvald.model.findings import Finding
 from approvald.policy.decide import Decision, Verdict, decide
 from approvald.policy.grants import was_shown
-from approvald.rules.options import words
 from approvald.rules.shells import SHELLS
 from approvald.state.log import Entry
 from approvald.state.sessions import Session

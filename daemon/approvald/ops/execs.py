@@ -12,6 +12,7 @@ from itertools import count, takewhile
 
 from approval_shim import wire
 from approval_shim.mark import mark_of
+from approval_shim.words import words
 from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
@@ -22,7 +23,6 @@ from approvald.judge.watchlist import watchlist
 from approvald.ops.judge import read_attempt
 from approvald.ops.registry import OPS, Call, Op
 from approvald.rules.dispatch import INSTALLED
-from approvald.rules.options import words
 from approvald.rules.registry import HANDLERS
 from approvald.rules.shells import SHELLS
 

@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 from fnmatch import filter as names_matching
 
+from approval_shim.words import words
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
 from approvald.rules import code
 from approvald.rules.file_effects import Write, reads, sends, writes
 from approvald.rules.files.network import connects_by_redirect
 from approvald.rules.files.readers import INERT
-from approvald.rules.options import words
 from approvald.rules.registry import HANDLERS, HANDLERS_DESPITE_HELP, Handler
 from approvald.rules.services.fallback import unknown_tool
 from approvald.rules.shells import SHELLS, run_file

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from approval_shim import path_names
 from approval_shim.paths import is_within
 from approvald.model.findings import Rule, Tier
 from approvald.model.values import SECRET, has_glob, is_vague
-from approvald.rules import path_names
 from approvald.rules.registry import rule
 from approvald.rules.zones import Location, Zone, in_home, is_secret_name, locate, whole_of
 from approvald.shell.command import Command

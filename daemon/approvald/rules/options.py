@@ -1,12 +1,8 @@
 """Splits a command's arguments into options and operands, as getopt would."""
 
 from collections.abc import Sequence
-from functools import cache
 
-
-@cache
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+from approval_shim.words import words
 
 
 class Options:

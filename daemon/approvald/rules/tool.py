@@ -17,9 +17,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from approval_shim.words import words
 from approvald.model.findings import Rule
 from approvald.model.values import UNKNOWN, has_glob, is_known
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, UNKNOWN_SUBCOMMAND, WITHDRAW

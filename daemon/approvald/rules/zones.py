@@ -8,11 +8,11 @@ from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from approval_shim import path_names
 from approval_shim.paths import is_within
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import NAME, has_glob, is_known, is_vague
-from approvald.rules import path_names
 from approvald.shell.command import Command
 
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from approval_shim import path_names
 from approvald.facts import output
 from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.patterns import outermost, status_of
 from approvald.facts.walking import walk
-from approvald.rules import path_names
 from approvald.undo import archive
 from approvald.undo.archive import Found, TooLargeError
 

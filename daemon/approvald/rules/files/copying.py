@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from approval_shim import path_names
 from approval_shim.paths import is_within
 from approvald.model.values import UNKNOWN
-from approvald.rules import path_names
 from approvald.rules.file_effects import Write, deletes, holds_credentials, reads, sends, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule

@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 
+from approval_shim import path_names
 from approval_shim.paths import is_within
+from approval_shim.words import words
 from approvald.model.values import NAME, UNKNOWN
-from approvald.rules import path_names
 from approvald.rules.file_effects import Write, deletes, writes
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate, project_of
 from approvald.shell.command import Command

@@ -3,9 +3,10 @@
 import posixpath
 import re
 
+from approval_shim.words import words
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, is_known
 from approvald.rules.file_effects import SEND_CREDENTIALS, Write, reads, sends, writes
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command

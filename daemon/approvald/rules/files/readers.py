@@ -7,10 +7,11 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from approval_shim import path_names
+from approval_shim.words import words
 from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
-from approvald.rules import path_names
 from approvald.rules.file_effects import READ_CREDENTIALS, Write, holds_credentials, reads, writes
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.shell.command import Command
 from approvald.shell.printing import echo, printf

@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
+from approval_shim.words import words
 from approvald.model.values import is_known
 from approvald.rules import file_effects
 from approvald.rules.git.invocation import Flags, Git
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import rule
 
 PLANT = rule(

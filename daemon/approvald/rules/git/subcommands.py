@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from approval_shim.words import words
 from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.git.invocation import Flags, Git
 from approvald.rules.git.losses import Head, Kind, Loss
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 
 _REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG_GLOBAL")
 _NO_SOONER_THAN_USUAL = re.compile(r"never|false|(?:(?:[2-9]|[1-9]\d+)[. ]weeks|[1-9]\d*[. ](?:month|year)s?)[. ]ago")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from approval_shim import path_names
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, derived_from, is_known
-from approvald.rules import path_names
 from approvald.rules.languages.dialects import AWK, JAVASCRIPT, PERL, RUBY, Call, Dialect
 from approvald.rules.languages.expressions import Evaluator, Tokens, is_symbol, split_at, until_end
 from approvald.rules.languages.program import FORK_BOMB, Program

@@ -3,8 +3,8 @@
 import re
 import shlex
 
+from approval_shim import path_names
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN
-from approvald.rules import path_names
 from approvald.rules.languages.program import Program
 from approvald.rules.languages.python_values import PathText, Value, items, text
 from approvald.rules.system.guard import CONTROL

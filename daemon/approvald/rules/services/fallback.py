@@ -3,10 +3,11 @@
 import re
 from itertools import pairwise
 
+from approval_shim.words import words
 from approvald.model.findings import Tier
 from approvald.model.values import UNKNOWN
 from approvald.rules.file_effects import reads
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import rule
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE, PUBLISH

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from approval_shim.words import words
 from approvald.model.findings import Rule
 from approvald.model.values import UNKNOWN, is_known
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE, REVEAL, UNREAD_STATEMENTS

@@ -3,8 +3,9 @@
 import json
 import re
 
+from approval_shim.words import words
 from approvald.model.values import UNKNOWN
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.infrastructure import APPLY

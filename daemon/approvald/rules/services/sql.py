@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cache
 
+from approval_shim.words import words
 from approvald.model.findings import Rule, Tier
 from approvald.model.values import NAME, is_known
-from approvald.rules.options import words
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import UNREAD_STATEMENTS
 from approvald.rules.services.targets import SCOPE

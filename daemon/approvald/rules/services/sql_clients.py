@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from approval_shim.words import words
 from approvald.model.values import UNKNOWN
 from approvald.rules.file_effects import Write, reads, writes
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE, UNREAD_STATEMENTS

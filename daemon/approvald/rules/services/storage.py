@@ -1,7 +1,8 @@
 """Object stores and backups."""
 
+from approval_shim.words import words
 from approvald.rules.file_effects import sends
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.kinds import DELETE, DISRUPT, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.targets import SCOPE

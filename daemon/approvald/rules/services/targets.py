@@ -8,8 +8,8 @@ import string
 from collections.abc import Container, Sequence
 from itertools import pairwise
 
+from approval_shim.words import words
 from approvald.model.values import UNKNOWN
-from approvald.rules.options import words
 from approvald.shell.command import Command
 
 SCOPE = "{}"

@@ -2,8 +2,9 @@
 
 import re
 
+from approval_shim.words import words
 from approvald.model.findings import Rule
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.fallback import DESTRUCTIVE_VERB, erases_database

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Sequence
 from itertools import pairwise
 
+from approval_shim.words import words
 from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN
-from approvald.rules.options import words
 
 # These mean a loss whatever the tool is.
 DESTROYING = words(

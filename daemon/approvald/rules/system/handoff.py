@@ -3,9 +3,10 @@
 import re
 from itertools import groupby
 
+from approval_shim.words import words
 from approvald.model.values import UNKNOWN
 from approvald.rules.code import runs_foreign_code
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.system.guard import CONTROL, STOP_GUARD
 from approvald.rules.system.power import SHUTDOWN

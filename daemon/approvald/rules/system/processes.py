@@ -2,10 +2,11 @@
 
 import re
 
+from approval_shim.words import words
 from approvald.model.findings import Tier
 from approvald.model.values import NAME, UNKNOWN, is_known
 from approvald.rules.file_effects import reads
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.system.guard import STOP_GUARD
 from approvald.shell.command import Command

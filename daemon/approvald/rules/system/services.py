@@ -2,8 +2,9 @@
 
 import re
 
+from approval_shim.words import words
 from approvald.model.findings import Tier
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled
 from approvald.rules.system.guard import STOP_GUARD

@@ -3,10 +3,11 @@
 import re
 import shlex
 
+from approval_shim.words import words
 from approvald.model.values import DECODED, DOWNLOADED, SECRET, UNKNOWN
 from approvald.rules.code import runs_as_shell_code, runs_foreign_code
 from approvald.rules.file_effects import Write, writes
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command, Place
 

@@ -2,9 +2,10 @@
 
 import re
 
+from approval_shim.words import words
 from approvald.model.values import NAME, SECRET
 from approvald.rules.file_effects import holds_credentials
-from approvald.rules.options import Options, words
+from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.shell.command import Command, Place
 

@@ -5,7 +5,8 @@ import posixpath
 import re
 import shlex
 
-from approvald.rules.options import Options, words
+from approval_shim.words import words
+from approvald.rules.options import Options
 from approvald.rules.registry import HANDLERS, handles
 from approvald.shell.command import Command
 

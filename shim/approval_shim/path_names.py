@@ -2,7 +2,7 @@
 
 import re
 
-from approvald.rules.options import words
+from approval_shim.words import words
 
 SYSTEM = words(
     "bin boot dev etc lib lib32 lib64 libx32 nix opt proc run sbin snap srv sys usr var "
