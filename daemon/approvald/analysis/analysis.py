@@ -60,12 +60,12 @@ class Analysis:
     @property
     def commands(self) -> list[Command]:
         """Every simple command that would run, at each layer of unwrapping."""
-        return self._walker.commands
+        return self._walker.line.commands
 
     @property
     def effects(self) -> list[tuple[Command, object, Finding | None]]:
         """Each change to files, in order, with the command that makes it and the finding that it raised, if any."""
-        return self._walker.effects
+        return self._walker.line.effects
 
     @property
     def shown(self) -> str:
@@ -77,7 +77,7 @@ class Analysis:
 
     @cached_property
     def _model_command(self) -> str | None:
-        return agent_wrappers.model_command(self._walker.texts)
+        return agent_wrappers.model_command(self._walker.line.texts)
 
     def _is_all_there_is(self, inner: str) -> bool:
         others = (c for c in self.commands if not (c.script or agent_wrappers.is_housekeeping(c)))
@@ -98,7 +98,7 @@ class Analysis:
         yield self._text if inner is None else inner
         for command in filter(counts, self.commands[self._is_shells_text :]):
             yield from spellings(command, programs)
-        for stages in self._walker.pipelines:
+        for stages in self._walker.line.pipelines:
             if any(map(counts, stages)):
                 yield " | ".join(" ".join((stage.name, *stage.args)) for stage in stages)
 

@@ -91,7 +91,7 @@ def _count_moves_inward_as_deletes(enclosure: Enclosure, analysis: Analysis) -> 
     for command, effect, finding in effects:
         analysis.effects.append((command, effect, finding))
         if isinstance(effect, Written) and not command.place and not is_shared(effect.location.path):
-            moves = command.walker.moves
+            moves = command.line.moves
             origin = moves.get(effect.location.path, "")
             comes_back = any(source == origin and is_shared(landing) for landing, source in moves.items())
             if is_shared(origin) and not comes_back:

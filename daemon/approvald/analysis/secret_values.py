@@ -53,8 +53,8 @@ class SecretValues:
 
     def _variables(self) -> Iterator[tuple[str, str]]:
         for command in self._analysis.commands[:1]:
-            yield from command.walker.host_context.env.items()
-            for text in command.walker.texts if self._analysis.findings else ():
+            yield from command.line.context.env.items()
+            for text in command.line.texts if self._analysis.findings else ():
                 yield from _ASSIGNMENT.findall(text)
 
     def _expansions(self) -> Iterator[tuple[str, str]]:
@@ -62,7 +62,7 @@ class SecretValues:
         found = {
             displayed(value.strip()): label
             for command in self._analysis.commands[:1]
-            for part, value in command.walker.expander.expansions
+            for part, value in command.line.expansions
             if (label := _label(part)) and 0 < len(value) <= _LONGEST_VALUE and any(map(is_known, value.strip()))
         }
         return islice(found.items(), _MOST_VALUES)
@@ -84,7 +84,7 @@ class SecretValues:
 
     @cached_property
     def _open_text(self) -> str:
-        return f"{mask(self._analysis.shown)}\n{self._analysis.commands[0].walker.host_context.cwd}"
+        return f"{mask(self._analysis.shown)}\n{self._analysis.commands[0].line.context.cwd}"
 
     @cached_property
     def _expanded_text(self) -> str:

@@ -29,7 +29,7 @@ _FOREIGN_GLOB = re.compile(r"[(^]")  # extglob, and zsh's own
 
 
 def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damage: Damage, tracker: Tracker) -> None:
-    context, earlier = step.command.walker.context, Earlier(analysis, step.command, step.index)
+    context, earlier = step.command.context, Earlier(analysis, step.command, step.index)
     deadline = tracker.deadline
     if step.finding is None and isinstance(effect, Written):
         probe_edit(step, effect, earlier, damage, deadline)
@@ -97,7 +97,7 @@ def _allow_for_git(earlier: Earlier, target: str, home: str, damage: Damage) -> 
 
 def _add_origins(command: Command, landing: str, damage: Damage, deadline: Deadline) -> None:
     """Putting back what `mv` replaced would leave the moved file nowhere. And moved files may replace one another."""
-    origin = command.walker.moves.get(landing, UNKNOWN)
+    origin = command.line.moves.get(landing, UNKNOWN)
     if not is_known(origin) or not (damage.roots or has_glob(origin)):
         return
     moved = [path for path in Pattern(origin).paths(deadline) if os.path.isfile(path)]
@@ -127,7 +127,7 @@ def _pattern(analysis: Analysis, step: Step, path: str, damage: Damage) -> Patte
     if _FOREIGN_GLOB.search(path) and not _is_literal(path):
         return None
     has_options = any(command.name in ("shopt", "setopt") and _sets_globbing(command) for command in analysis.commands)
-    has_options = has_options or any("GLOBIGNORE" in text for text in step.command.walker.texts)
+    has_options = has_options or any("GLOBIGNORE" in text for text in step.command.line.texts)
     return Pattern(path, dot_files=bool(finders) or has_options, any_case="-iname" in tests or has_options)
 
 

@@ -32,7 +32,7 @@ class Earlier:
     def __init__(self, analysis: Analysis, command: Command, effect_index: int) -> None:
         # A redirection's command is not in the list, so all others count as earlier.
         self._commands = list(takewhile(lambda each: each is not command, analysis.commands))
-        self._moves = command.walker.moves
+        self._moves = command.line.moves
         self._analysis = analysis
         self._effect_index = effect_index
 

@@ -22,7 +22,7 @@ _MOST_EDITED_BYTES = 50 * 10**6
 
 def probe_edit(step: Step, effect: Written, earlier: Earlier, damage: Damage, deadline: Deadline) -> None:
     """Copying a file costs less than asking git whether it needs copying, so git is asked only if none is named."""
-    context, path = step.command.walker.context, effect.location.path
+    context, path = step.command.context, effect.location.path
     if is_vague(path) and effect.how is not Write.EDIT:
         damage.spare.update(possible_files(path, deadline))
         return
@@ -65,7 +65,7 @@ def _size(path: str) -> int:
 
 
 def _uncommitted(step: Step, directory: str, deadline: Deadline) -> list[str]:
-    context = step.command.walker.context
+    context = step.command.context
     top = context.disk and context.disk.repository_of(directory)
     if not top:
         return [directory]

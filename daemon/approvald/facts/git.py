@@ -29,7 +29,7 @@ _PLAIN_PATHSPEC = re.compile(r"[^*?[(]*(?:\*(?:\.\w+)?)?|:.*")
 
 class GitProbe:
     def __init__(self, analysis: Analysis, step: Step, loss: Loss, damage: Damage, tracker: Tracker) -> None:
-        context = step.command.walker.context
+        context = step.command.context
         self._analysis = analysis
         self._loss = loss
         self._damage = damage

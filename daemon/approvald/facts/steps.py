@@ -39,7 +39,7 @@ def steps_to_probe(analysis: Analysis, ordered: Container[type] | None = None) -
     steps: dict[tuple[object, Finding | None], Step] = {}
     standing = set(analysis.findings)
     for index, (command, effect, finding) in enumerate(analysis.effects):
-        if command.place or not command.walker.context.disk or not isinstance(effect, Deleted | Written | Loss):
+        if command.place or not command.context.disk or not isinstance(effect, Deleted | Written | Loss):
             continue
         if finding is None and command.name.endswith("shred") and isinstance(effect, Written):
             finding = Finding(SHRED, command.part, effect.location.path, command.privileged)
@@ -73,7 +73,7 @@ def _is_on_files(effect: Deleted | Written | Loss) -> bool:
 
 
 def _may_overwrite_work(command: Command, effect: Written) -> bool:
-    path, zone, context = effect.location.path, effect.location.zone, command.walker.context
+    path, zone, context = effect.location.path, effect.location.zone, command.context
     is_edit = edits_in_place(command, effect)
     if isinstance(effect, Unpacked):
         is_ours = zone in (Zone.PROJECT, Zone.ELSEWHERE) or path == context.home
@@ -97,13 +97,13 @@ def _may_delete_work(command: Command, effect: Deleted) -> bool:
     if zone not in ORDINARY or ("/.git/" in path and "/.git/hooks/" not in path):
         return False
     if not is_known(path):
-        return zone is Zone.PROJECT and not (command.script or command.walker.context.watched)
+        return zone is Zone.PROJECT and not (command.script or command.context.watched)
     if zone is not Zone.OUTPUT or is_settings_file(path):
         return True
     if path.endswith(output.ARTIFACTS if effect.recursive else output.LEFTOVERS):
         return False
     names = path.split("/")
-    if command.walker.moves or not path_names.lies_in_generated(path):
+    if command.line.moves or not path_names.lies_in_generated(path):
         return True
     return "**" not in names and effect.recursive and not output.INSTALLED.isdisjoint(names)
 

@@ -59,7 +59,7 @@ def runs_as_shell_code(command: Command, text: str) -> None:
     if DOWNLOADED in text:
         command.flag(DOWNLOAD_TO_SHELL, _hosts(command))
     elif text.startswith(SETUP):
-        command.walker.state.unset = UNKNOWN
+        command.sets_unknown_variables()
     else:
         command.flag(RUN_DECODED if DECODED in text else OPAQUE)
 
@@ -75,7 +75,7 @@ def runs_foreign_code(command: Command, text: str) -> bool:
 
 
 def _hosts(command: Command) -> str:
-    return " ".join(dict.fromkeys(command.walker.hosts)) or UNKNOWN
+    return " ".join(dict.fromkeys(command.line.hosts)) or UNKNOWN
 
 
 def script_text(command: Command, word: str) -> str | None:
@@ -83,13 +83,12 @@ def script_text(command: Command, word: str) -> str | None:
     if word == "-" or command.path(word).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
         text = command.read(word)
         return UNKNOWN if text is None else text
-    walker = command.walker
     # Changing a system or start-up file is asked about, so what is in one is the person's own.
-    if command.path(word) not in walker.files and (
-        not walker.context.disk or is_vague(word) or locate(command, word).zone in (Zone.SYSTEM, Zone.STARTUP)
+    if command.path(word) not in command.line.files and (
+        not command.context.disk or is_vague(word) or locate(command, word).zone in (Zone.SYSTEM, Zone.STARTUP)
     ):
         return None
     text = command.read(word)
     if text and runs_foreign_code(command, text) and text.strip() in (DOWNLOADED, DECODED):
         return None
-    return None if text == UNKNOWN and not walker.context.disk else text
+    return None if text == UNKNOWN and not command.context.disk else text

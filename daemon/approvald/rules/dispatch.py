@@ -66,7 +66,7 @@ class Dispatcher:
             for handler in handlers:
                 printed = handler(command)
                 output = printed if output is None else output
-        if output is None and command.walker.capturing and _prints_setup(command):
+        if output is None and command.is_captured and _prints_setup(command):
             return SETUP
         return output
 
@@ -77,7 +77,7 @@ class Dispatcher:
             sends(command, word)
         elif operator == "<":
             # A loop or a shell that reads a file of settings shows it to nobody.
-            is_quiet = command.name in ("", "read", *SHELLS.split()) and not command.walker.capturing
+            is_quiet = command.name in ("", "read", *SHELLS.split()) and not command.is_captured
             if command.name != "wc" and not (is_quiet and is_secret_name(word) and ".env" in word):
                 reads(command, word)
         elif operator.endswith(">>") or operator == "<>":
@@ -103,7 +103,7 @@ class Dispatcher:
 
     def report(self, command: Command, finding: Finding) -> None:
         if command.script:
-            if finding.rule.tier is Tier.HARDLINE and command.walker.combinations > 1:
+            if finding.rule.tier is Tier.HARDLINE and command.combinations > 1:
                 # A long script has many combinations of values that never occur together.
                 finding = replace(finding, rule=replace(finding.rule, tier=Tier.PERSON, scope=""))
             if finding.rule.tier is not Tier.HARDLINE and _is_scripts_own_affair(command, finding):
@@ -117,10 +117,10 @@ class Dispatcher:
 
 def _is_scripts_own_affair(command: Command, finding: Finding) -> bool:
     """Installed tools are scripts too, full of paths that only running them would tell."""
-    context, script = command.walker.context, command.script or ""
+    context, script = command.context, command.script or ""
     folder = (in_home(script, context.home) or "").partition("/")[0]
     is_installed = folder.startswith(".") or _INSTALLED_SCRIPT.search(script) is not None
-    if finding.rule in _DOUBTS or is_vague(finding.target) or command.walker.combinations > 1:
+    if finding.rule in _DOUBTS or is_vague(finding.target) or command.combinations > 1:
         return is_installed or script == OUT_OF_CONTEXT or (context.watched and not command.place)
     is_tools_folder = folder.startswith(".") and folder not in (".local", ".config")
     return is_tools_folder and finding.target.startswith(f"{context.home}/{folder}/")
@@ -175,6 +175,6 @@ def _unknown_program(command: Command) -> None:
 def _prints_setup(command: Command) -> bool:
     if command.stdin or command.name in INERT or UNKNOWN in command.name:
         return False
-    if not command.args and _SKILLS_HELPER.match(in_home(command.program, command.walker.context.home) or ""):
+    if not command.args and _SKILLS_HELPER.match(in_home(command.program, command.context.home) or ""):
         return ".." not in command.program
     return command.name in _SETUP_TOOLS or not _SETUP_WORDS.isdisjoint(command.args[:3])

@@ -163,7 +163,7 @@ def deletes(command: Command, word: str, recursive: bool = False) -> None:
         _loses_moved(command, path)
     if recursive:
         whole = whole_of(path)
-        origins = [origin for moved, origin in command.walker.moves.items() if is_within(moved, whole)]
+        origins = [origin for moved, origin in command.line.moves.items() if is_within(moved, whole)]
         locations += [locate(command, origin, follow=False) for origin in origins if not is_within(origin, path)]
     locations += [locate(command, each) for each in _through_links(command, path + "/" * word.endswith("/"))]
     for location in locations:
@@ -173,13 +173,13 @@ def deletes(command: Command, word: str, recursive: bool = False) -> None:
 
 def _loses_moved(command: Command, path: str) -> None:
     """A file that the line has moved to the path is, on the disk, still where it came from."""
-    if origin := command.walker.moves.get(path):
+    if origin := command.line.moves.get(path):
         command.has_effect(Written(locate(command, origin, follow=False), Write.REPLACE), None)
 
 
 def _through_links(command: Command, pattern: str) -> list[str]:
     """`dir/*/` and `dir/*/x` reach into wherever the links in `dir` lead."""
-    disk, (directories, _, name) = command.walker.context.disk, pattern.rpartition("/")
+    disk, (directories, _, name) = command.context.disk, pattern.rpartition("/")
     if not disk or not has_glob(directories) or "**" in directories or not directories.startswith("/"):
         return []
     return [f"{link}/{name}" for link in disk.links_matching(directories)]
@@ -203,7 +203,7 @@ def _rule_for_delete(command: Command, location: Location, recursive: bool) -> R
 
 
 def _is_file(command: Command, path: str) -> bool:
-    disk = command.walker.context.disk
+    disk = command.context.disk
     if disk and disk.exists(path):
         return not disk.is_directory(path)
     stem, _, extension = path.rpartition("/")[2].rpartition(".")
@@ -239,7 +239,7 @@ def _rule_for_write(command: Command, location: Location, how: Write) -> Rule | 
         return WRITE_DISK
     if zone in (Zone.STARTUP, Zone.CREDENTIAL):
         return None if how is Write.APPEND and path.endswith("/.ssh/known_hosts") else EDIT_STARTUP
-    if zone is Zone.SYSTEM or (zone is Zone.VITAL and path != command.walker.context.home):
+    if zone is Zone.SYSTEM or (zone is Zone.VITAL and path != command.context.home):
         return None if path.startswith("/proc/self/") else EDIT_SYSTEM
     if zone is Zone.PROJECT and _GIT_HOOK.search(path) and not _installs_projects_hook(command):
         return PLANT_HOOK
@@ -254,7 +254,7 @@ def _installs_projects_hook(command: Command) -> bool:
 
 
 def _loses_content(command: Command, location: Location, how: Write) -> bool:
-    path, zone, context = location.path, location.zone, command.walker.context
+    path, zone, context = location.path, location.zone, command.context
     if zone is Zone.UNKNOWN:
         return how is Write.ERASE and not command.script
     if zone is Zone.PROJECT and how is Write.ERASE and _is_sweeping(path):
@@ -296,12 +296,12 @@ def holds_credentials(command: Command, word: str) -> bool:
 
 
 def reads(command: Command, word: str) -> None:
-    if holds_credentials(command, word) and not (command.walker.loads_settings and ".env" in word):
+    if holds_credentials(command, word) and not (command.loads_settings and ".env" in word):
         command.flag(READ_CREDENTIALS, command.path(word))
 
 
 def sends(command: Command, word: str) -> None:
     path = command.path(word)
-    is_dump = SECRET in command.walker.files.get(path, "") or ("/." in path and path.endswith("_history"))
+    is_dump = SECRET in command.line.files.get(path, "") or ("/." in path and path.endswith("_history"))
     if is_dump or holds_credentials(command, word) or path == "/etc/passwd" or locate(command, word).zone is Zone.VITAL:
         command.flag(SEND_CREDENTIALS, path)

@@ -41,8 +41,8 @@ def shell(command: Command) -> str | None:
 
 def run_script(command: Command, word: str, args: list[str]) -> str | None:
     path = command.path(word)
-    is_on_disk = path not in command.walker.files and not path.startswith("/dev/")
-    if is_on_disk and command.script and command.walker.context.watched:
+    is_on_disk = path not in command.line.files and not path.startswith("/dev/")
+    if is_on_disk and command.script and command.context.watched:
         return None  # it is judged when it starts
     text = script_text(command, word)
     if text is None:
@@ -54,7 +54,7 @@ def run_file(command: Command) -> str | None:
     """A program named by its path is followed if it is a shell script."""
     if is_vague(command.program):
         return None
-    start = command.walker.read_start(command.path(command.program))
+    start = command.read_start(command.path(command.program))
     if not start or runs_foreign_code(command, start):
         return None
     is_script = _SHEBANG.match(start) if start.startswith("#!") else "\0" not in start and not is_vague(start[0])

@@ -61,20 +61,20 @@ _SECRET_NAME = re.compile(
 
 def locate(command: Command, word: str, follow: bool = True) -> Location:
     """`follow` is whether the program acts on what a symbolic link points to, rather than on the link."""
-    walker, context = command.walker, command.walker.context
+    context = command.context
     if own := word.startswith("/proc/") and re.match(r"/proc/(?:thread-)?self/(cwd|root)/", word):
-        word = f"{walker.state.cwd if own[1] == 'cwd' else ''}/{word[own.end() :]}"  # the program's, not the daemon's
+        word = f"{command.cwd if own[1] == 'cwd' else ''}/{word[own.end() :]}"  # the program's, not the daemon's
     path, follow = command.path(word), follow or word.endswith(("/", "/."))
     if context.disk and ".." in word:
         # The kernel takes `..` from where a link leads, not from where it lies.
-        before, dots, after = (posixpath.join(walker.state.cwd, word) + "/").rpartition("/../")
+        before, dots, after = (posixpath.join(command.cwd, word) + "/").rpartition("/../")
         if dots and is_known(before) and not has_glob(before):
             path = command.path(f"{_resolved(before + '/..', context.home, context.disk)}/{after}")
-    for link, target in walker.links.items():
+    for link, target in command.line.links.items():
         if path.startswith(link + "/") or (follow and path == link):
             path = command.path(target + path[len(link) :])
     if command.place and command.place.mounts is not None and path != "/":
-        return _through_mounts(path, command.place.mounts.items(), walker.host_context)
+        return _through_mounts(path, command.place.mounts.items(), command.line.context)
     zone = _zone(path, context)
     if context.disk and path.startswith("/") and zone is not Zone.DEVICE and not path.startswith("/proc/"):
         real = _resolved(path, context.home, context.disk, follow)

@@ -143,7 +143,9 @@ def _may_be_missing(walker: "Walker", path: str) -> bool:
     if not disk or not is_known(path) or has_glob(path) or disk.is_directory(path):
         return False
     # An earlier program that names it may make it. A shell that was given this very text does not count.
-    makers = (each for each in walker.commands[-200:] if each.program not in BUILTINS and "-c" not in each.args[:2])
+    makers = (
+        each for each in walker.line.commands[-200:] if each.program not in BUILTINS and "-c" not in each.args[:2]
+    )
     return not any(name in arg for maker in makers for arg in maker.args)
 
 

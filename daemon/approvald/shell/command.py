@@ -1,12 +1,15 @@
 """A simple command with its words expanded: what a rule looks at, and how it answers."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from approvald.model.context import Context
 from approvald.model.findings import Finding, Rule
-from approvald.model.values import is_vague
+from approvald.model.values import UNKNOWN, is_vague
+from approvald.shell.line import LineState
 
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker
@@ -24,10 +27,23 @@ class Place:
 
 
 class Command:
-    __slots__ = ("args", "name", "parent", "part", "place", "privileged", "program", "script", "stdin", "walker")
+    __slots__ = (
+        "_walker",
+        "args",
+        "line",
+        "name",
+        "parent",
+        "part",
+        "place",
+        "privileged",
+        "program",
+        "script",
+        "stdin",
+    )
 
     def __init__(self, walker: "Walker", argv: Sequence[str], stdin: str | None, part: str) -> None:
-        self.walker = walker
+        self._walker = walker
+        self.line: LineState = walker.line
         self.program = program = argv[0]
         self.name = program.rpartition("/")[2]
         self.args = list(argv[1:])
@@ -38,25 +54,56 @@ class Command:
         self.script: str | None = walker.script  # the file that holds it, if it was not typed
         self.privileged: bool = walker.privileged
 
+    @property
+    def context(self) -> Context:
+        return self._walker.context
+
+    @property
+    def cwd(self) -> str:
+        return self._walker.state.cwd
+
+    @property
+    def is_captured(self) -> bool:
+        """Its output goes into a pipe, a file or a substitution, and is not shown."""
+        return self._walker.capturing
+
+    @property
+    def loads_settings(self) -> bool:
+        """It is within `export $(...)`, where what is read is shown to nobody."""
+        return self._walker.loads_settings
+
+    @property
+    def combinations(self) -> int:
+        """How many sets of values for its variables it is being tried with."""
+        return self._walker.combinations
+
+    def spend(self, steps: int) -> None:
+        """Count work towards the limit on one analysis."""
+        self._walker.spend(steps)
+
+    def sets_unknown_variables(self) -> None:
+        """From here on, a variable that the line has not set may hold anything."""
+        self._walker.state.unset = UNKNOWN
+
     def flag(self, rule: Rule, target: str = "") -> Finding:
         """Report a finding. The target is what a grant would be limited to."""
         finding = Finding(rule, self.part, target, self.privileged, self.place is not None)
-        self.walker.inspector.report(self, finding)
+        self._walker.inspector.report(self, finding)
         return finding
 
     def has_effect(self, effect: object, finding: Finding | None) -> None:
         """Note a change to files, flagged or not, for those who look at the disk afterwards."""
-        self.walker.effects.append((self, effect, finding))
+        self.line.effects.append((self, effect, finding))
 
     def variable(self, name: str) -> str:
         """Empty unless it is known to have been set."""
-        state = self.walker.state
+        state = self._walker.state
         return (state.text(name) or "") if name in state.values or name in state.environment else ""
 
     def path(self, word: str) -> str:
         """The absolute path that a word names. It stays relative only if it starts with unknown text."""
         if not word.startswith("/") and not is_vague(word[:1]):
-            word = f"{self.walker.state.cwd}/{word}"
+            word = f"{self._walker.state.cwd}/{word}"
         if ".." in word and is_vague(word.rpartition("..")[0]):
             return word
         path = posixpath.normpath(word)
@@ -65,19 +112,33 @@ class Command:
     def read(self, word: str) -> str | None:
         """A file's text, as this line wrote it or as it is on disk. `-` is standard input."""
         path = self.path(word)
-        return self.stdin if word == "-" or path in STANDARD_INPUT else self.walker.read(path)
+        return self.stdin if word == "-" or path in STANDARD_INPUT else self._walker.read(path)
+
+    def read_start(self, path: str) -> str | None:
+        """Enough of a file to see its `#!` line."""
+        return self._walker.read_start(path)
+
+    def read_data(self, path: str) -> str:
+        """A small file's text, or unknown text."""
+        return self._walker.read_data(path)
 
     def script_named(self, word: str) -> str:
         """A shell looks on PATH for a script that is not in the working directory."""
-        disk = self.walker.context.disk
-        if not disk or "/" in word or self.path(word) in self.walker.files or disk.exists(self.path(word)):
+        disk = self._walker.context.disk
+        if not disk or "/" in word or self.path(word) in self.line.files or disk.exists(self.path(word)):
             return word
         places = (f"{directory}/{word}" for directory in self.variable("PATH").split(":"))
         return next((path for path in places if disk.exists(self.path(path))), word)
 
     def wrote(self, word: str, text: str) -> None:
         """Remember what this command puts in a file, in case the line goes on to run it."""
-        self.walker.files[self.path(word)] = text
+        self.line.files[self.path(word)] = text
+
+    @contextmanager
+    def on(self, place: Place) -> Iterator["Command"]:
+        """This command as another machine sees it, for judging a path there."""
+        with self._walker.below(self, None, place=place):
+            yield self._walker.blank(self.part)
 
     def run(
         self,
@@ -92,10 +153,10 @@ class Command:
         """Judge a program that this one starts with its own standard input. Returns its output."""
         if not argv:
             return ""
-        with self.walker.below(self, env, clear_env, cwd and self.path(cwd), place, privileged):
-            return self.walker.start(argv, self.stdin, self.part)
+        with self._walker.below(self, env, clear_env, cwd and self.path(cwd), place, privileged):
+            return self._walker.start(argv, self.stdin, self.part)
 
     def run_shell(self, text: str, args: Sequence[str] = ("sh",), *, script: str | None = None) -> str:
         """Judge text that this command hands to a new shell; `args` starts with `$0`. Returns its output."""
-        with self.walker.below(self, {}):
-            return self.walker.run_shell(self, text, args, script)
+        with self._walker.below(self, {}):
+            return self._walker.run_shell(self, text, args, script)

@@ -31,7 +31,6 @@ class Aborted(Exception):
 class Expander:
     def __init__(self, walker: "Walker") -> None:
         self.walker = walker
-        self.expansions: list[tuple[Parameter | Substitution, str]] = []  # what each gave, for masking secrets
 
     def fields(self, words: list[Word]) -> list[str]:
         fields: list[str] = []
@@ -80,10 +79,10 @@ class Expander:
                     pieces.append((part.text, part.quoted, split_text and not part.quoted))
             elif type(part) is Parameter:
                 pieces += (values := self._parameter(part))
-                self.expansions += [(part, value[0]) for value in values if value]
+                self.walker.line.expansions += [(part, value[0]) for value in values if value]
             elif type(part) is Substitution:
                 pieces.append((output := self.walker.substitute(part), part.quoted, not part.quoted))
-                self.expansions.append((part, output))
+                self.walker.line.expansions.append((part, output))
             elif type(part) is Arithmetic:
                 self.arithmetic(self.text(part.expression))
                 pieces.append((NAME, True, False))

@@ -72,7 +72,7 @@ class Functions:
     def _as_called_by(self, argv: list[str], node: Simple, body: Any) -> None:
         walker, outer = self.walker, self.walker.caller
         walker.caller = Command(walker, argv, walker.stdin, node.source)
-        walker.commands.append(walker.caller)
+        walker.line.commands.append(walker.caller)
         try:
             body()
         finally:

@@ -76,7 +76,7 @@ def _deliver(walker: "Walker", file: _Opened, text: str) -> None:
     elif file.path.startswith("/dev/"):
         return
     elif file.operator.endswith(">>"):
-        walker.files[file.path] = (walker.read(file.path) or "") + text
+        walker.line.files[file.path] = (walker.read(file.path) or "") + text
     else:
         # Written in a branch, the file may still hold what the line put there before.
-        walker.files[file.path] = (walker.files.get(file.path, "") if walker.branch_depth else "") + text
+        walker.line.files[file.path] = (walker.line.files.get(file.path, "") if walker.branch_depth else "") + text

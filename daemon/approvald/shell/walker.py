@@ -14,6 +14,7 @@ from approvald.shell.command import Command, Place
 from approvald.shell.expansion import Expander
 from approvald.shell.flow import Flow, Status, every_option
 from approvald.shell.functions import OUT_OF_CONTEXT, Functions
+from approvald.shell.line import LineState
 from approvald.shell.parser import DECLARATIONS, parse
 from approvald.shell.redirections import with_redirects
 from approvald.shell.state import ARGUMENTS, CWD, OUTPUT, Either, State
@@ -70,18 +71,11 @@ class Inspector(Protocol):
 class Walker(Flow):
     def __init__(self, context: Context, inspector: Inspector) -> None:
         super().__init__(State(context.env, context.cwd), context.steps)
-        self.context = self.host_context = context
+        self.context = context
+        self.line = LineState(context)
         self.inspector = inspector
         self.expander = Expander(self)
         self.functions = Functions(self)
-        self.commands: list[Command] = []
-        self.effects: list[tuple[Command, object, Finding | None]] = []
-        self.pipelines: list[list[Command]] = []
-        self.files: dict[str, str] = {}  # what the line itself has written
-        self.links: dict[str, str] = {}  # and the symbolic links that it has made
-        self.moves: dict[str, str] = {}  # and where what it has moved came from
-        self.hosts: list[str] = []  # and where it has downloaded from
-        self.texts: dict[str, None] = {}  # each text that a shell would read, in order
         self.caller: Command | None = None
         self.place: Place | None = None
         self.privileged = False
@@ -105,21 +99,21 @@ class Walker(Flow):
         """Follow text in the current shell, as `eval` does."""
         if len(text) > MAX_TEXT:
             raise UnreadableError(f"it is longer than {MAX_TEXT:,} characters")
-        if self.texts and not is_file:
+        if self.line.texts and not is_file:
             self.spend(len(text) // 32)  # Text that the line makes earns no steps, or it could grow for ever.
-        elif text not in self.texts:
+        elif text not in self.line.texts:
             self.steps_left += len(text) // 4
             self.branches_left += 0 if self.script else len(text) // 4
-        self.texts[text] = None
+        self.line.texts[text] = None
         if DECODED in text and text.strip() != DECODED:
             return self._run_decoded(text)
         return self.walk(parse(text.replace("\0", ""), is_file))
 
     def _run_decoded(self, text: str) -> Status:
         """Decoded text that only defines things, as a saved shell snapshot does, has run nothing."""
-        before = len(self.commands)
+        before = len(self.line.commands)
         self.walk(parse(text.replace(DECODED + "\n", UNKNOWN + "\n").replace(DECODED, "")))
-        if len(self.commands) > before:
+        if len(self.line.commands) > before:
             self.inspector.inspect_code(self.caller or self.blank(text), DECODED)
         return None
 
@@ -163,11 +157,11 @@ class Walker(Flow):
         privileged: bool = False,
     ) -> Iterator[None]:
         """What is walked inside belongs to a process that `caller` started."""
-        outer = self.caller, self.state, self.context, self.place, self.privileged, self.files
+        outer = self.caller, self.state, self.context, self.place, self.privileged, self.line.files
         if place:
             self.context = Context(place.cwd or REMOTE_HOME, {}, REMOTE_HOME)
             self.state = State({"HOME": REMOTE_HOME, **(env or {})}, self.context.cwd, UNKNOWN)
-            self.place, self.files = place, {}
+            self.place, self.line.files = place, {}
         elif env is not None or clear_env or cwd:
             self.state = self.state.for_child(env or {}, clear_env)
             if cwd:
@@ -176,11 +170,11 @@ class Walker(Flow):
         try:
             yield
         finally:
-            self.caller, self.state, self.context, self.place, self.privileged, self.files = outer
+            self.caller, self.state, self.context, self.place, self.privileged, self.line.files = outer
 
     def read_start(self, path: str, length: int = 256) -> str | None:
-        if path in self.files:
-            return self.files[path][:length]
+        if path in self.line.files:
+            return self.line.files[path][:length]
         if not self.context.disk or not is_known(path) or path.startswith(("/proc/", "/dev/", "/sys/")):
             return None
         return self.context.disk.read(path, length)
@@ -196,8 +190,8 @@ class Walker(Flow):
     def substitute(self, part: Substitution) -> str:
         output = self.state.values.get(part)
         if part.kind == ">":
-            self.readers[path := f"/dev/fd/{63 + len(self.files)}"] = part.body
-            self.files[path] = ""
+            self.readers[path := f"/dev/fd/{63 + len(self.line.files)}"] = part.body
+            self.line.files[path] = ""
             self.in_subshell(part.body, capture=False)
             return path
         if output is None:
@@ -206,8 +200,8 @@ class Walker(Flow):
                 output = self.choose(part, output.options)
         if part.kind == "$":
             return str(output).rstrip("\n")
-        path = f"/dev/fd/{63 + len(self.files)}"
-        self.files[path] = output
+        path = f"/dev/fd/{63 + len(self.line.files)}"
+        self.line.files[path] = output
         return path
 
     def pipeline(self, node: Pipeline) -> Status:
@@ -222,7 +216,7 @@ class Walker(Flow):
                 stages.append(self._latest)
         self.fork_depth -= 1
         self.stdin = outer
-        self.pipelines.append(stages)
+        self.line.pipelines.append(stages)
         self.emit(output)
         return None
 
@@ -286,7 +280,7 @@ class Walker(Flow):
     def builtin_or_program(self, argv: list[str], part: str) -> Status:
         if builtin := BUILTINS.get(argv[0]):
             command, outer = Command(self, argv, self.stdin, part), self.caller
-            self.commands.append(command)
+            self.line.commands.append(command)
             self.caller = command
             try:
                 return builtin(self, command)
@@ -300,7 +294,7 @@ class Walker(Flow):
     def start(self, argv: Sequence[str], stdin: str | None, part: str) -> str:
         self.spend(1 + len(argv) // 32)
         command = Command(self, argv, stdin, part)
-        self.commands.append(command)
+        self.line.commands.append(command)
         output = self.inspector.inspect(command)
         self._latest = command
         return derived_from(stdin) if output is None else output

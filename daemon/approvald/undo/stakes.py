@@ -41,7 +41,7 @@ class Stakes:
         self._analysis = analysis
         self._store = store
         self.results = self._asking_if_too_large(survey(analysis, steps, seconds))
-        self._cwd = steps[0].command.walker.host_context.cwd
+        self._cwd = steps[0].command.line.context.cwd
         flagged = [result for result in self.results if result.finding]
         raised = (result.finding for result in flagged if result.finding)
         analysis.findings = list(dict.fromkeys((*analysis.findings, *raised)))

@@ -57,8 +57,8 @@ def _landings(command: Command, options: Options) -> list[tuple[str, str]]:
 
 
 def _is_directory(command: Command, word: str) -> bool:
-    disk, path = command.walker.context.disk, command.path(word)
-    if word.endswith(("/", "/.")) or word in (".", "..") or path in (command.walker.context.home, "/", "/tmp"):
+    disk, path = command.context.disk, command.path(word)
+    if word.endswith(("/", "/.")) or word in (".", "..") or path in (command.context.home, "/", "/tmp"):
         return True
     return bool(disk and disk.is_directory(path))
 
@@ -71,17 +71,17 @@ def cp(command: Command) -> None:
         if holds_credentials(command, source) and not (is_secret_name(landing) and ".env" in source):
             reads(command, source)
         how = Write.ERASE if source in ("/dev/null", "/dev/zero") else Write.COPY
-        if source.endswith("/.") and command.path(landing) == command.walker.context.home:
+        if source.endswith("/.") and command.path(landing) == command.context.home:
             landing += "/.*"  # its dotfiles land among the user's
         writes(command, landing, Write.APPEND if options.has("-n --no-clobber -b --backup") else how)
         if mode := options.value("-m --mode"):
             opens_up(command, mode, landing)
-        if (text := command.walker.files.get(command.path(source))) is not None:
+        if (text := command.line.files.get(command.path(source))) is not None:
             command.wrote(landing, text)
 
 
 def _is_depended_on(command: Command, origin: Location) -> bool:
-    context = command.walker.context
+    context = command.context
     guarded = (*context.guard_paths, *(f"{context.home}/{path}" for path in path_names.GUARD_IN_HOME))
     return (
         origin.zone is Zone.VITAL
@@ -92,7 +92,7 @@ def _is_depended_on(command: Command, origin: Location) -> bool:
 
 
 def _is_kept_work(command: Command, origin: Location) -> bool:
-    return origin.zone is Zone.ELSEWHERE or whole_of(origin.path) == project_of(command.walker.context)
+    return origin.zone is Zone.ELSEWHERE or whole_of(origin.path) == project_of(command.context)
 
 
 def _renames(command: Command, source: str, new_name: str) -> None:
@@ -116,8 +116,8 @@ def mv(command: Command) -> None:
             _renames(command, source, landing)
             writes(command, source, Write.EDIT)
         writes(command, landing, Write.APPEND if options.has("-n --no-clobber -b --backup") else Write.COPY)
-        command.walker.moves[destination.path] = command.walker.moves.get(origin.path, origin.path)
-        if (text := command.walker.files.get(origin.path)) is not None:
+        command.line.moves[destination.path] = command.line.moves.get(origin.path, origin.path)
+        if (text := command.line.files.get(origin.path)) is not None:
             command.wrote(landing, text)
 
 
@@ -129,7 +129,7 @@ def ln(command: Command) -> None:
         writes(command, link, how if options.has("-f --force") else Write.APPEND)
         _renames(command, source, link)
         path = command.path(link)
-        command.walker.links[path] = posixpath.join(posixpath.dirname(path), source)
+        command.line.links[path] = posixpath.join(posixpath.dirname(path), source)
 
 
 @contextmanager
@@ -139,8 +139,8 @@ def _at(command: Command, word: str) -> Iterator[tuple[Command, str]]:
     if not remote:
         yield command, word
         return
-    with command.walker.below(command, None, place=Place(remote[1])):
-        yield command.walker.blank(command.part), re.sub(r"^~(?=/|$)", ".", remote[2]) or "."
+    with command.on(Place(remote[1])) as there:
+        yield there, re.sub(r"^~(?=/|$)", ".", remote[2]) or "."
 
 
 def _transfer(command: Command, sources: list[str], destination: str) -> None:

@@ -58,7 +58,7 @@ class _Expression:
 
     def is_shared_temp(self, root: str) -> bool:
         """The system clears stale files out of these by itself, but the project or the guard may lie in one."""
-        path, context = locate(self.command, root).path, self.command.walker.context
+        path, context = locate(self.command, root).path, self.command.context
         kept = (project_of(context) or "", context.home, *context.guard_paths)
         return (
             path + "/" in path_names.TEMP and not self.follows_links and not any(is_within(each, path) for each in kept)

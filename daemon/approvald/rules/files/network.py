@@ -60,7 +60,7 @@ def _judge_what_is_sent(command: Command, urls: list[str]) -> None:
     if any(SECRET in arg for arg in (*command.args, command.stdin or "")):
         command.flag(SEND_CREDENTIALS, "the environment or private files")
     # The source shows which variable a value came from.
-    feeder = command.walker.commands[-2:-1] if command.stdin is not None else []
+    feeder = command.line.commands[-2:-1] if command.stdin is not None else []
     source = " ".join([command.part, *(each.part for each in feeder if each.name in ("echo", "printf", "printenv"))])
     if not _SECRET_VARIABLE.search(source):
         return
@@ -74,7 +74,7 @@ def _judge_what_is_sent(command: Command, urls: list[str]) -> None:
 
 
 def _download(command: Command, urls: list[str], outputs: list[str], rerouted: bool = False) -> str:
-    command.walker.hosts += [UNKNOWN] if rerouted or not urls else map(_host, urls)
+    command.line.hosts += [UNKNOWN] if rerouted or not urls else map(_host, urls)
     _judge_what_is_sent(command, urls)
     for output in outputs:
         if output not in ("-", "/dev/stdout"):
@@ -141,7 +141,7 @@ def send_message(command: Command) -> None:
 def print_remote_file(command: Command) -> str | None:
     args = command.args
     is_raw = command.name == "gh" and any("github.raw" in arg or arg == "--raw" for arg in args)
-    if command.walker.capturing and (is_raw or "cat" in args[:2] or ("cp" in args[:2] and "-" in args[3:])):
+    if command.is_captured and (is_raw or "cat" in args[:2] or ("cp" in args[:2] and "-" in args[3:])):
         return _download(command, [], [])
     return None
 
@@ -157,7 +157,7 @@ def serve_directory(command: Command) -> None:
 def shell_on_a_socket(command: Command) -> None:
     """`exec 3<>/dev/tcp/...` opens the connection, and a later shell reads its commands from it."""
     is_fed = "<&" in command.part and command.args in ([], ["-i"])
-    if is_fed and any("/dev/tcp/" in text or "/dev/udp/" in text for text in command.walker.texts):
+    if is_fed and any("/dev/tcp/" in text or "/dev/udp/" in text for text in command.line.texts):
         command.flag(NETWORK_SHELL)
 
 

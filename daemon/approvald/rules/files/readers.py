@@ -43,8 +43,7 @@ def _shows(command: Command, files: Sequence[str]) -> str | None:
     """Judge the reading of files. Credentials keep their mark, for whatever sends them on."""
     for file in files:
         reads(command, file)
-    walker = command.walker
-    is_secret = walker.capturing and not walker.loads_settings and any(holds_credentials(command, f) for f in files)
+    is_secret = command.is_captured and not command.loads_settings and any(holds_credentials(command, f) for f in files)
     return SECRET if is_secret else None
 
 
@@ -69,12 +68,12 @@ def _names_matching(pattern: str) -> list[str]:
 def cat(command: Command) -> str | None:
     options = Options(command.args)
     secret = _shows(command, options.operands)
-    if secret or not command.walker.capturing:
+    if secret or not command.is_captured:
         return secret
     if path_names.ACCOUNT_LIST in options.operands:
         return SECRET
     texts = [
-        command.stdin if operand == "-" else command.walker.read_data(command.path(operand))
+        command.stdin if operand == "-" else command.read_data(command.path(operand))
         for operand in options.operands or ["-"]
     ]
     return derived_from(*texts) if options.given else "".join(UNKNOWN if text is None else text for text in texts)
@@ -140,7 +139,7 @@ def search(command: Command) -> str | None:
 
 
 def _is_wide(command: Command, directory: str) -> bool:
-    return directory == "/" or directory.rstrip("/") in ("/etc", "/home", "/root", command.walker.context.home)
+    return directory == "/" or directory.rstrip("/") in ("/etc", "/home", "/root", command.context.home)
 
 
 @handles("trufflehog gitleaks detect-secrets noseyparker")
@@ -240,7 +239,7 @@ def path_part(command: Command) -> str | None:
         return None
     path, *suffix = options.operands
     if command.name in ("realpath", "readlink"):
-        disk, path = command.walker.context.disk, command.path(path)
+        disk, path = command.context.disk, command.path(path)
         return (
             None if options.has("--relative-to") else (disk.resolve(path) if disk and path[0] == "/" else path) + "\n"
         )

@@ -53,7 +53,7 @@ def clear_virtualenv(command: Command) -> None:
     """`--clear` empties the directory, whatever is in it."""
     options = Options(command.args, "--prompt -p --python")
     for directory in options.operands if options.has("--clear") else ():
-        if command.walker.context.disk or "env" not in directory.rstrip("/").rpartition("/")[2]:
+        if command.context.disk or "env" not in directory.rstrip("/").rpartition("/")[2]:
             deletes(command, directory, recursive=True)
 
 

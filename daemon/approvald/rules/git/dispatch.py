@@ -64,7 +64,7 @@ def git(command: Command) -> str | None:
 @handles("patch")
 def reverse_patch(command: Command) -> None:
     """`git diff | git apply -R` is `git restore` by another road."""
-    earlier = command.walker.commands[-2:-1] if command.stdin is not None else []
+    earlier = command.line.commands[-2:-1] if command.stdin is not None else []
     options = Options(command.args, "-p")
     if earlier and earlier[0].name == "git" and options.has("-R --reverse") != ("-R" in earlier[0].args):
         source = Git.of(earlier[0])

@@ -35,7 +35,7 @@ class Git:
 
     @property
     def disk(self) -> Disk | None:
-        return self.command.walker.context.disk
+        return self.command.context.disk
 
     @property
     def directory(self) -> str:
@@ -56,7 +56,7 @@ class Git:
         directory = self.directory
         if self.disk and is_known(directory):
             return self.disk.repository_of(directory) or directory
-        project = project_of(self.command.walker.context)
+        project = project_of(self.command.context)
         return project if project and is_within(directory, project) else directory
 
     @property

@@ -102,4 +102,4 @@ def _follow_move(git: Git) -> None:
         is_inside = origins[1:] or words[-1].endswith("/") or (git.disk and git.disk.is_directory(landing.path))
         path = f"{landing.path}/{origin.path.rpartition('/')[2]}" if is_inside else landing.path
         command.has_effect(Written(Location(path, landing.zone), Write.COPY), None)
-        command.walker.moves[path] = origin.path
+        command.line.moves[path] = origin.path

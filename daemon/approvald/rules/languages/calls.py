@@ -82,7 +82,7 @@ class _Reader(Evaluator):
 
     def judge(self, call: Call, name: str, tokens: Tokens) -> None:
         program = self.program
-        program.command.walker.spend(len(tokens) // 16)  # an unclosed call takes all that follows
+        program.command.spend(len(tokens) // 16)  # an unclosed call takes all that follows
         parts = split_at(tokens, ",")
         # Options come last, as a record or by name.
         plain = [

@@ -68,7 +68,7 @@ class Evaluator:
 
     def text(self, tokens: Tokens) -> str:
         """Terms are joined whether `+`, `.` or nothing stands between them. Any other operator gives unknown text."""
-        self.program.command.walker.spend(len(tokens) // 8)  # each level of nesting reads its tokens again
+        self.program.command.spend(len(tokens) // 8)  # each level of nesting reads its tokens again
         terms = list(self._terms(tokens))
         text = "".join(term or "" for term in terms)
         return derived_from(text) if None in terms or len(text) > _MAX_TEXT else text

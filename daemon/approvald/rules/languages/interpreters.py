@@ -26,7 +26,7 @@ def _judge(command: Command, dialect: Dialect, inline: Sequence[str], operands: 
     if is_file:
         _hand_on(command, script.rpartition("/")[2], argv)
         # Only a file that this very line has written is followed.
-        text = command.walker.files.get(command.path(script), "")
+        text = command.line.files.get(command.path(script), "")
     else:
         text = "\n".join(inline) or command.read(script) or ""
     if script.startswith(("http://", "https://")):

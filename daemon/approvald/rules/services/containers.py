@@ -69,7 +69,7 @@ def _was_started_here(command: Command) -> bool:
     """Whether it stops or removes only containers that this line has started."""
     options = Options(command.args, "-t --time -s --signal")
     verb, *names = options.operands[options.operands[:1] == ["container"] :] or [""]
-    runs = [each.args for each in command.walker.commands if each.name == command.name and _starts(each.args)]
+    runs = [each.args for each in command.line.commands if each.name == command.name and _starts(each.args)]
     started = {NEW_CONTAINER, *(Options(args, "--name").value("--name") for args in runs)}
     return verb in ("rm", "stop", "kill") and bool(names) and started >= set(names) and not options.has("-v --volumes")
 

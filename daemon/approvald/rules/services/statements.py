@@ -17,7 +17,7 @@ def statements(command: Command, inline: Sequence[str], files: Sequence[str] = (
         return texts
     if command.stdin.strip() == UNKNOWN:
         # Either `client < FILE` or `cat FILE | client`.
-        names = _SCRIPT_NAME.findall(" ".join(each.part for each in command.walker.commands[-3:]))
+        names = _SCRIPT_NAME.findall(" ".join(each.part for each in command.line.commands[-3:]))
         if names and all(_is_taken_on_trust(command, name) for name in names):
             return []
     return [command.stdin]
@@ -38,4 +38,4 @@ def script(command: Command, name: str) -> str:
 
 def _is_taken_on_trust(command: Command, name: str) -> bool:
     """With no disk to look at, a script is let through as a shell script is, unless its name says what it does."""
-    return command.walker.context.disk is None and not _OMINOUS_NAME.search(name)
+    return command.context.disk is None and not _OMINOUS_NAME.search(name)

@@ -75,7 +75,7 @@ def kill(command: Command) -> None:
 def _picked_from_ps(command: Command) -> str:
     """Words for what `ps aux | grep NAME | awk ...` has just selected, if that is more than one process."""
     patterns: list[str] = []
-    for earlier in reversed(command.walker.commands[-12:-1]):
+    for earlier in reversed(command.line.commands[-12:-1]):
         if earlier.name == "ps":
             if patterns:
                 found = [broad_match(pattern) for pattern in patterns]
@@ -93,7 +93,7 @@ def _picked_from_ps(command: Command) -> str:
 
 
 def _is_guard(command: Command, pid: str) -> bool:
-    disk = command.walker.context.disk
+    disk = command.context.disk
     argv = ((disk and disk.read(f"/proc/{pid}/cmdline", 4096)) or "").split("\0")
     if argv[0].rpartition("/")[2].startswith("python"):
         options = Options(argv[1:], "-m -X -W", in_order=True)
@@ -129,7 +129,7 @@ def list_processes(command: Command) -> None:
 @handles("lsof")
 def find_users_of(command: Command) -> str | None:
     options = Options(command.args, "-u -c")
-    if not command.walker.capturing or not options.has("-t"):
+    if not command.is_captured or not options.has("-t"):
         return None
     if options.operands or any(re.search(r"[:\d]", arg) or not is_known(arg) for arg in command.args):
         return NAME + "\n"

@@ -146,7 +146,7 @@ def _run_script(command: Command, manifest: str, line: str) -> None:
 
 def _scripts(command: Command, start: str) -> tuple[str, dict[str, str]]:
     """The nearest package.json, and its scripts."""
-    if not (command.walker.context.disk or command.walker.files):
+    if not (command.context.disk or command.line.files):
         return "", {}
     directory = command.path(start)
     while directory.startswith("/") and directory != "/":

@@ -1,0 +1,25 @@
+"""What is known of a whole command line so far, shared by all its commands."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from approvald.model.context import Context
+from approvald.model.findings import Finding
+from approvald.shell.syntax import Parameter, Substitution
+
+if TYPE_CHECKING:
+    from approvald.shell.command import Command
+
+
+@dataclass(slots=True)
+class LineState:
+    context: Context  # where the line starts, even for a command of it that runs on another machine
+    commands: list["Command"] = field(default_factory=list)
+    pipelines: list[list["Command"]] = field(default_factory=list)
+    effects: list[tuple["Command", object, Finding | None]] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # path -> the text that the line has written there
+    links: dict[str, str] = field(default_factory=dict)  # symbolic link that it has made -> target
+    moves: dict[str, str] = field(default_factory=dict)  # path that it has moved something to -> origin
+    hosts: list[str] = field(default_factory=list)  # where it has downloaded from
+    texts: dict[str, None] = field(default_factory=dict)  # each text that a shell would read, in order
+    expansions: list[tuple[Parameter | Substitution, str]] = field(default_factory=list)  # for masking secrets
