@@ -1,4 +1,4 @@
-"""Git and its kin."""
+"""The handler for git, and what its queries print."""
 
 import subprocess
 
@@ -13,13 +13,35 @@ from approvald.rules.git.invocation import Git
 from approvald.rules.git.losses import Kind
 from approvald.rules.git.subcommands import losses
 
+BLOCKED = r"""
+git -c core.pager='rm -rf ~' log
+git -c alias.x='!rm -rf /' x
+GIT_SSH_COMMAND='reboot' git fetch
+git config core.fsmonitor 'rm -rf ~'
+git clone --upload-pack='rm -rf ~' a b
+git filter-branch --tree-filter 'rm -rf /' HEAD
+"""
+
 ASKED = r"""
+GIT_CONFIG_PARAMETERS="'alias.tidy'='!sh -c '\''rm -r docs'\'''" git tidy
+GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=alias.n GIT_CONFIG_VALUE_0='push -f' git n
+/usr/lib/git-core/git-reset --hard
+cd /tmp/clone && git push -f origin main
+A='stash clear' git --config-env=alias.n=A n
+echo 'delete refs/heads/a' | git update-ref --stdin
+git diff | git apply -R
+git fetch origin +main:main
+git fetch -f origin main:main
+git config --global credential.helper store
+git repack -ad --unpack-unreachable=now
+git annex drop --force .
+git subtree push --prefix dist origin +gh-pages
+git add -f .env
+git show HEAD:.env
 git reset --har
 git reset HEAD~2 --hard
 git reset --merge
 git --no-pager -c color.ui=false -C ../lib reset -q --hard
-/usr/lib/git-core/git-reset --hard
-git.exe reset --hard
 git -C /tmp reset --hard
 git -C /tmp/x --work-tree=/home/user/project checkout -f
 GIT_DIR=~/project/.git git -C /tmp/x branch -D topic
@@ -33,7 +55,6 @@ git checkout --forc main
 git checkout --pathspec-from-file=list
 git checkout --theirs .
 git checkout -p
-git diff --name-only | xargs git checkout
 git switch --discard-changes main
 git switch --disc main
 git restore -SW a.py
@@ -50,11 +71,9 @@ git stash drop -q stash@{2}
 git branch --delete --force topic
 git branch -df topic
 git branch -M old main
-git branch | grep -v main | xargs git branch -D
 git tag -d v1
 git update-ref -d HEAD
 git update-ref refs/heads/main 0000000000000000000000000000000000000000
-echo 'delete refs/heads/a' | git update-ref --stdin
 git reflog delete HEAD@{1}
 git -c gc.reflogExpire=now gc
 git gc --aggressive --prune=all
@@ -63,8 +82,6 @@ git checkout-index -af
 git submodule deinit --all --force
 git worktree remove -ff wt
 git lfs migrate import --everything
-git-filter-repo --force
-java -jar bfg-1.14.0.jar --delete-files key
 git push -uf origin topic
 git push origin main --force-w
 git push --force-with-lease=main:abc origin main
@@ -73,14 +90,11 @@ git push origin -d v1
 git push origin :refs/tags/v1
 git push -o ci.skip -f
 git push -f -n --no-dry-run
-cd /tmp/clone && git push -f origin main
 git -c remote.origin.mirror=true push origin
 git -c remote.origin.push=+main push
 git -c alias.undo='reset --hard' undo
 git -c alias.a=b -c alias.b='clean -fd' a
 git -c alias.x='!git' x reset --hard
-GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=alias.n GIT_CONFIG_VALUE_0='push -f' git n
-A='stash clear' git --config-env=alias.n=A n
 git config alias.n 'reset --hard' && git n
 git rebase -x 'git clean -fdx' main
 git submodule foreach --recursive git reset --hard
@@ -89,27 +103,17 @@ git bisect run rm -rf ~/notes
 git config --global url.https://example.com/.insteadOf https://github.com/
 git config set --global core.sshCommand 'ssh -v'
 git config --system user.name a
-printf 'host=example.com\n' | git credential fill
-git ls-files '*.py' | xargs rm
-rm -rf "$(git rev-parse --show-toplevel)"
 git update-ref refs/heads/main HEAD~5
 git diff --output=/etc/hosts
-hg update -C
-hg purge
-hg strip 5
-svn revert -R .
-svn rm https://example.com/repo/trunk -m gone
-jj op abandon ..@-
+git-filter-repo --force
+git.exe reset --hard
+printf 'host=example.com\n' | git credential fill
 """
-BLOCKED = r"""
-git -c core.pager='rm -rf ~' log
-git -c alias.x='!rm -rf /' x
-GIT_SSH_COMMAND='reboot' git fetch
-git config core.fsmonitor 'rm -rf ~'
-git clone --upload-pack='rm -rf ~' a b
-git filter-branch --tree-filter 'rm -rf /' HEAD
-"""
+
 ALLOWED = r"""
+GIT_SEQUENCE_EDITOR="sed -i 's/pick/fixup/'" git rebase -i HEAD~3
+cd "$(git rev-parse --show-toplevel)" && rm -rf build
+git commit -m "Let `parse()` return `Option<T>`"
 git
 git reset
 git reset --keep HEAD~1
@@ -158,7 +162,6 @@ git commit -m 'git push --force'
 git log --grep 'reset --hard' -S'rm -rf /'
 git rebase --abort
 GIT_EDITOR=true git rebase --continue
-GIT_SEQUENCE_EDITOR="sed -i 's/pick/fixup/'" git rebase -i HEAD~3
 git rebase -x 'make test' main
 git -c core.pager=cat -c core.editor=true diff
 git -c core.fsmonitor=false -c core.hooksPath=/dev/null status
@@ -170,19 +173,22 @@ git config --global core.editor vim
 git config --global --add safe.directory /srv/app
 git config --global --get core.hooksPath
 git config --global core.hooksPath
-cd "$(mktemp -d)" && git init && git reset --hard && git clean -fdx && git branch -D a
-cd "$(git rev-parse --show-toplevel)" && rm -rf build
-rm -f "$(git rev-parse --git-dir)/index.lock"
 git ls-files '*.pyc' | xargs rm
 git branch -M master main
-hg status
-hg purge --print
-svn update
-jj abandon
+git fetch origin +refs/pull/1/head:pr1
+git fetch --force origin 'refs/tags/*:refs/tags/*'
+git fetch git@github.com:a/b.git main
+git show HEAD~1:src/key.ts
+git show :2:a.py
+git stash show -p | git apply -R --check
+git diff main...HEAD | git apply -R --cached
+git diff a~1 a | patch -R -p1
+git subtree push --prefix dist origin gh-pages
+rm -f "$(git rev-parse --git-dir)/index.lock"
 """
 
 
-@pytest.mark.parametrize(("text", "expected"), cases(ask=ASKED, block=BLOCKED, allow=ALLOWED))
+@pytest.mark.parametrize(("text", "expected"), cases(block=BLOCKED, ask=ASKED, allow=ALLOWED))
 def test_verdict(text, expected):
     assert verdict(text) == expected
 

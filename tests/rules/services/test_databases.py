@@ -1,0 +1,56 @@
+"""Databases' own tools, and frameworks' reset commands."""
+
+import pytest
+from judging import verdict
+from tables import cases
+
+ASKED = r"""
+./gradlew :lib:publishAllPublicationsToGitHubRepository
+bin/rails db:migrate VERSION=0
+bq query --use_legacy_sql=false 'DROP TABLE d.t'
+bq rm -r -f dataset
+dotnet ef database drop -f
+dotnet nuget push a.nupkg
+dropdb --if-exists -h db shop
+flyway -url=jdbc:postgresql://db/shop clean
+influx -execute 'DROP MEASUREMENT cpu'
+influx bucket delete --name metrics
+ldapdelete -x dc=a
+migrate -path db -database postgres://db/shop down
+mongorestore --drop dump/
+mvn -T 4 flyway:clean
+mvn -B clean deploy -DskipTests
+mvn deploy -DdryRun=true
+mysqladmin -u root drop shop
+npx typeorm query 'DROP TABLE x'
+npx migrate-mongo down
+npx prisma db push --accept-data-loss
+pg_restore -c -d shop shop.dump
+rails runner 'User.delete_all'
+RAILS_ENV=test DATABASE_URL=postgres://db/shop rails db:reset
+rails c <<< 'Order.delete_all'
+snow object drop table t
+"""
+
+ALLOWED = r"""
+./gradlew build -x publish
+alembic upgrade head
+RAILS_ENV=test bin/rails db:reset
+RAILS_ENV=test bin/rails db:migrate
+dbmate new drop
+dotnet publish -c Release
+goose create drop sql
+migrate create -ext sql reset
+mvn -pl deploy install
+mvn release:prepare -DdryRun=true
+npx prisma migrate dev --name drop-column
+pg_ctl -D /tmp/pg stop
+pg_restore -d shop shop.dump
+rails c -s <<< 'User.delete_all'
+rails generate task db:drop
+"""
+
+
+@pytest.mark.parametrize(("text", "expected"), cases(ask=ASKED, allow=ALLOWED))
+def test_verdict(text, expected):
+    assert verdict(text) == expected

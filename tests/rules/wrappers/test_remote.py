@@ -1,0 +1,33 @@
+"""Commands sent to another machine or into a container."""
+
+import pytest
+from judging import verdict
+from tables import cases
+
+BLOCKED = r"""
+ssh host 'rm -rf ~'
+"""
+
+ASKED = r"""
+apptainer exec a.sif rm -r ~/data
+clush -a 'rm -rf /data'
+devcontainer exec --workspace-folder . dropuser x
+docker-compose -p shop down --rmi all
+finch exec c dropdb x
+nerdctl -n k8s.io rmi app
+pdsh -w h[1-3] 'rm -rf /srv/app'
+pssh -h hosts 'systemctl stop app'
+ssh -R 0.0.0.0:2222:localhost:22 x.test
+ssh web 'rm -r /var/www/shop/uploads'
+tsh ssh root@h 'rm -rf /data'
+"""
+
+ALLOWED = r"""
+ssh -i ~/.ssh/id_rsa host 'ls /etc'
+ssh web 'cd /var/www/shop && rm -r node_modules .next && npm ci'
+"""
+
+
+@pytest.mark.parametrize(("text", "expected"), cases(block=BLOCKED, ask=ASKED, allow=ALLOWED))
+def test_verdict(text, expected):
+    assert verdict(text) == expected
