@@ -15,9 +15,9 @@ from approvald.config.schema import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
+from approvald.undo.impact import Impact
 from approvald.undo.restoring import restore
-from approvald.undo.snapshots import Store
-from approvald.undo.stakes import Stakes
+from approvald.undo.snapshots import Snapshots
 from benchmarks.timing import Action, compare, program, report
 
 ROUNDS_BY_SIZE = {100: 15, 10_000: 3, 100_000: 2}
@@ -40,13 +40,13 @@ def measure(machine: Machine) -> None:
 
 
 def _measure_tree(machine: Machine, project: Path, count: int, rounds: int) -> None:
-    tree, copy, store = project / "data", project / "copy", Store(str(machine.root / f"undo-{count}"), Undo())
+    tree, copy, store = project / "data", project / "copy", Snapshots(str(machine.root / f"undo-{count}"), Undo())
     times: dict[str, list[float]] = defaultdict(list)
     _plant(tree, count)
 
-    def probe() -> Stakes:
+    def probe() -> Impact:
         analysis = analyse_text("rm -rf data", Context(str(project), {}, str(machine.home), disk=Disk()))
-        return Stakes(analysis, steps_to_probe(analysis), store)
+        return Impact(analysis, steps_to_probe(analysis), store)
 
     def timed(name: str, action: Action) -> None:
         subprocess.run(["sync", "-f", project], check=True)

@@ -9,13 +9,13 @@ from approvald.assessor.smart import SmartMode
 from approvald.base.paths import Paths
 from approvald.config.schema import Config
 from approvald.notify.observer import Desktop
-from approvald.state.config_reloader import ConfigKeeper
-from approvald.state.database import Store
-from approvald.state.grant_usage import GrantLedger
-from approvald.state.log import History
+from approvald.state.config_reloader import ConfigReloader
+from approvald.state.database import Database
+from approvald.state.grant_usage import GrantUsage
+from approvald.state.log import Log
 from approvald.state.queue import Queue
 from approvald.state.sessions import Sessions
-from approvald.undo.snapshots import Store as Snapshots
+from approvald.undo.snapshots import Snapshots
 from approvald.writes.feature import Writes
 
 # Threads start as they are needed. It takes this many slow analyses at once to delay a quick one.
@@ -30,33 +30,37 @@ class Daemon:
         self._installation = _installation()
         self.stopping = asyncio.Event()
         self.workers = ThreadPoolExecutor(_WORKERS, "analysis")
-        self.store = Store(paths.database)
-        self.history = History(self.store)
+        self.database = Database(paths.database)
+        self.log = Log(self.database)
         self.queue = Queue()
         self.desktop = Desktop(self.queue)
-        self.smart: SmartMode = SmartMode(paths.key_file, lambda: self.keeper.config)
-        self.queue.observers += [self.history, self.desktop, self.smart]
-        self.sessions = Sessions(self.store, self.queue, paths.home)
-        self.keeper = ConfigKeeper(paths, self.store, self.queue)
+        self.smart: SmartMode = SmartMode(paths.key_file, lambda: self.config)
+        self.queue.observers += [self.log, self.desktop, self.smart]
+        self.sessions = Sessions(self.database, self.queue, paths.home)
+        self.reloader = ConfigReloader(paths, self.database, self.queue)
         self.writes = Writes(self)
         # An edit counts against the agents that were live when it was made.
-        self.sessions.before_change += [self.keeper.refresh, self.writes.listen]
-        self.sessions.on_open.append(lambda agent, _: self.keeper.witness.follow(agent))
+        self.sessions.before_change += [self.reloader.refresh, self.writes.listen]
+        self.sessions.on_open.append(lambda agent, _: self.reloader.authors.follow(agent))
         self.sessions.on_open.append(lambda _, environment: self.writes.learn(environment))
-        self._mode = self.keeper.config.approvals.mode
-        self.keeper.on_change.append(self._config_changed)
-        self.keeper.refresh()
-        self.grants = GrantLedger(self.store, self.keeper.config)
-        self.keeper.on_change.append(self.grants.config_changed)
+        self._mode = self.config.approvals.mode
+        self.reloader.on_change.append(self._config_changed)
+        self.reloader.refresh()
+        self.grants = GrantUsage(self.database, self.config)
+        self.reloader.on_change.append(self.grants.config_changed)
+
+    @property
+    def config(self) -> Config:
+        return self.reloader.config
 
     @property
     def snapshots(self) -> Snapshots:
-        return Snapshots(self.paths.snapshots, self.keeper.config.undo)
+        return Snapshots(self.paths.snapshots, self.config.undo)
 
     def warnings(self) -> list[str]:
         """What `status`, `run`, `pending` and `watch` should tell the person."""
         upgraded = _UPGRADED if _installation() != self._installation else None
-        return [*self.keeper.warnings(), *self.writes.warnings(), *filter(None, (self.store.warning(), upgraded))]
+        return [*self.reloader.warnings(), *self.writes.warnings(), *filter(None, (self.database.warning(), upgraded))]
 
     def _config_changed(self, config: Config) -> None:
         self.guard_paths = self.paths.guarded()

@@ -16,7 +16,7 @@ environments need not be UTF-8, and the wrapper shell has no time to import `jso
                   routed       present if it may run only in a session that has a backend
       -> "note"   text         any number of these while it waits; show the text, if any, on its stderr
       -> "allow"  mark         the session's mark, in decimal
-                  route        present if it must run in the backend whose keeper listens there
+                  route        present if it must run in the backend whose owner listens there
       -> "block"  text         what to write to its stderr before it exits with REFUSED
 
     any other op  json         an object of arguments

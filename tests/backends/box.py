@@ -86,7 +86,7 @@ class Box:
         assert (status, stderr) == (0, b"")
         return os.fsdecode(stdout).removesuffix("\n")
 
-    def keeper(self):
+    def owner(self):
         with socket.socket(socket.AF_UNIX) as line, open(os.open(self.enclosure.route, os.O_PATH)) as route:
             line.connect(f"/proc/self/fd/{route.fileno()}")
             return psutil.Process(struct.unpack("3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])

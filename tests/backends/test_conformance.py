@@ -169,7 +169,7 @@ def test_hermes_keeps_its_variables_and_gemini_its_job_list(box):
         assert os.listdir(jobs) == ["bgpids.tmp"]
 
 
-@pytest.mark.parametrize("victim", ["agent", "keeper"])
+@pytest.mark.parametrize("victim", ["agent", "owner"])
 def test_everything_ends_after_a_kill(new_box, backend, victim):
     box = new_box()
     command, is_running = sleeper()
@@ -178,7 +178,7 @@ def test_everything_ends_after_a_kill(new_box, backend, victim):
         if victim == "agent":
             box.agent.kill()
         else:
-            box.keeper().kill()
+            box.owner().kill()
             box.enclosure = None
         assert process.wait(30) == -signal.SIGKILL
     until(lambda: not is_running())

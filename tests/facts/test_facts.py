@@ -313,7 +313,7 @@ def test_what_is_too_large_to_save_is_not_promised(world):
     ],
 )
 def test_everyday_commands_are_not_probed(world, text):
-    assert world.stakes(text)[1] is None
+    assert world.impact(text)[1] is None
 
 
 def test_a_probe_runs_none_of_the_repositorys_code_and_changes_nothing(world):
@@ -381,11 +381,11 @@ def test_a_hung_mount_gives_a_lower_bound_and_a_question(world, monkeypatch):
 
 def test_a_loss_has_grown_only_if_there_is_more_to_lose(world):
     world.shell(f"{DATA} && seq 1000 > data/run.txt")
-    before = world.stakes("rm -rf data")[1]
+    before = world.impact("rm -rf data")[1]
     world.shell("echo 1001 >> data/run.txt && rm data/only.bin")
-    assert not world.stakes("rm -rf data")[1].has_grown_since(before)
+    assert not world.impact("rm -rf data")[1].has_grown_since(before)
     world.shell("touch data/new")
-    assert world.stakes("rm -rf data")[1].has_grown_since(before)
+    assert world.impact("rm -rf data")[1].has_grown_since(before)
 
 
 @pytest.mark.parametrize(
@@ -394,5 +394,5 @@ def test_a_loss_has_grown_only_if_there_is_more_to_lose(world):
 )
 def test_only_a_plain_loss_that_can_be_undone_is_left_to_the_assessor(world, text, expected):
     world.shell(f"{DATA} && {EDIT}")
-    analysis, stakes = world.stakes(text)
-    assert (set(analysis.findings) == stakes.recoverable) is expected
+    analysis, impact = world.impact(text)
+    assert (set(analysis.findings) == impact.recoverable) is expected

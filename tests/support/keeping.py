@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from approvald.writes import answers
-from approvald.writes.database import Ledger
-from approvald.writes.model import Kind, State
-from approvald.writes.places import Place, known_places
-from approvald.writes.reconciler import Keeper
+from approvald.writes.database import WritesDatabase
+from approvald.writes.model import Kind, WriteState
+from approvald.writes.places import GuardedPath, known_places
+from approvald.writes.reconciler import Reconciler
 
 
 def put(path, data, mode=None):
@@ -36,34 +36,34 @@ class Keeping:
         self.home = root / "home"
         self.home.mkdir(exist_ok=True)
         self.places = [place for kind in Kind for place in known_places(kind, str(self.home), {})]
-        self.places += [Place.named(Kind.MEMORY, "", str(path)) for path in paths]
-        self.ledger = Ledger(str(root / "writes.db"))
-        self.keeper = Keeper(self.ledger)
-        self.keeper.guard(self.places, State.FOUND)
+        self.places += [GuardedPath.named(Kind.MEMORY, "", str(path)) for path in paths]
+        self.database = WritesDatabase(str(root / "writes.db"))
+        self.reconciler = Reconciler(self.database)
+        self.reconciler.guard(self.places, WriteState.FOUND)
 
-    def notice(self, state=State.HELD, path=None):
-        self.keeper.settle({str(path or self.root): state})
+    def notice(self, state=WriteState.HELD, path=None):
+        self.reconciler.settle({str(path or self.root): state})
 
-    def settle(self, state=State.HELD):
+    def settle(self, state=WriteState.HELD):
         self.notice(state)
         self.sweep()
-        return self.ledger.held()
+        return self.database.held()
 
     def sweep(self):
-        self.keeper.steps.sweep(below=str(self.root))
+        self.reconciler.steps.sweep(below=str(self.root))
 
     def approve(self, write, overwrite=False):
-        kept = answers.approve(self.keeper, self.ledger.write(write.id), overwrite)
+        kept = answers.approve(self.reconciler, self.database.write(write.id), overwrite)
         self.sweep()
         return kept
 
     def reject(self, write):
-        answers.reject(self.keeper, self.ledger.write(write.id))
+        answers.reject(self.reconciler, self.database.write(write.id))
         self.sweep()
 
     def recorded(self, state):
-        return [write for write in self.ledger.untold() if write.state is state]
+        return [write for write in self.database.untold() if write.state is state]
 
-    def proposals(self, state=State.HELD):
+    def proposals(self, state=WriteState.HELD):
         changes = (change for write in self.recorded(state) for change in write.changes)
-        return [self.ledger.content(change.after).data for change in changes if change.after]
+        return [self.database.content(change.after).data for change in changes if change.after]

@@ -11,8 +11,8 @@ from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.policy.decide import Policy, decide
-from approvald.undo.snapshots import Store
-from approvald.undo.stakes import Stakes, facts_line
+from approvald.undo.impact import Impact, facts_line
+from approvald.undo.snapshots import Snapshots
 
 PROJECT = """
 git config --global user.name user && git config --global user.email user@example.invalid
@@ -39,27 +39,27 @@ class World:
         self.project.mkdir(parents=True, exist_ok=True)
 
         self.env = {"HOME": str(self.home), "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-        self.store = Store(f"{directory}/state/undo", Undo())
+        self.store = Snapshots(f"{directory}/state/undo", Undo())
         self.shell(PROJECT)
 
     def shell(self, text, check=True):
         argv = ["bash", "-ec" if check else "-c", text]
         return subprocess.run(argv, cwd=self.project, env=self.env, check=check, stdout=subprocess.PIPE).stdout
 
-    def stakes(self, text, seconds=UNHURRIED):
+    def impact(self, text, seconds=UNHURRIED):
         analysis = analyse_text(text, Context(str(self.project), self.env, str(self.home), disk=Disk()))
         steps = steps_to_probe(analysis)
-        return analysis, Stakes(analysis, steps, self.store, seconds) if steps else None
+        return analysis, Impact(analysis, steps, self.store, seconds) if steps else None
 
     def judge(self, text, seconds=UNHURRIED):
         """The verdict, and the line that goes with it."""
-        analysis, stakes = self.stakes(text, seconds)
-        decision = decide(analysis, Policy(), harmless=stakes.harmless if stakes else ())
-        return str(decision.verdict), facts_line(stakes, decision.findings)
+        analysis, impact = self.impact(text, seconds)
+        decision = decide(analysis, Policy(), harmless=impact.harmless if impact else ())
+        return str(decision.verdict), facts_line(impact, decision.findings)
 
     def save(self, text, joining=None):
-        _, stakes = self.stakes(text)
-        return stakes and stakes.save(text, joining)
+        _, impact = self.impact(text)
+        return impact and impact.save(text, joining)
 
     def run(self, text):
         snapshot = self.save(text)

@@ -14,9 +14,9 @@ import pytest
 from losing import World, picture
 
 from approvald.config.schema import Undo
+from approvald.undo.impact import BrokenPromiseError
 from approvald.undo.restoring import UndoError, restore
 from approvald.undo.snapshots import MOST_MINOR, PRUNE_EVERY
-from approvald.undo.stakes import BrokenPromiseError
 
 MESS = """
 echo edited >> src/app.py; chmod +x src/app.py
@@ -408,11 +408,11 @@ def test_a_restore_that_is_killed_is_finished_by_the_next(world, tmp_path):
 
 def test_a_promised_snapshot_that_fails_stops_the_command(world):
     world.shell("mkdir data; echo x > data/a")
-    stakes = world.stakes("rm -rf data")[1]
+    impact = world.impact("rm -rf data")[1]
     Path(world.store.directory).parent.mkdir()
     Path(world.store.directory).write_text("in the way")
     with pytest.raises(BrokenPromiseError):
-        stakes.save("rm -rf data")
+        impact.save("rm -rf data")
 
 
 def test_snapshots_are_private(world):

@@ -11,7 +11,7 @@ import pytest
 from keeping import Keeping, put, tree
 
 from approvald.base.errors import UserError
-from approvald.writes.model import State
+from approvald.writes.model import WriteState
 
 EFFECTS = {"commit", "write", "fchmod", "fsync", "unlink", "mkdir", "rmdir", "symlink", "fsencode", "readall", "flock"}
 
@@ -77,11 +77,11 @@ def test_killed_while_taking_a_write_back(tmp_path):
         held = guard.settle()
         outcomes.add(bool(held))
         if held:
-            assert (tree(skill), len(held), guard.recorded(State.FOUND)) == (APPROVED, 1, []), number
+            assert (tree(skill), len(held), guard.recorded(WriteState.FOUND)) == (APPROVED, 1, []), number
             guard.approve(held[0])
         else:
-            assert len(guard.recorded(State.FOUND)) == 1, number
-        assert (tree(skill), guard.ledger.steps()) == (WRITTEN, []), number
+            assert len(guard.recorded(WriteState.FOUND)) == 1, number
+        assert (tree(skill), guard.database.steps()) == (WRITTEN, []), number
         if not was_killed:
             break
     assert outcomes == {False, True}
@@ -100,7 +100,7 @@ def test_killed_while_approving(tmp_path):
         guard = Keeping(root)
         held = guard.settle()
         outcomes.add(bool(held))
-        assert (tree(skill), guard.recorded(State.FOUND)) == (APPROVED if held else WRITTEN, []), number
+        assert (tree(skill), guard.recorded(WriteState.FOUND)) == (APPROVED if held else WRITTEN, []), number
         for write in held:
             guard.approve(write)
         assert tree(skill) == WRITTEN, number
@@ -173,12 +173,12 @@ def test_a_file_opened_just_before_the_take_back_survives_a_kill_too(tmp_path):
 
         if not interrupted(guard.settle, number, open_it):
             break
-        guard.ledger.close()
+        guard.database.close()
         os.write(descriptors[0], b"late\n")
         os.close(descriptors[0])
         restarted = Keeping(root)
         restarted.settle()
-        assert b"late\n" in b"".join(restarted.proposals() + restarted.proposals(State.FOUND)), number
+        assert b"late\n" in b"".join(restarted.proposals() + restarted.proposals(WriteState.FOUND)), number
         assert tree(skill).keys() == APPROVED.keys(), number
     assert number > 10
 

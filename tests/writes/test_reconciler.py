@@ -8,7 +8,7 @@ from keeping import Keeping, put, tree
 
 from approvald.base.errors import UserError
 from approvald.writes import answers, racy_files, reconciler
-from approvald.writes.model import Kind, State
+from approvald.writes.model import Kind, WriteState
 from approvald.writes.places import known_places
 
 
@@ -158,11 +158,11 @@ def test_a_conflict_keeps_both_sides_even_when_overwritten(guard, home):
     guard.approve(held[0])
     with pytest.raises(UserError, match="conflicts"):
         guard.approve(held[1])
-    assert (memory.read_text(), guard.ledger.held()) == ("first\n", held[1:])
+    assert (memory.read_text(), guard.database.held()) == ("first\n", held[1:])
 
-    kept = guard.ledger.write(guard.approve(held[1], overwrite=True))
+    kept = guard.database.write(guard.approve(held[1], overwrite=True))
     assert memory.read_text() == "second\n"
-    answers.restore(guard.keeper, kept)
+    answers.restore(guard.reconciler, kept)
     guard.approve(kept)
     assert memory.read_text() == "first\n"
 
@@ -173,12 +173,12 @@ def test_rejected_writes_expire_and_held_ones_do_not(guard, home, monkeypatch):
     rejected, held = guard.settle()
     guard.reject(rejected)
     assert not (home / ".claude/skills/a").exists()
-    guard.ledger.set_told(guard.ledger.untold())
+    guard.database.set_told(guard.database.untold())
     now = time.time()
     for days, is_kept in ((29, True), (31, False)):
         monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
-        guard.ledger.forget_old()
-        assert bool(guard.ledger.write(rejected.id)) == guard.ledger.has(rejected.changes[0].after) == is_kept
+        guard.database.forget_old()
+        assert bool(guard.database.write(rejected.id)) == guard.database.has(rejected.changes[0].after) == is_kept
     guard.approve(held)
     assert (home / ".claude/skills/b/SKILL.md").read_text() == "held"
 
@@ -186,7 +186,7 @@ def test_rejected_writes_expire_and_held_ones_do_not(guard, home, monkeypatch):
 def test_a_change_found_at_start_stays_until_it_is_rejected(guard, home, tmp_path):
     memory = put(home / ".claude/CLAUDE.md", "one\ntwo\n")
     restarted = Keeping(tmp_path)
-    [found] = restarted.recorded(State.FOUND)
+    [found] = restarted.recorded(WriteState.FOUND)
     assert (restarted.settle(), memory.read_text()) == ([], "one\ntwo\n")
     restarted.reject(found)
     assert memory.read_text() == "one\n"
@@ -197,7 +197,7 @@ def test_an_open_file_is_not_captured_until_it_is_closed(guard, home):
         file.write("first half\n")
         assert guard.settle() == []
         file.write("second half\n")
-    guard.keeper.settle({})
+    guard.reconciler.settle({})
     assert guard.proposals() == [b"first half\nsecond half\n"]
 
 
@@ -219,15 +219,15 @@ def test_hermes_lock_is_waited_for_and_reported(guard, home, monkeypatch):
         fcntl.flock(lock, fcntl.LOCK_EX)
         put(memory, "new")
         assert (guard.settle(), memory.read_text()) == ([], "new")
-        assert "lock" in guard.keeper.problems[str(memory)]
-    assert (len(guard.settle()), memory.read_text(), guard.keeper.problems) == (1, "likes tea", {})
+        assert "lock" in guard.reconciler.problems[str(memory)]
+    assert (len(guard.settle()), memory.read_text(), guard.reconciler.problems) == (1, "likes tea", {})
 
 
 def test_a_temporary_file_gets_time_to_be_renamed_but_cannot_stay(guard, home, monkeypatch):
     temporary = put(home / ".hermes/skills/a/.SKILL.md.tmp.x1y2z3", "x")
     assert (guard.settle(), temporary.exists()) == ([], True)
     monkeypatch.setattr(reconciler, "PATIENCE_SECONDS", 0)
-    assert (len(guard.settle()), temporary.exists(), guard.keeper.delay) == (1, False, None)
+    assert (len(guard.settle()), temporary.exists(), guard.reconciler.delay) == (1, False, None)
 
 
 @pytest.mark.parametrize("replaced", ["CLAUDE.md", "skills", "skills/build", "skills/build/SKILL.md"])
@@ -250,11 +250,11 @@ def test_approval_does_not_write_through_a_link_approved_since(guard, home, tmp_
     (tmp_path / "outside").mkdir()
     (home / ".claude/skills/new").rmdir()
     (home / ".claude/skills/new").symlink_to(tmp_path / "outside")
-    guard.settle(State.ACCEPTED)
+    guard.settle(WriteState.ACCEPTED)
     with pytest.raises(UserError, match="cannot change"):
         guard.approve(write)
     assert (tree(tmp_path / "outside"), guard.settle()) == ({}, [write])
-    assert "skills.paths" in guard.keeper.problems[str(home / ".claude/skills/new")]
+    assert "skills.paths" in guard.reconciler.problems[str(home / ".claude/skills/new")]
 
 
 @pytest.mark.parametrize("linked", [".claude", ".claude/skills", ".claude/CLAUDE.md"])
@@ -262,7 +262,7 @@ def test_a_place_that_a_dotfile_manager_linked(home, tmp_path, linked):
     (home / linked).rename(tmp_path / "dotfile")
     (home / linked).symlink_to(os.path.relpath(tmp_path / "dotfile", (home / linked).parent))
     guard = Keeping(tmp_path)
-    assert (guard.ledger.untold(), guard.keeper.problems) == ([], {})
+    assert (guard.database.untold(), guard.reconciler.problems) == ([], {})
     paths = [put(home / ".claude/CLAUDE.md", "x"), put(home / ".claude/skills/build/SKILL.md", "x")]
     held = guard.settle()
     assert [path.read_text() for path in paths] == ["one\n", "build it\n"]
@@ -276,7 +276,7 @@ def test_content_that_a_linked_parent_brings_into_view_is_reported_and_not_delet
     theirs = put(tmp_path / "elsewhere/GEMINI.md", "precious")
     (home / ".gemini").symlink_to(theirs.parent)
     guard.notice(path=home / ".gemini")
-    assert (guard.proposals(State.FOUND), theirs.read_text()) == ([b"precious"], "precious")
+    assert (guard.proposals(WriteState.FOUND), theirs.read_text()) == ([b"precious"], "precious")
     put(theirs, "changed")
     assert (len(guard.settle()), theirs.read_text()) == (1, "precious")
 
@@ -286,10 +286,10 @@ def test_what_cannot_be_stored_is_reported_and_left(guard, home):
     os.truncate(memory, racy_files.MAX_FILE_BYTES + 1)
     os.mkfifo(pipe)
     assert guard.settle() == []
-    assert guard.keeper.problems == {str(memory): "it is larger than 16 MiB", str(pipe): "it is not a regular file"}
+    assert guard.reconciler.problems == {str(memory): "it is larger than 16 MiB", str(pipe): "it is not a regular file"}
     put(memory, "small again")
     pipe.unlink()
-    assert (len(guard.settle()), memory.read_text(), guard.keeper.problems) == (1, "one\n", {})
+    assert (len(guard.settle()), memory.read_text(), guard.reconciler.problems) == (1, "one\n", {})
 
 
 def test_a_write_that_cannot_be_taken_back_is_reported_and_never_taken_for_the_persons(guard, home, monkeypatch):
@@ -300,9 +300,9 @@ def test_a_write_that_cannot_be_taken_back_is_reported_and_never_taken_for_the_p
     with monkeypatch.context() as patch:
         patch.setattr(racy_files, "create", disk_full)
         [write] = guard.settle()
-        assert guard.settle(State.ACCEPTED) == [write]
-        assert "No space left" in guard.keeper.problems[str(memory)]
-    assert (guard.settle(State.ACCEPTED), memory.read_text(), guard.keeper.problems) == ([write], "one\n", {})
+        assert guard.settle(WriteState.ACCEPTED) == [write]
+        assert "No space left" in guard.reconciler.problems[str(memory)]
+    assert (guard.settle(WriteState.ACCEPTED), memory.read_text(), guard.reconciler.problems) == ([write], "one\n", {})
 
 
 def test_a_file_made_private_stays_private(tmp_path):
@@ -311,7 +311,7 @@ def test_a_file_made_private_stays_private(tmp_path):
     put(notes, "one\ntwo\n")
     [write] = keeping.settle()
     notes.chmod(0o600)
-    keeping.settle(State.ACCEPTED)
+    keeping.settle(WriteState.ACCEPTED)
     put(notes, "other\n")
     keeping.settle()
     assert (notes.read_text(), notes.stat().st_mode & 0o777) == ("one\n", 0o600)

@@ -87,14 +87,14 @@ def _judge(analysis: Analysis, context: Context, policy: Policy, bounds: Undo) -
     if context.disk is None or not (analysis.findings or analysis.effects):
         return decide(analysis, policy), ""
     # Most commands need none of this, and loading it takes a tenth of a check's time.
-    from approvald.undo.ledger import Ledger
-    from approvald.undo.safekeeping import Safekeeping
-    from approvald.undo.snapshots import Store
-    from approvald.undo.stakes import facts_line
+    from approvald.undo.already_saved import AlreadySaved
+    from approvald.undo.impact import facts_line
+    from approvald.undo.plan import UndoPlan
+    from approvald.undo.snapshots import Snapshots
 
-    safekeeping = Safekeeping(analysis, Store(Paths().snapshots, bounds), Ledger())
-    decision = safekeeping.decide(lambda harmless: decide(analysis, policy, harmless=harmless))
-    return decision, "" if decision.verdict is Verdict.BLOCK else facts_line(safekeeping.stakes, decision.findings)
+    undo_plan = UndoPlan(analysis, Snapshots(Paths().snapshots, bounds), AlreadySaved())
+    decision = undo_plan.decide(lambda harmless: decide(analysis, policy, harmless=harmless))
+    return decision, "" if decision.verdict is Verdict.BLOCK else facts_line(undo_plan.impact, decision.findings)
 
 
 def _check_lines(lines: Iterable[bytes], context: Context, policy: Policy, bounds: Undo) -> int:

@@ -15,7 +15,7 @@ from approvald.facts.wording import counted, size_in_words
 from approvald.state.config_in_force import read_record
 from approvald.undo.restoring import Outcome, restore
 from approvald.undo.saving import Label, label_of
-from approvald.undo.snapshots import Snapshot, Store
+from approvald.undo.snapshots import Snapshot, Snapshots
 
 _MAX_COMMAND_CHARACTERS = 200
 _MAX_PROBLEMS = 20
@@ -35,7 +35,7 @@ def undo(only_list: bool, as_json: bool, id: int | None) -> None:
         raise click.UsageError("give an ID, or --list with or without --json")
     require_person("undo")
     paths = Paths()
-    store = Store(paths.snapshots, parse_config(read_record(paths)[0].approved or "").undo)
+    store = Snapshots(paths.snapshots, parse_config(read_record(paths)[0].approved or "").undo)
     if only_list:
         _show_list(store, as_json)
     else:
@@ -46,7 +46,7 @@ def undo(only_list: bool, as_json: bool, id: int | None) -> None:
             _show_loss_before(outcome.id, earlier)
 
 
-def _show_list(store: Store, as_json: bool) -> None:
+def _show_list(store: Snapshots, as_json: bool) -> None:
     store.prune()
     views = []
     for snapshot in reversed(store.snapshots().values()):

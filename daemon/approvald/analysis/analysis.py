@@ -50,7 +50,7 @@ class Analysis:
         self.findings: list[Finding] = list(dispatcher.findings)
 
     def _give_up(self, problem: str) -> None:
-        self._walker.script = self._walker.place = None
+        self._walker.script = self._walker.remote = None
         self._dispatcher.unreadable(self._walker.blank(self._text), problem)
 
     def change_disk(self, disk: Disk) -> None:

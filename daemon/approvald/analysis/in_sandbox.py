@@ -71,7 +71,7 @@ def keep_effects_on_host(enclosure: Enclosure, analysis: Analysis) -> None:
 def _flag_orders_for_git(enclosure: Enclosure, analysis: Analysis) -> None:
     """The host's git would run them, and only those of the repositories known at the start are read-only."""
     for command, effect, _ in analysis.effects:
-        if isinstance(effect, Written) and not command.place:
+        if isinstance(effect, Written) and not command.remote:
             path = effect.location.path
             is_writable = not any(is_within(path, place) for place in enclosure.lent if ".git" in place)
             is_order = path.endswith("/.git") or is_run_by_git(path)
@@ -90,7 +90,7 @@ def _count_moves_inward_as_deletes(enclosure: Enclosure, analysis: Analysis) -> 
     analysis.effects.clear()
     for command, effect, finding in effects:
         analysis.effects.append((command, effect, finding))
-        if isinstance(effect, Written) and not command.place and not is_shared(effect.location.path):
+        if isinstance(effect, Written) and not command.remote and not is_shared(effect.location.path):
             moves = command.line.moves
             origin = moves.get(effect.location.path, "")
             comes_back = any(source == origin and is_shared(landing) for landing, source in moves.items())

@@ -16,7 +16,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
-from approvald.config.schema import Approvals, Assessor, Config, FullPaths, Hosts, Mode, Patterns, Undo
+from approvald.config.schema import Approvals, AssessorConfig, Config, FullPaths, Hosts, Mode, Patterns, Undo
 
 MAX_CONFIG_BYTES = 4 << 20
 
@@ -25,7 +25,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 # Any other key in these sections is an error. The rest are shared with Hermes, which has hundreds of keys.
 _CLOSED_SECTIONS: dict[type, tuple[str, ...]] = {
     Approvals: ("cron_mode", "mcp_reload_confirm", "destructive_slash_confirm"),
-    Assessor: (),
+    AssessorConfig: (),
     Undo: (),
 }
 _HERMES_LOOKALIKES = frozenset(("model", "docker_env", "modal_mode", "container_disk", "timeout"))

@@ -21,13 +21,13 @@ class Approvals:
 
 
 @dataclass(frozen=True)
-class Writes:
+class WritesConfig:
     write_approval: bool = False
     paths: FullPaths = ()
 
 
 @dataclass(frozen=True)
-class Assessor:
+class AssessorConfig:
     model: str = "claude-haiku-5-5"
     base_url: str | None = None
     timeout: float = 15
@@ -43,10 +43,10 @@ class Undo:
 class Config:
     approvals: Approvals = field(default_factory=Approvals)
     command_allowlist: tuple[str, ...] = ()
-    memory: Writes = field(default_factory=Writes)
-    skills: Writes = field(default_factory=Writes)
+    memory: WritesConfig = field(default_factory=WritesConfig)
+    skills: WritesConfig = field(default_factory=WritesConfig)
     terminal: Terminal = field(default_factory=Terminal)
-    assessor: Assessor = field(default_factory=Assessor)
+    assessor: AssessorConfig = field(default_factory=AssessorConfig)
     undo: Undo = field(default_factory=Undo)
 
     def settings(self) -> dict[str, object]:

@@ -14,7 +14,7 @@ from approvald.facts.patterns import may_overlap
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import as_pattern, is_known, is_vague
 from approvald.rules.code import OPAQUE, UNREADABLE
-from approvald.rules.file_effects import READ_CREDENTIALS, Write, Written
+from approvald.rules.file_effects import READ_CREDENTIALS, WriteMode, Written
 from approvald.rules.options import Options
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
@@ -51,7 +51,7 @@ def foreseen_deletes(analysis: Analysis, scripts_only: bool) -> set[Finding]:
 
 def _starts_later(command: Command) -> bool:
     """Inline code that deletes, as in `python -c`, starts no program to do it."""
-    return command.name == "rm" and command.parent is not None and not command.place and not command.privileged
+    return command.name == "rm" and command.parent is not None and not command.remote and not command.privileged
 
 
 def open_doubts(analysis: Analysis, targets_too: bool) -> set[Finding]:
@@ -87,7 +87,9 @@ def steps_of_git(analysis: Analysis, parent: list[str]) -> set[Finding]:
 
 
 def files_edited(analysis: Analysis) -> list[str]:
-    writes = (effect for _, effect, _ in analysis.effects if isinstance(effect, Written) and effect.how is Write.EDIT)
+    writes = (
+        effect for _, effect, _ in analysis.effects if isinstance(effect, Written) and effect.how is WriteMode.EDIT
+    )
     return [write.location.path for write in writes if is_known(write.location.path)]
 
 

@@ -10,7 +10,7 @@ from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import changes_stash, moves_head
 from approvald.facts.repository import Repository
 from approvald.model.values import is_known
-from approvald.rules.git.losses import Head, Kind, Loss
+from approvald.rules.git.losses import Head, Loss, LossKind
 
 
 @dataclass
@@ -76,7 +76,11 @@ class Commits:
 
     def lose(self, tips: list[str], doomed: Iterable[str], kept: list[str]) -> None:
         others = (effect for _, effect, _ in self._analysis.effects if isinstance(effect, Loss))
-        doomed = {*doomed, "refs/stash", *(name for other in others if other.kind is Kind.REFS for name in other.names)}
+        doomed = {
+            *doomed,
+            "refs/stash",
+            *(name for other in others if other.kind is LossKind.REFS for name in other.names),
+        }
         if any(isinstance(effect, Loss) and effect.head is Head.RESETS for _, effect, _ in self._analysis.effects):
             doomed.add(self._repository.branch())
         keepers = [*kept, *(commit for name, commit in self._repository.refs().items() if name not in doomed)]

@@ -38,10 +38,10 @@ class Earlier:
 
     @cached_property
     def _effects(self) -> list[object]:
-        return [effect for each, effect, _ in self._analysis.effects[: self._effect_index] if not each.place]
+        return [effect for each, effect, _ in self._analysis.effects[: self._effect_index] if not each.remote]
 
     def git_calls(self) -> list[Git]:
-        return [Git.of(command) for command in self._commands if command.name == "git" and not command.place]
+        return [Git.of(command) for command in self._commands if command.name == "git" and not command.remote]
 
     def unknown_program(self) -> str:
         """The name of one that could move anything anywhere."""

@@ -12,7 +12,7 @@ from approvald.facts.patterns import Pattern, status_of, with_real_parents
 from approvald.facts.repository import Repository, literally
 from approvald.facts.steps import Step
 from approvald.model.values import as_pattern, is_known, is_vague
-from approvald.rules.file_effects import Unpacked, Write, Written
+from approvald.rules.file_effects import Unpacked, WriteMode, Written
 from approvald.rules.zones import Zone, project_of
 
 # An edit of everything that `find` lists reaches dependencies and data too. Beyond these, git tells what matters.
@@ -23,7 +23,7 @@ _MOST_EDITED_BYTES = 50 * 10**6
 def probe_edit(step: Step, effect: Written, earlier: Earlier, damage: Damage, deadline: Deadline) -> None:
     """Copying a file costs less than asking git whether it needs copying, so git is asked only if none is named."""
     context, path = step.command.context, effect.location.path
-    if is_vague(path) and effect.how is not Write.EDIT:
+    if is_vague(path) and effect.how is not WriteMode.EDIT:
         damage.spare.update(possible_files(path, deadline))
         return
     if isinstance(effect, Unpacked):
@@ -34,7 +34,7 @@ def probe_edit(step: Step, effect: Written, earlier: Earlier, damage: Damage, de
         paths = None if is_vague(path) else _written(step, effect, deadline)
         around = project_of(context)
     sizes = {each: size for each in paths or () if (size := _size(each))}
-    is_wide = around and effect.how is Write.EDIT and sizes.keys() != {path}
+    is_wide = around and effect.how is WriteMode.EDIT and sizes.keys() != {path}
     if paths is not None and not (is_wide and sum(sizes.values()) > _MOST_EDITED_BYTES):
         damage.roots += sizes
         damage.files |= sizes
@@ -52,7 +52,7 @@ def possible_files(path: str, deadline: Deadline) -> list[str]:
 
 def _written(step: Step, effect: Written, deadline: Deadline) -> list[str] | None:
     matching = Pattern(as_pattern(effect.location.path)).paths(deadline)
-    if effect.how is Write.EDIT:
+    if effect.how is WriteMode.EDIT:
         paths = list(islice(matching, _MOST_EDITED + 1))
         return None if paths[_MOST_EDITED:] else paths
     paths = list(matching)

@@ -19,7 +19,7 @@ from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
 from approvald.model.values import is_known
 from approvald.rules.git.local import DROP_REF
-from approvald.rules.git.losses import Head, Kind, Loss
+from approvald.rules.git.losses import Head, Loss, LossKind
 from approvald.rules.zones import Zone, is_secret_name
 
 _MERGE_STATE = "MERGE_HEAD MERGE_MSG MERGE_MODE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD".split()
@@ -45,7 +45,9 @@ class GitProbe:
         loss, damage = self._loss, self._damage
         if loss.is_quiet and not self._is_a_real_loss():
             return
-        if loss.kind in (Kind.RECOVERY, Kind.HISTORY) or (loss.kind is Kind.WORK_TREE and loss.command == "submodule"):
+        if loss.kind in (LossKind.RECOVERY, LossKind.HISTORY) or (
+            loss.kind is LossKind.WORK_TREE and loss.command == "submodule"
+        ):
             damage.give_up("it rewrites the repository itself")
             return
         if not loss.directory or not is_known(loss.directory + loss.repository):
@@ -56,10 +58,10 @@ class GitProbe:
             return
         damage.git = self._plan
         {
-            Kind.CHANGES: self._changes,
-            Kind.STASH: self._commits.drop_stashes,
-            Kind.REFS: self._commits.drop_refs,
-            Kind.WORK_TREE: self._tree,
+            LossKind.CHANGES: self._changes,
+            LossKind.STASH: self._commits.drop_stashes,
+            LossKind.REFS: self._commits.drop_refs,
+            LossKind.WORK_TREE: self._tree,
         }.get(loss.kind, self._clean)()
         self._allow_for_earlier_steps()
         self._commits.weigh()
@@ -76,7 +78,7 @@ class GitProbe:
         makers = (call for call in self._earlier.git_calls() if call.subcommand in ("init", "clone"))
         if loss.directory != loss.repository and any(makers):
             return False  # it will run in a new repository, not in the one around that
-        if loss.kind is not Kind.REFS:
+        if loss.kind is not LossKind.REFS:
             damage.spare.update(self._dropped_in_passing())
         elif self._commits.would_be_orphaned():
             damage.alarm = DROP_REF
@@ -84,9 +86,9 @@ class GitProbe:
 
     def _dropped_in_passing(self) -> list[str]:
         loss, repository, top = self._loss, self._repository, self._repository.top
-        if loss.kind is Kind.WORK_TREE:
+        if loss.kind is LossKind.WORK_TREE:
             return [path for path in repository.cleaned(top, ["-dX"], []) if not is_generated(os.path.basename(path))]
-        if loss.kind is Kind.CHANGES:
+        if loss.kind is LossKind.CHANGES:
             return [f"{top}/{path}" for path in repository.changes(loss.names, loss.directory)]
         if not loss.revision or not is_known(loss.revision) or self._is_fetched_first():
             return [path for path in glob.glob(glob.escape(top) + "/.env*") if is_secret_name(path)]
@@ -235,8 +237,8 @@ class GitProbe:
 
     def _allow_for_earlier_steps(self) -> None:
         loss, damage, earlier = self._loss, self._damage, self._earlier
-        is_about_files = loss.kind not in (Kind.REFS, Kind.STASH)
-        is_about_commits = loss.kind is Kind.REFS or loss.head is not Head.STAYS
+        is_about_files = loss.kind not in (LossKind.REFS, LossKind.STASH)
+        is_about_commits = loss.kind is LossKind.REFS or loss.head is not Head.STAYS
         shifting = [call for call in earlier.git_calls() if could_add_to(loss, call, is_about_files)]
         if shifting and all(map(only_unstages, shifting)) and not self._repository.changes([]):
             shifting = []

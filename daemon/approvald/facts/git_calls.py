@@ -2,7 +2,7 @@
 
 from approval_shim.words import words
 from approvald.rules.git.invocation import Git
-from approvald.rules.git.losses import Head, Kind, Loss
+from approvald.rules.git.losses import Head, Loss, LossKind
 
 READ_ONLY = words(
     "status log diff show rev-parse rev-list ls-files ls-tree ls-remote cat-file grep blame describe shortlog "
@@ -18,12 +18,12 @@ CHECKS_OUT = words("checkout switch restore reset stash rm merge rebase revert c
 def could_add_to(loss: Loss, call: Git, is_about_files: bool) -> bool:
     name = call.subcommand
     if name == "stash":
-        if loss.kind is Kind.STASH:
+        if loss.kind is LossKind.STASH:
             return changes_stash(call) and call.args[:1] not in (["drop"], ["clear"])
-        return loss.kind is not Kind.REFS and takes_work_out(call)
+        return loss.kind is not LossKind.REFS and takes_work_out(call)
     if name == "reset" and "--hard" in call.args:
         return loss.head is not Head.STAYS and len(call.args) > 1
-    if loss.kind is Kind.STASH:
+    if loss.kind is LossKind.STASH:
         return False
     if loss.head is not Head.STAYS:
         return name not in READ_ONLY

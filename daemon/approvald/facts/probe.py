@@ -17,7 +17,7 @@ from approvald.facts.tracking import Tracker
 from approvald.model.findings import Finding, Rule
 from approvald.model.values import has_glob, is_known
 from approvald.rules.file_effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
-from approvald.rules.git.losses import Kind, Loss
+from approvald.rules.git.losses import Loss, LossKind
 
 PROBE_SECONDS = 0.85
 _GRACE_SECONDS = 0.05
@@ -27,7 +27,7 @@ _ABOUT_LOSS = (DELETE, DELETE_TREE, OVERWRITE, HIDDEN_EDIT, UNSAVED, WORK_IN_OUT
 
 
 @dataclass(frozen=True)
-class Result:
+class ProbeResult:
     step: Step
     damage: Damage
     finding: Finding | None  # the step's own, or one that only the disk gave reason for
@@ -40,13 +40,13 @@ class Result:
             return False
         return isinstance(effect, Loss) or (finding.rule in _ABOUT_LOSS and effect.location.zone in ORDINARY)
 
-    def raising(self, rule: Rule) -> "Result":
+    def raising(self, rule: Rule) -> "ProbeResult":
         command, effect = self.step.command, self.step.effect
         target = effect.repository if isinstance(effect, Loss) else effect.location.path
         return replace(self, finding=Finding(rule, command.part, target, command.privileged))
 
 
-def survey(analysis: Analysis, steps: Sequence[Step], seconds: float = PROBE_SECONDS) -> list[Result]:
+def survey(analysis: Analysis, steps: Sequence[Step], seconds: float = PROBE_SECONDS) -> list[ProbeResult]:
     """Returns within the time given, even if a mount hangs: the thread that touches it is then left behind."""
     paths = (step.effect.location.path for step in steps if isinstance(step.effect, Deleted))
     named = [path for path in paths if path.startswith("/") and is_known(path) and not has_glob(path)]
@@ -78,13 +78,13 @@ def _probe(analysis: Analysis, step: Step, damage: Damage, tracker: Tracker) -> 
     damage.finished = True
 
 
-def _result(step: Step, damage: Damage, is_running: bool) -> Result:
+def _result(step: Step, damage: Damage, is_running: bool) -> ProbeResult:
     if is_running:
         damage = replace(damage, files=damage.files.copy(), only_copies=damage.only_copies.copy())
         damage.counted = not damage.regenerable
     if not damage.finished:
         damage.obstacle = OUT_OF_TIME
-    result = Result(step, damage, step.finding)
+    result = ProbeResult(step, damage, step.finding)
     alarm = damage.alarm or (UNSEEN if not damage.finished and _needs_a_look(step.effect) else None)
     return result.raising(alarm) if alarm and not (step.finding or step.is_routine) else result
 
@@ -97,4 +97,4 @@ def _needs_a_look(effect: Deleted | Written | Loss) -> bool:
 def _verb(effect: Deleted | Written | Loss) -> str:
     if isinstance(effect, Written):
         return "changes" if effect.how in KEEPING and not isinstance(effect, Unpacked) else "overwrites"
-    return "discards changes to" if isinstance(effect, Loss) and effect.kind is Kind.CHANGES else "deletes"
+    return "discards changes to" if isinstance(effect, Loss) and effect.kind is LossKind.CHANGES else "deletes"

@@ -9,7 +9,7 @@ from approvald.analysis.analysis import Analysis
 from approvald.facts import output
 from approvald.model.findings import Finding
 from approvald.model.values import is_known, is_vague
-from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, Write, Written
+from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, WriteMode, Written
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss
@@ -39,7 +39,7 @@ def steps_to_probe(analysis: Analysis, ordered: Container[type] | None = None) -
     steps: dict[tuple[object, Finding | None], Step] = {}
     standing = set(analysis.findings)
     for index, (command, effect, finding) in enumerate(analysis.effects):
-        if command.place or not command.context.disk or not isinstance(effect, Deleted | Written | Loss):
+        if command.remote or not command.context.disk or not isinstance(effect, Deleted | Written | Loss):
             continue
         if finding is None and command.name.endswith("shred") and isinstance(effect, Written):
             finding = Finding(SHRED, command.part, effect.location.path, command.privileged)
@@ -63,7 +63,7 @@ def steps_to_probe(analysis: Analysis, ordered: Container[type] | None = None) -
 
 
 def edits_in_place(command: Command, effect: object) -> bool:
-    return type(effect) is Written and effect.how is Write.EDIT and command.name not in _ONLY_RENAME
+    return type(effect) is Written and effect.how is WriteMode.EDIT and command.name not in _ONLY_RENAME
 
 
 def _is_on_files(effect: Deleted | Written | Loss) -> bool:

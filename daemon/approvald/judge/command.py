@@ -26,9 +26,9 @@ from approvald.rules.code import UNREADABLE
 from approvald.state.log import Entry
 from approvald.state.queue import Request
 from approvald.state.sessions import Session
-from approvald.undo.ledger import Ledger
-from approvald.undo.safekeeping import Safekeeping
-from approvald.undo.stakes import BrokenPromiseError, facts_line
+from approvald.undo.already_saved import AlreadySaved
+from approvald.undo.impact import BrokenPromiseError, facts_line
+from approvald.undo.plan import UndoPlan
 
 T = TypeVar("T")
 
@@ -48,11 +48,11 @@ class Attempt:
     raw_environment: bytes  # as in /proc/PID/environ; never stored
     stdin: str | None = None
     unfinished: bool = False  # more may follow `stdin`
-    screened: bool = False  # what follows will be put to `Hearing.screen`
+    screened: bool = False  # what follows will be put to `Review.screen`
     watched: bool = False
     enclosure: Enclosure | None = None  # where it will run, if not on the host
     ancestry: str = ""  # how it came to run, for the prompt
-    ledger: Ledger | None = None  # of its line, if the exec guard knows which that is
+    ledger: AlreadySaved | None = None  # of its line, if the exec guard knows which that is
     is_line: bool = True  # False for what a line goes on to start
 
 
@@ -96,7 +96,7 @@ def _analyse_in(context: Context, attempt: Attempt) -> Analysis:
     return analysis
 
 
-class Hearing:
+class Review:
     def __init__(
         self,
         daemon: Daemon,
@@ -119,7 +119,7 @@ class Hearing:
         """Returns None if the command may run, and otherwise the reason to give the agent."""
         self.approved = tuple(approved)
         return await self._conclude(
-            self._refuse_unjudged() if self._daemon.keeper.obstacle() else await self._hear(analysis)
+            self._refuse_unjudged() if self._daemon.reloader.obstacle() else await self._hear(analysis)
         )
 
     async def screen(self) -> str | None:
@@ -131,11 +131,11 @@ class Hearing:
 
     async def _conclude(self, refusal: str | None) -> str | None:
         if refusal or self._has_findings:
-            await self._daemon.history.flush()  # A kill of the daemon may lose only the entries of harmless commands.
+            await self._daemon.log.flush()  # A kill of the daemon may lose only the entries of harmless commands.
         return refusal and await self._in_worker(self._mask, refusal)
 
     async def _hear(self, analysis: Analysis | None) -> str | None:
-        ledger = self._attempt.ledger or self._session.ledger_above(self._attempt.pid) or Ledger()
+        ledger = self._attempt.ledger or self._session.ledger_above(self._attempt.pid) or AlreadySaved()
         analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), analysis, ledger)
 
         if decision.verdict is Verdict.ASK:
@@ -145,12 +145,12 @@ class Hearing:
             self._log(analysis, decision)
         used_grants = decision.used_grants
         while decision.verdict is Verdict.ASK:
-            shown, approved_before = self._safekeeping.stakes, self.approved
+            shown, approved_before = self._undo_plan.impact, self.approved
             if refusal := await self._settle(analysis, decision):
                 return refusal
             # Its scripts, what it would destroy and the deny list may all have changed while it waited.
             analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), None, ledger)
-            if await self._in_worker(self._safekeeping.has_grown_since, shown):
+            if await self._in_worker(self._undo_plan.has_grown_since, shown):
                 self.approved = approved_before
                 decision = await self._decide(analysis)
         if decision.verdict is Verdict.BLOCK:
@@ -160,7 +160,7 @@ class Hearing:
 
     async def _before_running(self, analysis: Analysis) -> str | None:
         """The last step of every command that is allowed, however it was."""
-        keeping = self._safekeeping
+        keeping = self._undo_plan
         try:
             has_saved = keeping.has_something_to_save and await self._patiently(self._in_worker(keeping.save))
         except BrokenPromiseError as error:
@@ -173,18 +173,18 @@ class Hearing:
         return None
 
     def _analyse_and_decide(
-        self, policy: Policy, analysis: Analysis | None, ledger: Ledger
+        self, policy: Policy, analysis: Analysis | None, ledger: AlreadySaved
     ) -> tuple[Analysis, Decision]:
         analysis = analysis or self._analyse()
         self._mask = SecretValues(analysis).mask
-        self._safekeeping = Safekeeping(analysis, self._daemon.snapshots, ledger, self._attempt.is_line)
+        self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, ledger, self._attempt.is_line)
         decision = self._decide_on_facts(analysis, policy)
         self._has_findings |= bool(analysis.findings or decision.findings)
         return analysis, decision
 
     def _decide_on_facts(self, analysis: Analysis, policy: Policy) -> Decision:
         contained = partial(containment.contains, self._attempt.enclosure)
-        return self._safekeeping.decide(
+        return self._undo_plan.decide(
             partial(decide, analysis, policy, self._session.grants, self.approved, contained=contained)
         )
 
@@ -192,7 +192,7 @@ class Hearing:
         """Count what a person approved for an outer command, or for this one after it had stopped waiting."""
         command = await self._in_worker(lambda: analysis.shown)
         retry = self._session.take_retry(command, self._attempt.cwd)
-        late = retry.findings if retry and not self._safekeeping.has_grown_since(retry.stakes) else ()
+        late = retry.findings if retry and not self._undo_plan.has_grown_since(retry.impact) else ()
         if earlier := (*late, *self._session.approved_above(self._attempt.pid)):
             self.approved += earlier
             return await self._decide(analysis)
@@ -203,7 +203,7 @@ class Hearing:
         request = await self._request_for(analysis, decision)
         judgment = await self._consult_model(request, decision)
         by_model = replace(decision, by="model", reason=f"{decision.reason}; model: {request.opinion}")
-        is_cleared = judgment is Judgment.ALLOW and not self._safekeeping.needs_person(decision)
+        is_cleared = judgment is Judgment.ALLOW and not self._undo_plan.needs_person(decision)
         # Nothing is awaited between here and the queue, so a burst cannot overfill it.
         if not is_cleared and len(self._daemon.queue.requests) >= MAX_WAITING:
             reason = f"{MAX_WAITING} requests are already waiting"
@@ -233,8 +233,8 @@ class Hearing:
             session=session.id,
             ancestry=attempt.ancestry,
             findings=decision.findings,
-            facts=await self._in_worker(facts_line, self._safekeeping.stakes, decision.findings),
-            stakes=self._safekeeping.stakes,
+            facts=await self._in_worker(facts_line, self._undo_plan.impact, decision.findings),
+            impact=self._undo_plan.impact,
             mask=self._mask,
         )
         await self._in_worker(request.prepare_view)
@@ -285,21 +285,21 @@ class Hearing:
 
     def _refuse_unjudged(self) -> str:
         attempt, session = self._attempt, self._session
-        obstacle = self._daemon.keeper.obstacle() or ""
+        obstacle = self._daemon.reloader.obstacle() or ""
         entry = Entry(
             "block", "config", obstacle, lambda: " ".join(attempt.argv), attempt.cwd, session.agent, session.id
         )
-        self._daemon.history.add(entry)
+        self._daemon.log.add(entry)
         return "approvald's config cannot be put in force, so no command runs. `approvalctl status` tells the user why."
 
     def _log(self, analysis: Analysis, decision: Decision, request_id: str | None = None) -> None:
         findings = decision.findings or tuple(analysis.findings)
         origin = (self._attempt.cwd, self._session.agent, self._session.id)
         verdict = (decision.verdict.value, decision.by, decision.reason)
-        self._daemon.history.add(Entry(*verdict, lambda: analysis.shown, *origin, findings, request_id, self._mask))
+        self._daemon.log.add(Entry(*verdict, lambda: analysis.shown, *origin, findings, request_id, self._mask))
 
     def _policy(self) -> Policy:
-        policy = self._daemon.keeper.policy
+        policy = self._daemon.reloader.policy
         return replace(policy, yolo=True) if self._daemon.sessions.is_yolo(self._session) else policy
 
     async def _decide(self, analysis: Analysis) -> Decision:

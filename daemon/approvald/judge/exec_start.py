@@ -19,7 +19,7 @@ from approvald.app import Daemon
 from approvald.base.processes import Process
 from approvald.execs import births, housekeeping
 from approvald.judge.ancestry import parent_argv, seconds_since_ordered, trail
-from approvald.judge.command import Attempt, Hearing, analyse
+from approvald.judge.command import Attempt, Review, analyse
 from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.judge.origins import Origin, Origins
 from approvald.model.findings import Finding
@@ -28,14 +28,14 @@ from approvald.policy.grants import was_shown
 from approvald.rules.shells import SHELLS
 from approvald.state.log import Entry
 from approvald.state.sessions import Session
-from approvald.undo.ledger import Ledger
+from approvald.undo.already_saved import AlreadySaved
 
 _SHORT = 2000  # characters
 _FEW_STEPS = 100  # running out of them is a finding, which sends the start to a worker
 _SET_UP_SECONDS = 5  # for a test runner or build script to make what its next step deletes
 
 
-class Watch:
+class GuardedAgent:
     def __init__(self, daemon: Daemon, mark: int, agent_pid: int, agent: str, project: str) -> None:
         self._daemon = daemon
         self._mark = mark
@@ -178,7 +178,7 @@ class _Start:
         return project if is_recipe and project and not is_within(self._daemon.paths.home, project) else None
 
     def _decide(self) -> Decision:
-        policy, commands = self._daemon.keeper.policy, self._analysis.commands
+        policy, commands = self._daemon.reloader.policy, self._analysis.commands
         if (policy.deny or policy.ask) and not self._analysis.findings:
             # The user's globs are about commands, and these are the agent's plumbing.
             is_tidying = commands and commands[0].name in ("rm", "mv") and agent_wrappers.is_housekeeping(commands[0])
@@ -198,18 +198,18 @@ class _Start:
             return privilege_refusal(tool)
         # Outside any command, each program stands alone.
         is_alone = self.origin.began is None and self._above.began is None
-        ledger = Ledger() if is_alone else self.origin.ledger
+        ledger = AlreadySaved() if is_alone else self.origin.ledger
         is_line = self._is_new_command or (is_alone and not self.origin.is_agents_own)
-        if self._needs_hearing() or (analysis.effects and not ledger.has_saved(ledger.steps_of(analysis, is_line))):
+        if self._needs_review() or (analysis.effects and not ledger.has_saved(ledger.steps_of(analysis, is_line))):
             attempt = replace(attempt, ledger=ledger, is_line=is_line)
             if not self._is_models_command and attempt.pid != self._agent_pid:
                 attempt = replace(attempt, ancestry=trail(attempt.pid, self._agent_pid))
-            hearing = Hearing(self._daemon, session, attempt, note, self._analyse_again)
-            if refusal := await hearing.run(self.origin.approved, analysis):
+            review = Review(self._daemon, session, attempt, note, self._analyse_again)
+            if refusal := await review.run(self.origin.approved, analysis):
                 return refusal
             # A grant may name the whole command, which its parts would not match.
             granted = (finding for finding in analysis.findings if finding not in decision.findings)
-            self._add_approvals((*hearing.approved, *granted))
+            self._add_approvals((*review.approved, *granted))
         elif self._is_new_command:
             asyncio.get_running_loop().call_soon(self._log_allowed)  # once it has had its answer
         if self.origin.began is not None:
@@ -220,11 +220,11 @@ class _Start:
         analysis, decision, session = self._analysis, self._decision, self._session
         where = (self._attempt.cwd, session.agent, session.id)
         verdict, mask = ("allow", decision.by, decision.reason), SecretValues(analysis).mask
-        self._daemon.history.add(Entry(*verdict, lambda: analysis.shown, *where, mask=mask))
+        self._daemon.log.add(Entry(*verdict, lambda: analysis.shown, *where, mask=mask))
 
-    def _needs_hearing(self) -> bool:
+    def _needs_review(self) -> bool:
         """Most programs need none: there is nothing to ask or to log."""
-        if self._decision.verdict is not Verdict.ALLOW or self._daemon.keeper.obstacle():
+        if self._decision.verdict is not Verdict.ALLOW or self._daemon.reloader.obstacle():
             return True
         approved = self.origin.approved
         return not all(any(was_shown(finding, each) for each in approved) for finding in self._analysis.findings)
@@ -237,5 +237,5 @@ class _Start:
         """A person should not be asked to approve what cannot work."""
         if os.geteuid() == 0 or not any(finding.privileged for finding in self._decision.findings):
             return None
-        local = (command.name for command in self._analysis.commands if not (command.place or command.script))
+        local = (command.name for command in self._analysis.commands if not (command.remote or command.script))
         return next((name for name in local if name in NEED_PRIVILEGE), None)

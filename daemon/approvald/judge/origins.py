@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from approval_shim.mark import set_tag, tag_of
 from approvald.execs import births
 from approvald.model.findings import Finding
-from approvald.undo.ledger import Ledger
+from approvald.undo.already_saved import AlreadySaved
 
 _REMEMBERED = 2000
 
@@ -20,7 +20,7 @@ class Origin:
     approved: tuple[Finding, ...] = ()
     scripts: set[tuple[str, int]] = field(default_factory=set)  # long ones already read: path, hash of the text
     edited: set[str] = field(default_factory=set)  # older files, which `sed -i` and its kin give a new birth time
-    ledger: Ledger = field(default_factory=Ledger)
+    ledger: AlreadySaved = field(default_factory=AlreadySaved)
 
 
 class Origins:

@@ -48,7 +48,7 @@ Event = Pressed | Closed | ServerGone
 
 
 @dataclass(frozen=True)
-class Server:
+class NotificationServer:
     router: DBusRouter
     owner: str
     """The server's unique name on the bus. Calls go to it, so that a successor never gets this server's IDs."""
@@ -90,7 +90,7 @@ class Server:
 
 
 @asynccontextmanager
-async def connect(address: str, on_event: Callable[[Event], None]) -> AsyncIterator[Server]:
+async def connect(address: str, on_event: Callable[[Event], None]) -> AsyncIterator[NotificationServer]:
     """Raises one of BUS_ERRORS if there is no bus, or no notification server on it."""
     async with asyncio.timeout(CALL_SECONDS):
         connection = await open_dbus_connection(address)
@@ -111,7 +111,7 @@ async def connect(address: str, on_event: Callable[[Event], None]) -> AsyncItera
                 forwarding.cancel()
 
 
-async def _find_server(router: DBusRouter) -> Server:
+async def _find_server(router: DBusRouter) -> NotificationServer:
     owner_changes = MatchRule(type="signal", sender=message_bus.bus_name, member="NameOwnerChanged")
     owner_changes.add_arg_condition(0, SERVICE)
     for rule in (owner_changes, MatchRule(type="signal", sender=SERVICE, interface=SERVICE)):
@@ -121,7 +121,7 @@ async def _find_server(router: DBusRouter) -> Server:
     (owner,) = await _call(router, message_bus.GetNameOwner(SERVICE))
     (pid,) = await _call(router, message_bus.GetConnectionUnixProcessID(owner))
     (capabilities,) = await _call(router, _method(owner, "GetCapabilities"))
-    return Server(router, owner, pid, name, "actions" in capabilities, "body-markup" in capabilities)
+    return NotificationServer(router, owner, pid, name, "actions" in capabilities, "body-markup" in capabilities)
 
 
 def _method(destination: str, name: str, signature: str | None = None, body: tuple[Any, ...] = ()) -> Message:

@@ -70,7 +70,7 @@ class Notifier:
         self._events.append(event)
         self._changed.set()
 
-    async def _serve(self, server: bus.Server) -> None:
+    async def _serve(self, server: bus.NotificationServer) -> None:
         try:
             while self._take_events(server):
                 await self._show_requests(server)
@@ -84,7 +84,7 @@ class Notifier:
             for shown in stale:
                 await server.close(shown.notification)
 
-    def _take_events(self, server: bus.Server) -> bool:
+    def _take_events(self, server: bus.NotificationServer) -> bool:
         events, self._events = self._events, []
         for event in events:
             if isinstance(event, bus.ServerGone):
@@ -102,7 +102,7 @@ class Notifier:
                     self._on_press(request_id, event.button, server.pid)
         return True
 
-    async def _show_requests(self, server: bus.Server) -> None:
+    async def _show_requests(self, server: bus.NotificationServer) -> None:
         # A request's notification is closed, never replaced, so a click cannot land on text that has just changed.
         for request_id, shown in list(self._requests.items()):
             if self._wanted.get(request_id) != shown.card:
@@ -126,7 +126,7 @@ class Notifier:
     def _unseen(self) -> list[str]:
         return [request_id for request_id in self._wanted if request_id not in self._requests]
 
-    async def _show_news(self, server: bus.Server) -> None:
+    async def _show_news(self, server: bus.NotificationServer) -> None:
         news, self._news = self._news, {}
         for topic, cards in news.items():
             earlier = self._notices.get(topic)

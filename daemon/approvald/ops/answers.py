@@ -52,7 +52,7 @@ async def _waiting(daemon: Daemon, call: Call) -> Request:
         return request
     if kind := {"m": "memory", "s": "skills"}.get(name[:1]):  # A request's id is hexadecimal.
         raise UserError(f"there is no request {name!r}; a write to {kind} is answered with `approvalctl {kind}`")
-    if name.isalnum() and (outcome := await daemon.history.outcome_of(name)):
+    if name.isalnum() and (outcome := await daemon.log.outcome_of(name)):
         verdict, by = outcome
         answered = "was already " + ("approved" if verdict == "allow" else "denied")
         raise UserError(f"request {name} {_OUTCOMES.get(by, answered)}")

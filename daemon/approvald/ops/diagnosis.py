@@ -20,7 +20,7 @@ async def probe_model(daemon: Daemon, call: Call) -> dict[str, Any]:
     assessor = daemon.smart.assessor()
     if assessor is None:
         return {"model": None}
-    result: dict[str, Any] = {"model": daemon.keeper.config.assessor.model}
+    result: dict[str, Any] = {"model": daemon.config.assessor.model}
     started = time.monotonic()
     try:
         await assessor.probe(_LONGEST_PROBE_SECONDS)

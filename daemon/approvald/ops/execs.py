@@ -18,7 +18,7 @@ from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.processes import Process
 from approvald.judge.command import Attempt
-from approvald.judge.exec_start import Watch
+from approvald.judge.exec_start import GuardedAgent
 from approvald.judge.watchlist import watchlist
 from approvald.ops.judge import read_attempt
 from approvald.ops.registry import OPS, Call, Op
@@ -26,7 +26,7 @@ from approvald.rules.dispatch import INSTALLED
 from approvald.rules.registry import HANDLERS
 from approvald.rules.shells import SHELLS
 
-_WATCHES: dict[int, Watch] = {}  # by the supervisor's pid
+_WATCHES: dict[int, GuardedAgent] = {}  # by the supervisor's pid
 
 
 async def guard(daemon: Daemon, call: Call) -> None:
@@ -37,7 +37,7 @@ async def guard(daemon: Daemon, call: Call) -> None:
         raise UserError("the daemon runs in another pid namespace, where the exec guard's pids mean other processes")
     name, project = os.fsdecode(call.field("name")), os.fsdecode(call.field("cwd"))
 
-    _WATCHES[call.pid] = watch = Watch(daemon, int(mark), int(agent), name, project)
+    _WATCHES[call.pid] = watch = GuardedAgent(daemon, int(mark), int(agent), name, project)
 
     def forget() -> None:
         _WATCHES.pop(call.pid, None)
@@ -46,8 +46,8 @@ async def guard(daemon: Daemon, call: Call) -> None:
     Process.find(call.pid).on_exit(forget)
     announced = None
     while _WATCHES.get(call.pid) is watch:
-        if daemon.keeper.policy is not announced:
-            announced = daemon.keeper.policy
+        if daemon.reloader.policy is not announced:
+            announced = daemon.reloader.policy
             call.send({"kind": b"programs", **watchlist(announced)})
         await daemon.queue.changed()
 

@@ -8,7 +8,7 @@ from approvald.analysis.in_sandbox import is_agents_own_script
 from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.judge.command import Attempt, Hearing
+from approvald.judge.command import Attempt, Review
 from approvald.ops.registry import OPS, Call, Op
 from approvald.state.sessions import Session
 
@@ -26,8 +26,8 @@ async def judge(daemon: Daemon, call: Call) -> None:
 
     if session.enclosure and not is_agents_own_script(session.enclosure, attempt.argv):
         attempt = replace(attempt, enclosure=session.enclosure)
-    hearing = Hearing(daemon, session, attempt, call.note)
-    hear = hearing.screen if "continued" in call.message else hearing.run
+    review = Review(daemon, session, attempt, call.note)
+    hear = review.screen if "continued" in call.message else review.run
     refusal = _missing_backend(daemon, session, call) or await hear()
     if refusal is None:
         route = {"route": os.fsencode(attempt.enclosure.route)} if attempt.enclosure else {}
@@ -39,7 +39,7 @@ async def judge(daemon: Daemon, call: Call) -> None:
 def _missing_backend(daemon: Daemon, session: Session, call: Call) -> str | None:
     if "routed" in call.message and not session.enclosure:
         return "this shell runs commands only in its agent's sandbox, and there is no sandbox now."
-    if session.backend is None and (backend := daemon.keeper.config.terminal.backend) != "local":
+    if session.backend is None and (backend := daemon.config.terminal.backend) != "local":
         return f"commands must run in the {backend} backend, so the user must start this agent with `approvalctl run`."
     return None
 

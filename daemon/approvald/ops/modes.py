@@ -19,7 +19,7 @@ from approvald.ops.status import overview
 @op("session", person_only=False)
 async def session(daemon: Daemon, call: Call) -> dict[str, Any]:
     """Make the caller the agent of a new session, or tell it the one that it is already in."""
-    if obstacle := daemon.keeper.obstacle():
+    if obstacle := daemon.reloader.obstacle():
         raise UserError(obstacle)
     if yolo := call.argument("yolo", bool):
         call.require_person()
@@ -31,7 +31,7 @@ async def session(daemon: Daemon, call: Call) -> dict[str, Any]:
     else:
         joined = daemon.sessions.of(call.pid)
     await daemon.writes.catch_up()  # An agent can write at once, so its places must be watched before it starts.
-    timeout = daemon.keeper.config.approvals.timeout
+    timeout = daemon.config.approvals.timeout
     state = overview(daemon)
     if state["smart_notice"]:
         state["warnings"].append(state["smart_notice"])
@@ -40,9 +40,9 @@ async def session(daemon: Daemon, call: Call) -> dict[str, Any]:
 
 @op("terminal", person_only=True)
 async def terminal(daemon: Daemon, call: Call) -> dict[str, Any]:
-    if obstacle := daemon.keeper.obstacle():
+    if obstacle := daemon.reloader.obstacle():
         raise UserError(obstacle)
-    return asdict(daemon.keeper.config.terminal)
+    return asdict(daemon.config.terminal)
 
 
 @op("key", person_only=True)
@@ -56,7 +56,7 @@ async def mode(daemon: Daemon, call: Call) -> dict[str, Any]:
     name = call.argument("mode", str)
     if name not in get_args(Mode):
         raise UserError(f"there is no mode {name!r}")
-    daemon.keeper.amend(lambda text: with_mode(text, cast(Mode, name)))
+    daemon.reloader.amend(lambda text: with_mode(text, cast(Mode, name)))
     return overview(daemon)
 
 

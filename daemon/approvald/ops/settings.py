@@ -14,34 +14,34 @@ from approvald.state.config_in_force import diff
 
 @op("allowlist", person_only=False)
 async def allowlist(daemon: Daemon, call: Call) -> list[dict[str, Any]]:
-    return [daemon.grants.view(entry) for entry in daemon.keeper.config.command_allowlist]
+    return [daemon.grants.view(entry) for entry in daemon.config.command_allowlist]
 
 
 @op("allowlist.remove", person_only=True)
 async def remove(daemon: Daemon, call: Call) -> str:
     """Takes an entry, or its number in the list."""
-    entry, entries = call.argument("entry", str), daemon.keeper.config.command_allowlist
+    entry, entries = call.argument("entry", str), daemon.config.command_allowlist
     if entry not in entries:
         numbered = {str(number): each for number, each in enumerate(entries, 1)}
         if entry not in numbered:
             raise UserError(f"the allowlist has no entry {entry!r}; `approvalctl allowlist list` numbers them")
         entry = numbered[entry]
-    daemon.keeper.amend(lambda text: without_grant(text, entry))
+    daemon.reloader.amend(lambda text: without_grant(text, entry))
     return entry
 
 
 @op("config", person_only=True)
 async def config(daemon: Daemon, call: Call) -> dict[str, Any]:
-    return {"path": daemon.keeper.path, "in_force": daemon.keeper.text, "doubted": daemon.keeper.is_doubted}
+    return {"path": daemon.reloader.path, "in_force": daemon.reloader.text, "doubted": daemon.reloader.is_doubted}
 
 
 @op("config.replace", person_only=True)
 async def replace(daemon: Daemon, call: Call) -> str:
     """`base` is the file as the person found it. Returns what changed."""
-    text, before = call.argument("text", str), daemon.keeper.text
-    if read_if_present(daemon.keeper.path) != os.fsencode(call.argument("base", str)):
-        raise UserError(f"{daemon.keeper.path} was changed in the meantime")
-    daemon.keeper.replace(text)
+    text, before = call.argument("text", str), daemon.reloader.text
+    if read_if_present(daemon.reloader.path) != os.fsencode(call.argument("base", str)):
+        raise UserError(f"{daemon.reloader.path} was changed in the meantime")
+    daemon.reloader.replace(text)
     return diff(before, text)
 
 
@@ -54,5 +54,5 @@ async def amend(daemon: Daemon, call: Call) -> dict[str, Any]:
             text = with_setting(text, key, value)
         return text
 
-    daemon.keeper.amend(change)
+    daemon.reloader.amend(change)
     return overview(daemon)

@@ -11,12 +11,12 @@ from approvald.state.yolo import EVERY_AGENT, describe_yolo, for_session
 
 
 def overview(daemon: Daemon) -> dict[str, Any]:
-    mode = daemon.keeper.config.approvals.mode
+    mode = daemon.config.approvals.mode
     sessions = daemon.sessions
     switches = [(for_session(each.agent, each.id), each.yolo_until) for each in sessions.live.values()]
     return {
         "mode": mode,
-        "backend": daemon.keeper.config.terminal.backend,
+        "backend": daemon.config.terminal.backend,
         "yolo": describe_yolo(mode, [(EVERY_AGENT, sessions.yolo_until), *switches]),
         "warnings": daemon.warnings(),
         "smart_notice": daemon.smart.notice(),
@@ -43,7 +43,7 @@ async def status(daemon: Daemon, call: Call) -> dict[str, Any]:
 async def log(daemon: Daemon, call: Call) -> list[dict[str, Any]]:
     given: dict[str, object] = {name: call.optional(name, kind) for name, (kind, _) in FILTERS.items()}
     filters = {name: escape(value) if isinstance(value, str) else value for name, value in given.items() if value}
-    return await daemon.history.newest(call.argument("count", int), filters)
+    return await daemon.log.newest(call.argument("count", int), filters)
 
 
 @op("stop", person_only=True)

@@ -9,9 +9,9 @@ from approvald.ops.registry import Call, op
 
 if TYPE_CHECKING:
     from approvald.writes.model import Write
-    from approvald.writes.reconciler import Keeper
+    from approvald.writes.reconciler import Reconciler
 
-    Job = Callable[[Keeper, Write], object]
+    Job = Callable[[Reconciler, Write], object]
 
 
 def _kind(call: Call) -> str:
@@ -21,14 +21,14 @@ def _kind(call: Call) -> str:
 
 
 def _is_on(daemon: Daemon, kind: str) -> bool:
-    return bool(getattr(daemon.keeper.config, kind).write_approval)
+    return bool(getattr(daemon.config, kind).write_approval)
 
 
 async def _with_write(daemon: Daemon, call: Call, job: "Job") -> Any:
     from approvald.writes.answers import find
 
     kind, name = _kind(call), call.argument("id", str)
-    return await daemon.writes.service.call(lambda keeper: job(keeper, find(keeper.ledger, kind, name)))
+    return await daemon.writes.service.call(lambda reconciler: job(reconciler, find(reconciler.database, kind, name)))
 
 
 async def _with_each(daemon: Daemon, call: Call, job: "Job") -> dict[str, dict[str, Any]]:
@@ -38,11 +38,13 @@ async def _with_each(daemon: Daemon, call: Call, job: "Job") -> dict[str, dict[s
     kind, names = _kind(call), [str(name) for name in call.argument("ids", list)]
     outcomes: dict[str, dict[str, Any]] = {}
 
-    def answer(keeper: "Keeper") -> None:
+    def answer(reconciler: "Reconciler") -> None:
         # This runs again if a file was busy.
         for name in names:
             try:
-                outcomes[name] = outcomes.get(name) or {"result": job(keeper, find(keeper.ledger, kind, name))}
+                outcomes[name] = outcomes.get(name) or {
+                    "result": job(reconciler, find(reconciler.database, kind, name))
+                }
             except UserError as error:
                 outcomes[name] = {"error": str(error)}
 
@@ -73,7 +75,7 @@ async def approve(daemon: Daemon, call: Call) -> Any:
     from approvald.writes import answers
 
     overwrite = call.argument("overwrite", bool)
-    return await _with_each(daemon, call, lambda keeper, write: answers.approve(keeper, write, overwrite))
+    return await _with_each(daemon, call, lambda reconciler, write: answers.approve(reconciler, write, overwrite))
 
 
 @op("writes.reject", person_only=True)
@@ -96,4 +98,4 @@ async def pause(daemon: Daemon, call: Call) -> None:
     kind, seconds = _kind(call), call.argument("seconds", float)
     if not _is_on(daemon, kind):
         raise UserError(f"{kind}.write_approval is off, so nothing is being held")
-    await daemon.writes.service.call(lambda keeper: keeper.pause(kind, seconds))
+    await daemon.writes.service.call(lambda reconciler: reconciler.pause(kind, seconds))

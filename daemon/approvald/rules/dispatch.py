@@ -8,7 +8,7 @@ from approval_shim.words import words
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
 from approvald.rules import code
-from approvald.rules.file_effects import Write, reads, sends, writes
+from approvald.rules.file_effects import WriteMode, reads, sends, writes
 from approvald.rules.files.network import connects_by_redirect
 from approvald.rules.files.readers import INERT
 from approvald.rules.registry import HANDLERS, HANDLERS_DESPITE_HELP, Handler
@@ -81,9 +81,9 @@ class Dispatcher:
             if command.name != "wc" and not (is_quiet and is_secret_name(word) and ".env" in word):
                 reads(command, word)
         elif operator.endswith(">>") or operator == "<>":
-            writes(command, word, Write.APPEND)
+            writes(command, word, WriteMode.APPEND)
         else:
-            writes(command, word, Write.REPLACE if text.strip() else Write.ERASE)
+            writes(command, word, WriteMode.REPLACE if text.strip() else WriteMode.ERASE)
 
     def inspect_code(self, command: Command, text: str) -> None:
         code.runs_as_shell_code(command, text)
@@ -108,10 +108,10 @@ class Dispatcher:
                 finding = replace(finding, rule=replace(finding.rule, tier=Tier.PERSON, scope=""))
             if finding.rule.tier is not Tier.HARDLINE and _is_scripts_own_affair(command, finding):
                 return
-        if command.place and command.place.mounts is not None and finding.rule.id.startswith(_CONTAINERS_OWN):
+        if command.remote and command.remote.mounts is not None and finding.rule.id.startswith(_CONTAINERS_OWN):
             return
-        if command.place and finding.rule is not code.DOWNLOAD_TO_SHELL:
-            finding = replace(finding, target=f"{command.place.name}:{finding.target.replace(REMOTE_HOME, '~', 1)}")
+        if command.remote and finding.rule is not code.DOWNLOAD_TO_SHELL:
+            finding = replace(finding, target=f"{command.remote.name}:{finding.target.replace(REMOTE_HOME, '~', 1)}")
         self.findings.setdefault(finding, command)
 
 
@@ -121,7 +121,7 @@ def _is_scripts_own_affair(command: Command, finding: Finding) -> bool:
     folder = (in_home(script, context.home) or "").partition("/")[0]
     is_installed = folder.startswith(".") or _INSTALLED_SCRIPT.search(script) is not None
     if finding.rule in _DOUBTS or is_vague(finding.target) or command.combinations > 1:
-        return is_installed or script == OUT_OF_CONTEXT or (context.watched and not command.place)
+        return is_installed or script == OUT_OF_CONTEXT or (context.watched and not command.remote)
     is_tools_folder = folder.startswith(".") and folder not in (".local", ".config")
     return is_tools_folder and finding.target.startswith(f"{context.home}/{folder}/")
 

@@ -123,7 +123,7 @@ _GIT_HOOK = re.compile(r"/\.git/hooks/[^/.]+$")
 _SWEEPING = re.compile(r"[*?.]*\*[*?.]*(?:\.[^/]*)?")
 
 
-class Write(Enum):
+class WriteMode(Enum):
     APPEND = auto()
     EDIT = auto()  # keeps most of what was there
     COPY = auto()  # puts a file at a name that is usually new
@@ -131,7 +131,7 @@ class Write(Enum):
     ERASE = auto()  # leaves nothing useful
 
 
-KEEPING = (Write.APPEND, Write.EDIT)
+KEEPING = (WriteMode.APPEND, WriteMode.EDIT)
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class Deleted:
 @dataclass(frozen=True)
 class Written:
     location: Location
-    how: Write
+    how: WriteMode
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def deletes(command: Command, word: str, recursive: bool = False) -> None:
 def _loses_moved(command: Command, path: str) -> None:
     """A file that the line has moved to the path is, on the disk, still where it came from."""
     if origin := command.line.moves.get(path):
-        command.has_effect(Written(locate(command, origin, follow=False), Write.REPLACE), None)
+        command.has_effect(Written(locate(command, origin, follow=False), WriteMode.REPLACE), None)
 
 
 def _through_links(command: Command, pattern: str) -> list[str]:
@@ -215,7 +215,7 @@ def _is_sweeping(path: str) -> bool:
     return "/**/" in path or _SWEEPING.fullmatch(path.rpartition("/")[2]) is not None
 
 
-def writes(command: Command, word: str, how: Write = Write.REPLACE) -> None:
+def writes(command: Command, word: str, how: WriteMode = WriteMode.REPLACE) -> None:
     if word and word != "-":
         location = locate(command, word)
         broken = _rule_for_write(command, location, how)
@@ -226,19 +226,19 @@ def writes(command: Command, word: str, how: Write = Write.REPLACE) -> None:
 
 def unpacks(command: Command, archive: str, directory: str, stripped: int = 0) -> None:
     location = locate(command, directory)
-    broken = _rule_for_write(command, location, Write.EDIT)
-    effect = Unpacked(location, Write.EDIT, command.path(archive), stripped)
+    broken = _rule_for_write(command, location, WriteMode.EDIT)
+    effect = Unpacked(location, WriteMode.EDIT, command.path(archive), stripped)
     command.has_effect(effect, command.flag(broken, location.path) if broken else None)
 
 
-def _rule_for_write(command: Command, location: Location, how: Write) -> Rule | None:
+def _rule_for_write(command: Command, location: Location, how: WriteMode) -> Rule | None:
     path, zone = location.path, location.zone
     if zone is Zone.GUARD:
         return GUARD_FILES
     if zone is Zone.DISK or path == "/proc/sysrq-trigger":
         return WRITE_DISK
     if zone in (Zone.STARTUP, Zone.CREDENTIAL):
-        return None if how is Write.APPEND and path.endswith("/.ssh/known_hosts") else EDIT_STARTUP
+        return None if how is WriteMode.APPEND and path.endswith("/.ssh/known_hosts") else EDIT_STARTUP
     if zone is Zone.SYSTEM or (zone is Zone.VITAL and path != command.context.home):
         return None if path.startswith("/proc/self/") else EDIT_SYSTEM
     if zone is Zone.PROJECT and _GIT_HOOK.search(path) and not _installs_projects_hook(command):
@@ -253,28 +253,30 @@ def _installs_projects_hook(command: Command) -> bool:
     return command.name in ("cp", "ln", "install", "mv") and not any(foreign)
 
 
-def _loses_content(command: Command, location: Location, how: Write) -> bool:
+def _loses_content(command: Command, location: Location, how: WriteMode) -> bool:
     path, zone, context = location.path, location.zone, command.context
     if zone is Zone.UNKNOWN:
-        return how is Write.ERASE and not command.script
-    if zone is Zone.PROJECT and how is Write.ERASE and _is_sweeping(path):
+        return how is WriteMode.ERASE and not command.script
+    if zone is Zone.PROJECT and how is WriteMode.ERASE and _is_sweeping(path):
         return True
     if zone is not Zone.ELSEWHERE and not (zone is Zone.PROJECT and _is_beyond_git(path, how)):
         return False
     if context.disk and not has_glob(path):
         return bool(context.disk.read(path, 1))
-    if command.place and how is Write.REPLACE and path.count("/") == 2:
+    if command.remote and how is WriteMode.REPLACE and path.count("/") == 2:
         return False  # a log or the like, in a remote home or a container's working directory
     first, below, _ = (in_home(path, context.home) or "/").partition("/")
     is_personal = first in path_names.PERSONAL or not (below or first.endswith((".log", ".patch", ".diff")))
-    return how is Write.ERASE or zone is Zone.PROJECT or "/.git/" in path or (is_personal and how is Write.REPLACE)
+    return (
+        how is WriteMode.ERASE or zone is Zone.PROJECT or "/.git/" in path or (is_personal and how is WriteMode.REPLACE)
+    )
 
 
-def _is_beyond_git(path: str, how: Write) -> bool:
+def _is_beyond_git(path: str, how: WriteMode) -> bool:
     """Secrets and databases are seldom committed, so nothing brings them back."""
-    if how is Write.ERASE and path.endswith(path_names.DATABASE_SUFFIXES):
+    if how is WriteMode.ERASE and path.endswith(path_names.DATABASE_SUFFIXES):
         return True
-    return how is not Write.COPY and is_secret_name(path) and not path.endswith(".new")
+    return how is not WriteMode.COPY and is_secret_name(path) and not path.endswith(".new")
 
 
 def holds_credentials(command: Command, word: str) -> bool:

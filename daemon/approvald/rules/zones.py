@@ -73,8 +73,8 @@ def locate(command: Command, word: str, follow: bool = True) -> Location:
     for link, target in command.line.links.items():
         if path.startswith(link + "/") or (follow and path == link):
             path = command.path(target + path[len(link) :])
-    if command.place and command.place.mounts is not None and path != "/":
-        return _through_mounts(path, command.place.mounts.items(), command.line.context)
+    if command.remote and command.remote.mounts is not None and path != "/":
+        return _through_mounts(path, command.remote.mounts.items(), command.line.context)
     zone = _zone(path, context)
     if context.disk and path.startswith("/") and zone is not Zone.DEVICE and not path.startswith("/proc/"):
         real = _resolved(path, context.home, context.disk, follow)

@@ -47,9 +47,9 @@ class Server:
         notifications.cancel()
         await asyncio.wait([notifications], timeout=1)
         self._router.close()
-        daemon.keeper.refresh()
-        await daemon.history.flush()
-        daemon.store.close()
+        daemon.reloader.refresh()
+        await daemon.log.flush()
+        daemon.database.close()
 
     async def _expire_snapshots(self) -> None:
         while True:
@@ -104,5 +104,5 @@ class Server:
         op = self._ops[name]
         if op.person_only:
             call.require_person()
-        self._daemon.keeper.refresh()
+        self._daemon.reloader.refresh()
         await op.handle(self._daemon, call)

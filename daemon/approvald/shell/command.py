@@ -18,7 +18,7 @@ STANDARD_INPUT = ("/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 
 
 @dataclass(frozen=True)
-class Place:
+class Remote:
     """Another machine or a container, whose disk and environment cannot be seen."""
 
     name: str
@@ -34,9 +34,9 @@ class Command:
         "name",
         "parent",
         "part",
-        "place",
         "privileged",
         "program",
+        "remote",
         "script",
         "stdin",
     )
@@ -50,7 +50,7 @@ class Command:
         self.stdin = stdin  # None unless the line pipes or redirects something in
         self.part = part
         self.parent: Command | None = walker.caller
-        self.place: Place | None = walker.place
+        self.remote: Remote | None = walker.remote
         self.script: str | None = walker.script  # the file that holds it, if it was not typed
         self.privileged: bool = walker.privileged
 
@@ -87,7 +87,7 @@ class Command:
 
     def flag(self, rule: Rule, target: str = "") -> Finding:
         """Report a finding. The target is what a grant would be limited to."""
-        finding = Finding(rule, self.part, target, self.privileged, self.place is not None)
+        finding = Finding(rule, self.part, target, self.privileged, self.remote is not None)
         self._walker.inspector.report(self, finding)
         return finding
 
@@ -135,9 +135,9 @@ class Command:
         self.line.files[self.path(word)] = text
 
     @contextmanager
-    def on(self, place: Place) -> Iterator["Command"]:
+    def on(self, remote: Remote) -> Iterator["Command"]:
         """This command as another machine sees it, for judging a path there."""
-        with self._walker.below(self, None, place=place):
+        with self._walker.below(self, None, remote=remote):
             yield self._walker.blank(self.part)
 
     def run(
@@ -147,13 +147,13 @@ class Command:
         env: Mapping[str, str | None] | None = None,
         clear_env: bool = False,
         cwd: str | None = None,
-        place: Place | None = None,
+        remote: Remote | None = None,
         privileged: bool = False,
     ) -> str:
         """Judge a program that this one starts with its own standard input. Returns its output."""
         if not argv:
             return ""
-        with self._walker.below(self, env, clear_env, cwd and self.path(cwd), place, privileged):
+        with self._walker.below(self, env, clear_env, cwd and self.path(cwd), remote, privileged):
             return self._walker.start(argv, self.stdin, self.part)
 
     def run_shell(self, text: str, args: Sequence[str] = ("sh",), *, script: str | None = None) -> str:

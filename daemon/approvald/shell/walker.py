@@ -10,7 +10,7 @@ from approvald.model.findings import Finding
 from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN, derived_from, is_known
 from approvald.shell import salvage, scripts
 from approvald.shell.builtins import BUILTINS, assigned_value
-from approvald.shell.command import Command, Place
+from approvald.shell.command import Command, Remote
 from approvald.shell.expansion import Expander
 from approvald.shell.flow import Flow, Status, every_option
 from approvald.shell.functions import OUT_OF_CONTEXT, Functions
@@ -77,7 +77,7 @@ class Walker(Flow):
         self.expander = Expander(self)
         self.functions = Functions(self)
         self.caller: Command | None = None
-        self.place: Place | None = None
+        self.remote: Remote | None = None
         self.privileged = False
         self.loads_settings = False  # within `export $(...)`, where what is read is shown to nobody
         self.readers: dict[str, Node] = {}  # the command behind each >(...)
@@ -153,15 +153,15 @@ class Walker(Flow):
         env: Mapping[str, str | None] | None,
         clear_env: bool = False,
         cwd: str | None = None,
-        place: Place | None = None,
+        remote: Remote | None = None,
         privileged: bool = False,
     ) -> Iterator[None]:
         """What is walked inside belongs to a process that `caller` started."""
-        outer = self.caller, self.state, self.context, self.place, self.privileged, self.line.files
-        if place:
-            self.context = Context(place.cwd or REMOTE_HOME, {}, REMOTE_HOME)
+        outer = self.caller, self.state, self.context, self.remote, self.privileged, self.line.files
+        if remote:
+            self.context = Context(remote.cwd or REMOTE_HOME, {}, REMOTE_HOME)
             self.state = State({"HOME": REMOTE_HOME, **(env or {})}, self.context.cwd, UNKNOWN)
-            self.place, self.line.files = place, {}
+            self.remote, self.line.files = remote, {}
         elif env is not None or clear_env or cwd:
             self.state = self.state.for_child(env or {}, clear_env)
             if cwd:
@@ -170,7 +170,7 @@ class Walker(Flow):
         try:
             yield
         finally:
-            self.caller, self.state, self.context, self.place, self.privileged, self.line.files = outer
+            self.caller, self.state, self.context, self.remote, self.privileged, self.line.files = outer
 
     def read_start(self, path: str, length: int = 256) -> str | None:
         if path in self.line.files:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from approvald.base.inotify import CONTENT, NAMES, FolderWatcher
 from approvald.base.processes import Process, boot_id, marked_processes, running_agents, since_boot
-from approvald.state.database import Store
+from approvald.state.database import Database
 
 _MARKS_KEY = "marks"
 _EVENT_SECONDS = 1
@@ -21,11 +21,11 @@ _EVENT_SECONDS = 1
 _ONCE_READY = select.EPOLLIN | select.EPOLLET
 
 
-class Witness:
-    def __init__(self, path: str, home: str, store: Store, on_change: Callable[[], None]) -> None:
+class EditAuthors:
+    def __init__(self, path: str, home: str, database: Database, on_change: Callable[[], None]) -> None:
         self._path = path
         self._home = home
-        self._store = store
+        self._database = database
         self._on_change = on_change
         self._boot = boot_id()
         self._followed: dict[int, Process] = {}  # by pidfd
@@ -39,7 +39,7 @@ class Witness:
         asyncio.get_running_loop().add_reader(self._events, self.catch_up)
         self._watch()
 
-        saved = store.get(_MARKS_KEY) or {"boot": self._boot, "marks": []}
+        saved = database.get(_MARKS_KEY) or {"boot": self._boot, "marks": []}
         is_same_boot = saved["boot"] == self._boot
         self._marks: set[int] = set(saved["marks"] if is_same_boot else ())  # of sessions that have processes left
         self._saw_agent: bool | None = None  # at any of the changes heard of; None if none was
@@ -121,7 +121,7 @@ class Witness:
             self._save()
 
     def _save(self) -> None:
-        self._store.put(_MARKS_KEY, {"boot": self._boot, "marks": sorted(self._marks)})
+        self._database.put(_MARKS_KEY, {"boot": self._boot, "marks": sorted(self._marks)})
 
     def _is_known_agent_running(self) -> bool:
         """One can write files before its first command opens a session."""

@@ -9,9 +9,9 @@ from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 from approvald.config.parsing import parse_config, read_config_text
 from approvald.config.schema import Config
-from approvald.state.config_author import Witness
+from approvald.state.config_author import EditAuthors
 from approvald.state.config_in_force import RECORD_KEY, Record, describe_fault, diff
-from approvald.state.database import Store
+from approvald.state.database import Database
 from approvald.state.queue import Answer, Queue, Request
 
 # Stands for the changes in a file that cannot be parsed.
@@ -21,13 +21,13 @@ _ONLY_TIGHTEN_DEFAULTS = frozenset(
 )
 
 
-class ConfigKeeper:
-    def __init__(self, paths: Paths, store: Store, queue: Queue) -> None:
+class ConfigReloader:
+    def __init__(self, paths: Paths, database: Database, queue: Queue) -> None:
         self.path = paths.config
-        self._store = store
+        self._database = database
         self._queue = queue
-        self.witness = Witness(self.path, paths.home, store, self.refresh)
-        self._record = Record.restore(store.get(RECORD_KEY), store.path)
+        self.authors = EditAuthors(self.path, paths.home, database, self.refresh)
+        self._record = Record.restore(database.get(RECORD_KEY), database.path)
         self._seen: tuple[int, ...] | None = None
         self._request: Request | None = None
         self.fault: str | None = None  # what is wrong with the file
@@ -58,18 +58,18 @@ class ConfigKeeper:
 
     def refresh(self) -> None:
         """Take note of a change to the file. Cheap when there is none."""
-        self.witness.catch_up()
+        self.authors.catch_up()
         try:
             status = os.stat(self.path)
             signature: tuple[int, ...] = (status.st_ino, status.st_ctime_ns, status.st_size)
         except OSError as error:
             signature = (error.errno or 0,)
         is_changed = signature != self._seen
-        is_suspect = is_changed and self.witness.suspects_agent()
+        is_suspect = is_changed and self.authors.suspects_agent()
         if is_suspect is None:
             return
         self._seen = signature
-        self.witness.forget()
+        self.authors.forget()
         if is_changed:
             self._read(is_suspect)
 
@@ -84,7 +84,7 @@ class ConfigKeeper:
             if is_suspect:
                 # Whoever mends the one typo has not approved the rest.
                 self._record.doubted = [_ANY_CHANGE]
-                self._store.put(RECORD_KEY, asdict(self._record))
+                self._database.put(RECORD_KEY, asdict(self._record))
             return
         self.fault = None
         self._consider(text, edited, is_suspect)
@@ -137,7 +137,7 @@ class ConfigKeeper:
 
     def _set(self, record: Record) -> None:
         self._record = record
-        self._store.put(RECORD_KEY, asdict(record))
+        self._database.put(RECORD_KEY, asdict(record))
         self._load()
         if superseded := self._request:
             self._request = None

@@ -36,7 +36,7 @@ MIGRATIONS = (
 _SETTINGS = "SELECT key, CAST(value AS BLOB) FROM settings WHERE key GLOB ? || '*'"
 
 
-class Store:
+class Database:
     """Use it from the event loop's thread only."""
 
     def __init__(self, path: str) -> None:

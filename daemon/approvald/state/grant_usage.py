@@ -4,15 +4,15 @@ import time
 from collections.abc import Iterable
 
 from approvald.config.schema import Config
-from approvald.state.database import Store
+from approvald.state.database import Database
 
 _KEY = "grants"
 
 
-class GrantLedger:
-    def __init__(self, store: Store, config: Config) -> None:
-        self._store = store
-        self._times: dict[str, dict[str, float | None]] = store.get(_KEY) or {}
+class GrantUsage:
+    def __init__(self, database: Database, config: Config) -> None:
+        self._database = database
+        self._times: dict[str, dict[str, float | None]] = database.get(_KEY) or {}
         self._keep(config, made=None)  # Nobody saw when an entry was added while the daemon was not running.
 
     def config_changed(self, config: Config) -> None:
@@ -22,7 +22,7 @@ class GrantLedger:
         if known := [entry for entry in entries if entry in self._times]:
             for entry in known:
                 self._times[entry]["last_used"] = time.time()
-            self._store.put(_KEY, self._times)
+            self._database.put(_KEY, self._times)
 
     def view(self, entry: str) -> dict[str, object]:
         return {"entry": entry, **self._times[entry]}
@@ -33,4 +33,4 @@ class GrantLedger:
             entry: before.get(entry, {"made": made, "last_used": None}) for entry in config.command_allowlist
         }
         if self._times != before:
-            self._store.put(_KEY, self._times)
+            self._database.put(_KEY, self._times)

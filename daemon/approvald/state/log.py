@@ -12,7 +12,7 @@ from approvald.base.escaping import escape_lines
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import steady_time
 from approvald.model.findings import Finding
-from approvald.state.database import Store
+from approvald.state.database import Database
 from approvald.state.queue import Answer, Observer, Request
 
 MAX_COMMAND_CHARACTERS = 8000
@@ -77,20 +77,20 @@ class Entry:
         return escape_lines(shortened(text, MAX_COMMAND_CHARACTERS, self.mask))
 
 
-class History(Observer):
-    def __init__(self, store: Store) -> None:
-        self._store = store
+class Log(Observer):
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._entries: list[Entry] = []
         self._unwritten: list[tuple[object, ...]] = []
         self._writing = asyncio.Lock()
         self._batch: asyncio.Task[None] | None = None
         self._is_full = asyncio.Event()
         self._until_pruning = 0
-        for row in store.get_all(_WAITING_KEY).values():
-            if not store.query("SELECT 1 FROM log WHERE request = ?", row[-1:]):
+        for row in database.get_all(_WAITING_KEY).values():
+            if not database.query("SELECT 1 FROM log WHERE request = ?", row[-1:]):
                 self._unwritten.append(tuple(row))
             else:
-                store.put(_WAITING_KEY + row[-1], None)
+                database.put(_WAITING_KEY + row[-1], None)
         self._write()
 
     def add(self, entry: Entry) -> None:
@@ -102,7 +102,7 @@ class History(Observer):
 
     def request_opened(self, request: Request) -> None:
         if request.kind == "command" and not request.blocked:
-            self._store.put(_WAITING_KEY + request.id, Entry.of(request, _DAEMON_DIED).row())
+            self._database.put(_WAITING_KEY + request.id, Entry.of(request, _DAEMON_DIED).row())
 
     def request_closed(self, request: Request, answer: Answer) -> None:
         if answer.approved or not request.blocked:  # The model's block is in the log already.
@@ -120,20 +120,20 @@ class History(Observer):
         await self.flush()
         conditions = " AND ".join(FILTERS[name][1].format(number) for number, name in enumerate(filters, 2)) or "true"
         sql = f"SELECT {_COLUMNS} FROM log WHERE {conditions} ORDER BY id DESC LIMIT ?1"
-        rows = await self._store.query_aside(sql, (count, *filters.values()))
+        rows = await self._database.query_aside(sql, (count, *filters.values()))
         return [dict(row) | {"rules": row["rules"].split(), "parts": json.loads(row["parts"])} for row in rows[::-1]]
 
     async def outcome_of(self, request_id: str) -> tuple[str, str] | None:
         """The verdict on a closed request, and who gave it."""
         await self.flush()
-        rows = self._store.query("SELECT verdict, by FROM log WHERE request = ? ORDER BY id DESC", (request_id,))
+        rows = self._database.query("SELECT verdict, by FROM log WHERE request = ? ORDER BY id DESC", (request_id,))
         return (rows[0]["verdict"], rows[0]["by"]) if rows else None
 
     def _write(self) -> None:
-        if self._store.write(f"INSERT INTO log ({_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?)", self._unwritten):
+        if self._database.write(f"INSERT INTO log ({_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?)", self._unwritten):
             self._until_pruning -= len(self._unwritten)
             for request_id in filter(None, (row[-1] for row in self._unwritten)):
-                self._store.put(f"{_WAITING_KEY}{request_id}", None)
+                self._database.put(f"{_WAITING_KEY}{request_id}", None)
             self._unwritten.clear()
         del self._unwritten[:-_MAX_UNWRITTEN]
 
@@ -150,13 +150,13 @@ class History(Observer):
 
     def _prune_oldest(self) -> bool:
         """Drop a slice small enough not to hold up commands. Returns whether it dropped any."""
-        ((used,),) = self._store.query(
+        ((used,),) = self._database.query(
             "SELECT (page_count - freelist_count) * page_size"
             " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
         )
-        doomed = self._store.query(
+        doomed = self._database.query(
             "SELECT id FROM (SELECT id, time FROM log ORDER BY id LIMIT 1000)"
             " WHERE (time < ? OR ?) AND id <= (SELECT max(id) FROM log) - ?",
             (steady_time() - MAX_AGE_SECONDS, used > MAX_DATABASE_BYTES, NEWEST_KEPT),
         )
-        return bool(doomed) and self._store.write("DELETE FROM log WHERE id = ?", map(tuple, doomed))
+        return bool(doomed) and self._database.write("DELETE FROM log WHERE id = ?", map(tuple, doomed))

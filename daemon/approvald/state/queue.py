@@ -10,7 +10,7 @@ from approvald.base.errors import UserError
 from approvald.base.masking import Mask, mask
 from approvald.model.findings import Finding
 from approvald.state.views import finding_views, most_telling
-from approvald.undo.stakes import Stakes
+from approvald.undo.impact import Impact
 
 Scope = Literal["once", "session", "always"]
 
@@ -42,7 +42,7 @@ class Request:
     findings: tuple[Finding, ...] = ()
     diff: str = ""
     facts: str = ""  # one line on what would be lost, and whether it can be undone
-    stakes: Stakes | None = None  # what that line was made from
+    impact: Impact | None = None  # what that line was made from
     opinion: str = ""  # what the model said, or why it said nothing
     blocked: bool = False  # the model has refused it; it is queued only so that a person can overrule that
     abandoned: bool = False  # the command has stopped waiting; approval lets one retry through

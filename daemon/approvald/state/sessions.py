@@ -15,10 +15,10 @@ from approvald.model.context import Context
 from approvald.model.findings import Finding
 from approvald.policy.grants import Grants
 from approvald.rules.zones import project_of
-from approvald.state.database import Store
+from approvald.state.database import Database
 from approvald.state.queue import Queue, Request
 from approvald.state.yolo import EVERY_AGENT, SESSION_KEY, YOLO_KEY, for_session
-from approvald.undo.ledger import Ledger
+from approvald.undo.already_saved import AlreadySaved
 
 YOLO_VARIABLES = ("APPROVAL_YOLO", "HERMES_YOLO_MODE")
 RETRY_SECONDS = 600
@@ -39,7 +39,7 @@ class Session:
     grants: Grants = field(default_factory=Grants)
     _approved: dict[Process, tuple[Finding, ...]] = field(default_factory=dict)
     _retries: dict[tuple[str, str], tuple[float, Request]] = field(default_factory=dict)
-    _ledgers: dict[Process, Ledger] = field(default_factory=dict)
+    _ledgers: dict[Process, AlreadySaved] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -55,13 +55,13 @@ class Session:
         lineage = ancestry(pid) if self._approved else ()
         return [finding for process in lineage for finding in self._approved.get(process, ())]
 
-    def keep_ledger(self, process: Process, ledger: Ledger) -> None:
+    def keep_ledger(self, process: Process, ledger: AlreadySaved) -> None:
         """What this process runs adds to the same snapshot."""
         if process not in self._ledgers:
             process.on_exit(lambda: self._ledgers.pop(process))
         self._ledgers[process] = ledger
 
-    def ledger_above(self, pid: int) -> Ledger | None:
+    def ledger_above(self, pid: int) -> AlreadySaved | None:
         lineage = ancestry(pid) if self._ledgers else ()
         return next((self._ledgers[process] for process in lineage if process in self._ledgers), None)
 
@@ -77,25 +77,25 @@ class Session:
 class Sessions:
     """They are stored, so a restarted daemon carries on with their grants and does not read YOLO afresh."""
 
-    def __init__(self, store: Store, queue: Queue, home: str) -> None:
-        self._store = store
+    def __init__(self, database: Database, queue: Queue, home: str) -> None:
+        self._database = database
         self._queue = queue
         self._home = home
         self._boot = boot_id()
         # There while the stored switches are stale. Even a full disk has room for an empty file.
-        self._yolo_unsaved = Path(store.path).with_name("yolo-unsaved")
+        self._yolo_unsaved = Path(database.path).with_name("yolo-unsaved")
         self.live: dict[int, Session] = {}  # by mark
         self.before_change: list[Callable[[], None]] = []  # called before a session starts or ends
         self.on_open: list[Callable[[Process, Mapping[str, str]], None]] = []  # an agent and its start-up environment
-        saved = store.get(YOLO_KEY)
+        saved = database.get(YOLO_KEY)
         self.yolo_until: float = saved["until"] if saved and saved["boot"] == self._boot else 0
-        for key, saved in store.get_all(SESSION_KEY).items():
+        for key, saved in database.get_all(SESSION_KEY).items():
             if saved.pop("boot") == self._boot:
                 process = Process.from_mark(int(key.removeprefix(SESSION_KEY)))
                 saved["enclosure"] = saved.get("enclosure") and Enclosure.from_json(saved["enclosure"])
                 self._follow(Session(process, **saved, grants=Grants(saved["grant_entries"])))
             else:
-                store.put(key, None)
+                database.put(key, None)
         if self._yolo_unsaved.exists():
             self.set_yolo(None, 0)
 
@@ -163,12 +163,12 @@ class Sessions:
             self._save(session)
         else:
             self.yolo_until = until
-            self._store.put(YOLO_KEY, {"boot": self._boot, "until": until})
+            self._database.put(YOLO_KEY, {"boot": self._boot, "until": until})
             for each in self.live.values() if not seconds else ():
                 each.yolo_until = 0
                 self._save(each)
         with contextlib.suppress(OSError):  # The store's fault is reported.
-            if self._store.fault:
+            if self._database.fault:
                 self._yolo_unsaved.touch()
             else:
                 self._yolo_unsaved.unlink()
@@ -186,11 +186,11 @@ class Sessions:
         for listener in self.before_change:
             listener()
         del self.live[mark]
-        self._store.put(f"{SESSION_KEY}{mark}", None)
+        self._database.put(f"{SESSION_KEY}{mark}", None)
         self._queue.announce_change()
 
     def _save(self, session: Session) -> None:
         if session.process.mark in self.live:
             saved = {name: getattr(session, name) for name in ("agent", "project", "yolo_until", "grant_entries")}
             saved |= {"backend": session.backend, "enclosure": session.enclosure and session.enclosure.to_json()}
-            self._store.put(f"{SESSION_KEY}{session.process.mark}", saved | {"boot": self._boot})
+            self._database.put(f"{SESSION_KEY}{session.process.mark}", saved | {"boot": self._boot})

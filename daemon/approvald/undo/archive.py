@@ -24,11 +24,11 @@ _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 Found = tuple[str, os.stat_result | None]
 
 
-class TooLargeError(Exception):
+class DoesNotFitError(Exception):
     pass
 
 
-class Entry(NamedTuple):
+class ArchiveEntry(NamedTuple):
     path: str
     mode: int = MISSING
     owner: int = 0
@@ -53,7 +53,7 @@ def find(roots: Iterable[str], room: int, skipping: Container[str] = (), most: i
             waiting += _children(path, skipping)
         room -= weight(status)
         if room < 0 or len(found) > most:
-            raise TooLargeError
+            raise DoesNotFitError
     return found
 
 
@@ -78,21 +78,21 @@ class Writer:
     def __init__(self, directory: str) -> None:
         self._directory = directory
         self._large = 0
-        self._by_inode: dict[str, Entry] = {}
+        self._by_inode: dict[str, ArchiveEntry] = {}
 
     def write(self, found: Iterable[Found]) -> None:
         entries = []
         with open(self._directory + "/small", "wb", _CHUNK, opener=private) as self._small:
             for path, status in found:
                 try:
-                    entries.append(self._entry(path, status) if status else Entry(path))
+                    entries.append(self._entry(path, status) if status else ArchiveEntry(path))
                 except FileNotFoundError:
                     if not os.path.isdir(self._directory):
                         raise
         with open(self._directory + "/entries.json", "w", opener=private) as file:
             file.write(json.dumps(entries, separators=(",", ":")))
 
-    def _entry(self, path: str, status: os.stat_result) -> Entry:
+    def _entry(self, path: str, status: os.stat_result) -> ArchiveEntry:
         mode, size, content, offset = status.st_mode, 0, "", 0
         inode = f"{status.st_dev}:{status.st_ino}" if status.st_nlink > 1 and stat.S_ISREG(mode) else ""
         if inode in self._by_inode:
@@ -109,7 +109,7 @@ class Writer:
         elif stat.S_ISDIR(mode):
             attributes = _attributes(path)
         owner, group, accessed, modified = status.st_uid, status.st_gid, status.st_atime_ns, status.st_mtime_ns
-        entry = Entry(path, mode, owner, group, accessed, modified, size, content, offset, inode, attributes)
+        entry = ArchiveEntry(path, mode, owner, group, accessed, modified, size, content, offset, inode, attributes)
         if inode:
             self._by_inode[inode] = entry
         return entry
@@ -130,13 +130,13 @@ class Writer:
             os.close(target)
 
 
-def read_entries(directory: str) -> Iterator[Entry]:
+def read_entries(directory: str) -> Iterator[ArchiveEntry]:
     with open(directory + "/entries.json") as file:
         rows = json.load(file)
     for row in rows:
         if stat.S_ISREG(row[1]):
             row[7] = f"{directory}/{row[7]}"
-        yield Entry(*row)
+        yield ArchiveEntry(*row)
 
 
 class Reader:
@@ -150,7 +150,7 @@ class Reader:
             os.close(self._open[1])
         self._open = None
 
-    def copy(self, entry: Entry, target: int) -> None:
+    def copy(self, entry: ArchiveEntry, target: int) -> None:
         if entry.content.endswith("/small"):
             _send(self._source(entry), target, entry.offset, entry.size)
         else:
@@ -158,7 +158,7 @@ class Reader:
         if os.lseek(target, 0, os.SEEK_END) != entry.size:
             raise OSError(errno.EIO, "the saved copy is damaged")
 
-    def holds_the_same(self, entry: Entry, path: str) -> bool:
+    def holds_the_same(self, entry: ArchiveEntry, path: str) -> bool:
         """For a file of the same size and mode."""
         saved, (current, _) = self._source(entry), _open(path, entry.mode)
         try:
@@ -169,7 +169,7 @@ class Reader:
         finally:
             os.close(current)
 
-    def _source(self, entry: Entry) -> int:
+    def _source(self, entry: ArchiveEntry) -> int:
         if not self._open or self._open[0] != entry.content:
             self.close()
             self._open = entry.content, os.open(entry.content, os.O_RDONLY)

@@ -8,25 +8,25 @@ import stat
 from collections.abc import Iterable, Iterator
 
 from approvald.facts.patterns import status_of
-from approvald.undo.archive import MISSING, Entry, Reader
+from approvald.undo.archive import MISSING, ArchiveEntry, Reader
 
 # A file is written under this name and then renamed, so that none is ever seen half written.
 UNFINISHED = ".approvald-restoring"
 
 
 class Placer:
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[ArchiveEntry]) -> None:
         """Works out what differs. Whatever has appeared since, beside the saved files, is left alone."""
         self.problems: list[str] = []
         self.displaced: list[str] = []  # the paths whose present state would be lost
         self.retouched: list[tuple[str, os.stat_result]] = []  # directories of which only the mode would be
-        self.changes: list[Entry] = []
-        self._directories: list[Entry] = []
+        self.changes: list[ArchiveEntry] = []
+        self._directories: list[ArchiveEntry] = []
         self._reader = Reader()
         self._links: dict[str, str] = {}
         self._compare(entries)
 
-    def _compare(self, entries: Iterable[Entry]) -> None:
+    def _compare(self, entries: Iterable[ArchiveEntry]) -> None:
         cleared: set[str] = set()  # directories that will be made afresh
         trusted: set[str] = set()  # and those that are known not to be reached through a link
         for entry in sorted(entries):
@@ -52,7 +52,7 @@ class Placer:
             if parent not in cleared:
                 self.displaced += [path, *_missing_above(path)]
 
-    def _is_unchanged(self, entry: Entry, status: os.stat_result | None) -> bool:
+    def _is_unchanged(self, entry: ArchiveEntry, status: os.stat_result | None) -> bool:
         if status is None:
             return entry.mode == MISSING or not _can_be_made(entry.mode)
         if (status.st_mode, status.st_mtime_ns) != (entry.mode, entry.modified):
@@ -86,7 +86,7 @@ class Placer:
             except OSError as error:
                 self.problems.append(f"{directory.path}: {error.strerror}")
 
-    def _make(self, entry: Entry) -> None:
+    def _make(self, entry: ArchiveEntry) -> None:
         if stat.S_ISDIR(entry.mode):
             os.mkdir(entry.path, 0o700)
         elif _can_be_made(entry.mode):
@@ -101,7 +101,7 @@ class Placer:
             if entry.inode:
                 self._links.setdefault(entry.inode, entry.path)
 
-    def _make_file(self, entry: Entry, path: str) -> None:
+    def _make_file(self, entry: ArchiveEntry, path: str) -> None:
         if entry.inode in self._links:
             os.link(self._links[entry.inode], path)
         elif stat.S_ISLNK(entry.mode):
@@ -130,7 +130,7 @@ def _can_be_made(mode: int) -> bool:
     return stat.S_IFMT(mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFIFO)
 
 
-def _make_way(entry: Entry) -> None:
+def _make_way(entry: ArchiveEntry) -> None:
     parent = os.path.dirname(entry.path)
     if entry.mode != MISSING:
         os.makedirs(parent, exist_ok=True)
@@ -146,7 +146,7 @@ def _make_way(entry: Entry) -> None:
         os.unlink(entry.path)
 
 
-def _set_status(file: int | str, entry: Entry) -> None:
+def _set_status(file: int | str, entry: ArchiveEntry) -> None:
     _set_owner(file, entry)
     for name, value in (entry.attributes or {}).items():
         with contextlib.suppress(PermissionError):  # Most of security.* is root's to set.
@@ -155,7 +155,7 @@ def _set_status(file: int | str, entry: Entry) -> None:
     os.utime(file, ns=(entry.accessed, entry.modified))
 
 
-def _set_owner(file: int | str, entry: Entry) -> None:
+def _set_owner(file: int | str, entry: ArchiveEntry) -> None:
     """As far as the user may, like `cp -a`."""
     try:
         if isinstance(file, int):

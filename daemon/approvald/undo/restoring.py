@@ -10,11 +10,11 @@ from approvald.facts.patterns import outermost
 from approvald.facts.repository import GitError
 from approvald.facts.wording import counted
 from approvald.undo import archive, repositories, saving
-from approvald.undo.archive import Entry, TooLargeError
+from approvald.undo.archive import ArchiveEntry, DoesNotFitError
 from approvald.undo.placing import Placer
 from approvald.undo.repositories import GitState
 from approvald.undo.saving import Label
-from approvald.undo.snapshots import Snapshot, Store
+from approvald.undo.snapshots import Snapshot, Snapshots
 
 # For this long, a loss is what a bare `undo` means, even if a build has cleaned up since.
 _FRESH_SECONDS = 3600
@@ -35,7 +35,7 @@ class Outcome:
     problems: list[str] = field(default_factory=list)
 
 
-def restore(store: Store, id: int | None = None) -> Outcome:
+def restore(store: Snapshots, id: int | None = None) -> Outcome:
     """With no id: the restore that was cut short, if one was, and otherwise the latest snapshot."""
     with store.locked("restore-lock"):
         snapshot = _chosen(store, id)
@@ -49,7 +49,7 @@ def restore(store: Store, id: int | None = None) -> Outcome:
         return outcome
 
 
-def _chosen(store: Store, id: int | None) -> Snapshot:
+def _chosen(store: Snapshots, id: int | None) -> Snapshot:
     store.prune(sparing=id)
     snapshots = store.snapshots()
     if id is None:
@@ -73,14 +73,14 @@ def _is_precaution(snapshot: Snapshot) -> bool:
         return False  # restoring it will say what is wrong
 
 
-def _restore(store: Store, snapshot: Snapshot) -> Outcome:
+def _restore(store: Snapshots, snapshot: Snapshot) -> Outcome:
     try:
         outcome = Outcome(snapshot.id, saving.label_of(snapshot.parts[0]))
         entries, states = _read(snapshot)
         followed = _follow_heads(states, entries, outcome.problems)
         placer = Placer(entries.values())
         outcome.saved_as = _save_present(store, placer, followed, outcome)
-    except TooLargeError:
+    except DoesNotFitError:
         raise UndoError("the disk has no room to save what this would overwrite") from None
     except (OSError, GitError, ValueError) as error:
         raise UndoError(f"snapshot {snapshot.id} was not restored: {error}") from error
@@ -96,9 +96,9 @@ def _restore(store: Store, snapshot: Snapshot) -> Outcome:
     return outcome
 
 
-def _read(snapshot: Snapshot) -> tuple[dict[str, Entry], list[GitState]]:
+def _read(snapshot: Snapshot) -> tuple[dict[str, ArchiveEntry], list[GitState]]:
     """Where parts disagree, the first has things as they were before the line ran."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, ArchiveEntry] = {}
     states: dict[str, GitState] = {}
     for part in snapshot.parts:
         saving.label_of(part)
@@ -112,7 +112,7 @@ def _read(snapshot: Snapshot) -> tuple[dict[str, Entry], list[GitState]]:
     return entries, list(states.values())
 
 
-def _is_settled(path: str, entries: dict[str, Entry]) -> bool:
+def _is_settled(path: str, entries: dict[str, ArchiveEntry]) -> bool:
     """Whether the entries already say what was at the path, or that no directory was above it."""
     if path in entries:
         return True
@@ -123,7 +123,7 @@ def _is_settled(path: str, entries: dict[str, Entry]) -> bool:
 
 
 def _follow_heads(
-    states: list[GitState], entries: dict[str, Entry], problems: list[str]
+    states: list[GitState], entries: dict[str, ArchiveEntry], problems: list[str]
 ) -> list[tuple[GitState, dict[str, bool]]]:
     followed = []
     for state in states:
@@ -136,13 +136,15 @@ def _follow_heads(
             problems.append(f"{state.top}: {error}")
             continue
         paths = {path: exists for path, exists in paths.items() if not _is_settled(f"{state.top}/{path}", entries)}
-        entries.update((f"{state.top}/{path}", Entry(f"{state.top}/{path}")) for path in paths if not paths[path])
+        entries.update(
+            (f"{state.top}/{path}", ArchiveEntry(f"{state.top}/{path}")) for path in paths if not paths[path]
+        )
         followed.append((state, paths))
     return followed
 
 
 def _save_present(
-    store: Store, placer: Placer, followed: list[tuple[GitState, dict[str, bool]]], outcome: Outcome
+    store: Snapshots, placer: Placer, followed: list[tuple[GitState, dict[str, bool]]], outcome: Outcome
 ) -> int | None:
     checked_out = [f"{state.top}/{path}" for state, paths in followed for path in paths]
     # This may pass the configured size: the person asked for it, and it must not cost them anything.

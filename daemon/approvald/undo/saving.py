@@ -10,7 +10,7 @@ from approvald.facts.patterns import outermost
 from approvald.undo import archive, repositories
 from approvald.undo.archive import Found
 from approvald.undo.repositories import GitState
-from approvald.undo.snapshots import Store
+from approvald.undo.snapshots import Snapshots
 from approvald.undo.spares import Bounds, all_of, likeliest_work
 
 # What a tool can make again is saved along with the rest only while that is quick.
@@ -34,7 +34,7 @@ class Label:
 
 
 def save(
-    store: Store, damages: Sequence[Damage], label: Label, joining: int | None, minor: bool, spare: bool
+    store: Snapshots, damages: Sequence[Damage], label: Label, joining: int | None, minor: bool, spare: bool
 ) -> int | None:
     """Returns the snapshot's id, if there is one. Raises TooLargeError, OSError or GitError, and then keeps nothing."""
     room = store.room(joining, minor)

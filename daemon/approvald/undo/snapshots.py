@@ -68,7 +68,7 @@ def _flush(*paths: str) -> None:
             os.close(descriptor)
 
 
-class Store:
+class Snapshots:
     def __init__(self, directory: str, bounds: Undo) -> None:
         self.directory = directory
         self.bounds = bounds

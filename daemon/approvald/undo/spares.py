@@ -14,7 +14,7 @@ from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.patterns import outermost, status_of
 from approvald.facts.walking import walk
 from approvald.undo import archive
-from approvald.undo.archive import Found, TooLargeError
+from approvald.undo.archive import DoesNotFitError, Found
 
 _FILES_SEEN_FOR_EACH_SAVED = 20
 _SECONDS = 5
@@ -32,7 +32,7 @@ def all_of(roots: Iterable[str], bounds: Bounds, saved: Container[str]) -> list[
     """Or nothing, if that is beyond the bounds."""
     try:
         return archive.find(outermost(roots), bounds.size, saved, bounds.entries)
-    except (TooLargeError, PermissionError):
+    except (DoesNotFitError, PermissionError):
         return []
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from approvald.state.database import open_database
-from approvald.writes.model import KEEP_DAYS, Change, Content, Kind, State, Step, Version, Write
+from approvald.writes.model import KEEP_DAYS, Change, Content, Kind, PendingStep, Version, Write, WriteState
 
 _MIGRATIONS = (
     """
@@ -52,7 +52,7 @@ def _unpack_change(path: bytes, before: str | None, after: str | None) -> Change
     return Change(os.fsdecode(path), _unpack(before) if before else None, _unpack(after) if after else None)
 
 
-class Ledger:
+class WritesDatabase:
     """Nothing is durable until `commit`."""
 
     def __init__(self, path: str) -> None:
@@ -104,11 +104,11 @@ class Ledger:
         else:
             self._db.execute("DELETE FROM approved WHERE path = ?", (os.fsencode(path),))
 
-    def add_write(self, kind: Kind, owner: str, state: State, changes: Sequence[Change]) -> str:
+    def add_write(self, kind: Kind, owner: str, state: WriteState, changes: Sequence[Change]) -> str:
         """Returns its ID. A write that is held already is not held twice."""
         fingerprint = hashlib.sha256(repr([_pack_change(change) for change in changes]).encode()).hexdigest()
         twin = self._db.execute("SELECT id FROM writes WHERE state = 'held' AND fingerprint = ?", (fingerprint,))
-        if state is State.HELD and (row := twin.fetchone()):
+        if state is WriteState.HELD and (row := twin.fetchone()):
             return str(row[0])
         while self.write(write_id := f"{kind[0]}{secrets.token_hex(3)}"):
             pass
@@ -120,7 +120,7 @@ class Ledger:
         self._db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?)", rows)
         return write_id
 
-    def set_state(self, write_id: str, state: State) -> None:
+    def set_state(self, write_id: str, state: WriteState) -> None:
         self._db.execute(
             "UPDATE writes SET state = ?, updated = ?, told = 0 WHERE id = ?", (state, time.time(), write_id)
         )
@@ -130,7 +130,7 @@ class Ledger:
             f"SELECT id, kind, state, owner, created FROM writes WHERE {condition} ORDER BY rowid", values
         )
         return [
-            Write(write_id, Kind(kind), State(state), owner, created, self._changes(write_id))
+            Write(write_id, Kind(kind), WriteState(state), owner, created, self._changes(write_id))
             for write_id, kind, state, owner, created in rows.fetchall()
         ]
 
@@ -152,19 +152,19 @@ class Ledger:
         rows = [(write.id, write.state) for write in writes]
         self._db.executemany("UPDATE writes SET told = 1 WHERE id = ? AND state = ?", rows)
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[PendingStep]:
         return [
-            Step(token, Kind(kind), owner, _unpack_change(path, before, after), answers)
+            PendingStep(token, Kind(kind), owner, _unpack_change(path, before, after), answers)
             for token, kind, owner, path, before, after, answers in self._db.execute("SELECT * FROM steps")
         ]
 
-    def add_step(self, kind: Kind, owner: str, change: Change, answers: str | None = None) -> Step:
-        step = Step(secrets.token_hex(8), kind, owner, change, answers)
+    def add_step(self, kind: Kind, owner: str, change: Change, answers: str | None = None) -> PendingStep:
+        step = PendingStep(secrets.token_hex(8), kind, owner, change, answers)
         row = (step.token, kind, owner, *_pack_change(change), answers)
         self._db.execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         return step
 
-    def remove_step(self, step: Step) -> None:
+    def remove_step(self, step: PendingStep) -> None:
         self._db.execute("DELETE FROM steps WHERE token = ?", (step.token,))
 
     def note(self, name: str, default: Any) -> Any:

@@ -18,7 +18,7 @@ class Writes:
         self._daemon = daemon
         self._service: Service | None = None
         self._applied: object = None
-        remembered = daemon.store.get(_FOLDERS_KEY) or []
+        remembered = daemon.database.get(_FOLDERS_KEY) or []
         self._folders = {(name, value) for name, value in remembered if os.path.isdir(os.path.expanduser(value))}
         self._database = f"{daemon.paths.state_dir}/writes.db"
 
@@ -31,11 +31,11 @@ class Writes:
         named = {(name, environment[name]) for name in _VARIABLES if environment.get(name)}
         if not named <= self._folders:
             self._folders |= named
-            self._daemon.store.put(_FOLDERS_KEY, sorted(self._folders))
+            self._daemon.database.put(_FOLDERS_KEY, sorted(self._folders))
         self.follow_config()
 
     def follow_config(self) -> None:
-        config = self._daemon.keeper.config
+        config = self._daemon.config
         is_on = config.memory.write_approval or config.skills.write_approval
         wanted = (config.memory, config.skills, frozenset(self._folders))
         # Once it has been on, writes may still wait, and what was approved must not outlive its being turned off.
@@ -73,7 +73,7 @@ class Writes:
     def counts(self) -> dict[str, int]:
         """How many writes are held, for each kind that is guarded or has any."""
         counts = {kind: sum(write["kind"] == kind for write in self.held) for kind in ("memory", "skills")}
-        config = self._daemon.keeper.config
+        config = self._daemon.config
         return {kind: count for kind, count in counts.items() if count or getattr(config, kind).write_approval}
 
     def warnings(self) -> list[str]:

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterable
 
-from approvald.writes.database import Ledger
+from approvald.writes.database import WritesDatabase
 from approvald.writes.merge import ENTRY_SEPARATOR, split_entries
 from approvald.writes.model import Change, Content
 from approvald.writes.scan import ancestry
 
 
-def group(changes: Iterable[Change], ledger: Ledger) -> list[list[Change]]:
+def group(changes: Iterable[Change], database: WritesDatabase) -> list[list[Change]]:
     """A skill's files go together, and so do the two halves of a rename and a file that gives way to a folder."""
     by_path = {change.path: change for change in changes}
 
     def is_unit(path: str) -> bool:
         manifest = f"{path}/SKILL.md"
-        return path in by_path or manifest in by_path or bool(ledger.approved(manifest))
+        return path in by_path or manifest in by_path or bool(database.approved(manifest))
 
     units = {path: [*filter(is_unit, ancestry(path))][-1] for path in by_path}
     leaders = {unit: unit for unit in units.values()}
@@ -36,15 +36,15 @@ def group(changes: Iterable[Change], ledger: Ledger) -> list[list[Change]]:
     return list(groups.values())
 
 
-def one_for_each_entry(change: Change, ledger: Ledger) -> list[Change]:
+def one_for_each_entry(change: Change, database: WritesDatabase) -> list[Change]:
     """Entries that Hermes added in quick succession, so that the person can keep one and not the other."""
-    before, after = ledger.content(change.before), ledger.content(change.after)
+    before, after = database.content(change.before), database.content(change.after)
     if not after:
         return [change]
     old, new = split_entries(before.data if before else b""), split_entries(after.data)
     if new[: len(old)] != old or len(new) < len(old) + 2:
         return [change]
     return [
-        Change(change.path, change.before, ledger.keep(Content(ENTRY_SEPARATOR.join([*old, entry]), after.mode)))
+        Change(change.path, change.before, database.keep(Content(ENTRY_SEPARATOR.join([*old, entry]), after.mode)))
         for entry in new[len(old) :]
     ]

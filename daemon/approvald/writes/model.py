@@ -16,7 +16,7 @@ class Kind(StrEnum):
     SKILLS = "skills"
 
 
-class State(StrEnum):
+class WriteState(StrEnum):
     HELD = "held"
     APPROVED = "approved"
     REJECTED = "rejected"
@@ -79,7 +79,7 @@ class Write:
 
     id: str
     kind: Kind
-    state: State
+    state: WriteState
     owner: str  # the agent whose place this is; empty if it is not one agent's
     created: float
     changes: tuple[Change, ...]
@@ -96,7 +96,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Step:
+class PendingStep:
     """A change to the disk that was promised and may not be finished."""
 
     token: str

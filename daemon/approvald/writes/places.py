@@ -35,7 +35,7 @@ _DEPENDENCIES = frozenset("node_modules .venv __pycache__ .pytest_cache .mypy_ca
 
 
 @dataclass(frozen=True)
-class Place:
+class GuardedPath:
     """The files and folders that `names` lead to from `anchor`. In a name, and only there, `*` matches anything."""
 
     kind: Kind
@@ -93,7 +93,7 @@ class Place:
         )
 
 
-def known_places(kind: Kind, home: str, env: Mapping[str, str]) -> Iterator[Place]:
+def known_places(kind: Kind, home: str, env: Mapping[str, str]) -> Iterator[GuardedPath]:
     """Each agent's places in its usual folder, and in the one that `env` moves it to."""
 
     def moved(variable: str, suffix: str = "") -> list[str]:
@@ -112,16 +112,16 @@ def known_places(kind: Kind, home: str, env: Mapping[str, str]) -> Iterator[Plac
     for owner, (memory, skills) in _KNOWN.items():
         for folder in folders[owner]:
             for name in (memory if kind is Kind.MEMORY else skills).split():
-                yield Place.named(kind, owner, f"{folder}/{name}")
+                yield GuardedPath.named(kind, owner, f"{folder}/{name}")
 
 
 class Layout:
     """Places as they lie on the disk now: no path in here has a link among its folders."""
 
-    def __init__(self, places: Iterable[Place] = (), links: Mapping[str, str] | None = None) -> None:
+    def __init__(self, places: Iterable[GuardedPath] = (), links: Mapping[str, str] | None = None) -> None:
         """`links` are the approved ones. Only a place that is itself such a link is followed to its target."""
         self._forks: set[str] = set()
-        found: dict[Place, None] = {}
+        found: dict[GuardedPath, None] = {}
         queue = list(places)
         for named in queue:
             place = replace(named, anchor=self._resolve(named.anchor))
@@ -147,14 +147,14 @@ class Layout:
                 real = os.path.realpath(real)
         return real
 
-    def locate(self, path: str) -> tuple[Place, list[str]] | None:
+    def locate(self, path: str) -> tuple[GuardedPath, list[str]] | None:
         """The place that guards `path`, and the names that lead there from it."""
         for place in self.places:
             if path.startswith(place.anchor) and (below := place.below(path)) is not None and not place.exempts(below):
                 return place, below
         return None
 
-    def place_of(self, path: str) -> Place | None:
+    def place_of(self, path: str) -> GuardedPath | None:
         located = self.locate(path)
         return located[0] if located else None
 

@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Callable
 
 from approvald.base.processes import running_agents
-from approvald.state.config_author import Witness
+from approvald.state.config_author import EditAuthors
 from approvald.state.sessions import Sessions
 
 _GLANCE_EVERY_SECONDS = 0.2
 
 
 class Presence:
-    def __init__(self, sessions: Sessions, witness: Witness, home: str, before_exit: Callable[[], None]) -> None:
+    def __init__(self, sessions: Sessions, authors: EditAuthors, home: str, before_exit: Callable[[], None]) -> None:
         self._sessions = sessions
-        self._witness = witness
+        self._authors = authors
         self._home = home
         self._before_exit = before_exit
         self._is_following = False
@@ -22,7 +22,7 @@ class Presence:
     @property
     def is_known(self) -> bool:
         """Whether one is live, as far as is known without a search."""
-        return self._is_following or bool(self._sessions.live) or self._witness.is_following
+        return self._is_following or bool(self._sessions.live) or self._authors.is_following
 
     def search(self) -> bool:
         if not self.is_known:

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from approvald.writes import hermes, racy_files
-from approvald.writes.database import Ledger
+from approvald.writes.database import WritesDatabase
 from approvald.writes.grouping import group, one_for_each_entry
-from approvald.writes.model import Change, Kind, State, Step
-from approvald.writes.places import Layout, Place
+from approvald.writes.model import Change, Kind, PendingStep, WriteState
+from approvald.writes.places import GuardedPath, Layout
 from approvald.writes.scan import Survey, ancestry
 from approvald.writes.steps import GRACE_SECONDS, Steps
 
@@ -23,25 +23,25 @@ PATIENCE_SECONDS = 5.0
 # Such a file is about to be renamed over the real one. No agent loads it, unless it ends in ".md" after all.
 _TEMPORARY = re.compile(r"(?!.*\.md$)(.*\.tmp\b.*|\.?tmp[\w.-]{6,}|sed\w{6}|.*~|\.goutputstream-\w+)")
 _TIDY_EVERY_SECONDS = 3600
-_STRICTNESS = (State.ADOPTED, State.ACCEPTED, State.FOUND, State.HELD)
+_STRICTNESS = (WriteState.ADOPTED, WriteState.ACCEPTED, WriteState.FOUND, WriteState.HELD)
 
 
-def strictest(*states: State) -> State:
+def strictest(*states: WriteState) -> WriteState:
     return max(states, key=_STRICTNESS.index)
 
 
-class Keeper:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
-        self.steps = Steps(ledger)
+class Reconciler:
+    def __init__(self, database: WritesDatabase) -> None:
+        self.database = database
+        self.steps = Steps(database)
         self.layout = Layout()
         self.watcher: Watcher | None = None
-        self._places: Sequence[Place] = ()
+        self._places: Sequence[GuardedPath] = ()
         self._links: dict[str, str] = {}
         self._stray_links: dict[str, str] = {}
         self._new_origins: set[tuple[str, str]] = set()
         self._problems: dict[str, str] = {}
-        self._postponed: dict[str, tuple[State, float]] = {}
+        self._postponed: dict[str, tuple[WriteState, float]] = {}
         self._next_tidying = 0.0
 
     @property
@@ -60,24 +60,24 @@ class Keeper:
     @property
     def paused(self) -> dict[str, float]:
         """The kinds whose writes pass for now, and until when."""
-        return {kind: until for kind, until in self.ledger.note("paused", {}).items() if until > time.time()}
+        return {kind: until for kind, until in self.database.note("paused", {}).items() if until > time.time()}
 
     def pause(self, kind: str, seconds: float) -> None:
-        self.ledger.set_note("paused", self.paused | {kind: time.time() + seconds})
+        self.database.set_note("paused", self.paused | {kind: time.time() + seconds})
 
-    def guard(self, places: Sequence[Place], state: State) -> None:
+    def guard(self, places: Sequence[GuardedPath], state: WriteState) -> None:
         """From now on guard `places`. What a new one holds is approved; a change in the others becomes `state`."""
         origins = {(place.kind.value, place.origin) for place in places}
-        self._new_origins = origins - {(kind, origin) for kind, origin in self.ledger.note("origins", [])}
+        self._new_origins = origins - {(kind, origin) for kind, origin in self.database.note("origins", [])}
         self._places = places
         self.settle({"/": state})
         self._new_origins = set()
-        self.ledger.set_note("origins", sorted(origins))
-        self.ledger.commit()
+        self.database.set_note("origins", sorted(origins))
+        self.database.commit()
 
-    def settle(self, marks: Mapping[str, State]) -> None:
+    def settle(self, marks: Mapping[str, WriteState]) -> None:
         """Deal with what has changed at or below each marked path. The mark says what a change there becomes."""
-        otherwise = strictest(*marks.values()) if marks else State.HELD
+        otherwise = strictest(*marks.values()) if marks else WriteState.HELD
         marks = dict(marks)
         for path, (state, _) in self._postponed.items():
             marks[path] = strictest(state, marks.get(path, state))
@@ -85,19 +85,19 @@ class Keeper:
         if any(path == "/" or self.layout.is_fork(path) for path in marks) and self._lay_out():
             marks.setdefault("/", otherwise)
         self._reconcile(marks, familiar)
-        while self.ledger.approved_links() != self._links:
+        while self.database.approved_links() != self._links:
             if self._lay_out():
                 self._reconcile({"/": otherwise}, familiar)
         self.steps.sweep()
         if time.monotonic() > self._next_tidying:
             self._next_tidying = time.monotonic() + _TIDY_EVERY_SECONDS
-            self.ledger.forget_old()
-            self.ledger.commit()
+            self.database.forget_old()
+            self.database.commit()
 
     def _lay_out(self) -> bool:
         """Returns whether any place has moved."""
         previous = self.layout
-        self._links = self.ledger.approved_links()
+        self._links = self.database.approved_links()
         self.layout = Layout(self._places, self._links)
         self._stray_links = {
             link: f"it is a link to {target}; add that to {place.kind}.paths"
@@ -106,19 +106,19 @@ class Keeper:
         }
         if self.layout.places == previous.places and self.layout.places:
             return False
-        for path in self.ledger.approved("/"):
+        for path in self.database.approved("/"):
             if not self.layout.locate(path):
-                self.ledger.set_approved(path, None)
+                self.database.set_approved(path, None)
         return True
 
-    def _reconcile(self, marks: Mapping[str, State], familiar: Layout) -> None:
+    def _reconcile(self, marks: Mapping[str, WriteState], familiar: Layout) -> None:
         def is_marked(path: str) -> bool:
             return any(above in marks for above in ancestry(path))
 
         state_of = self._judge(marks, familiar)
         with hermes.Locks() as locks:
             self.steps.resume(is_marked, locks)
-            survey = Survey(self.layout, self.ledger, self.steps, self.watcher, locks)
+            survey = Survey(self.layout, self.database, self.steps, self.watcher, locks)
             survey.walk(set(marks))
             self._problems = {path: why for path, why in self._problems.items() if not is_marked(path)}
             self._problems |= survey.problems
@@ -134,70 +134,70 @@ class Keeper:
 
             steps = []
             for path, error in survey.busy.items():
-                if postpone(path) and state_of(path) is State.HELD:
+                if postpone(path) and state_of(path) is WriteState.HELD:
                     steps += self._outwait(path, error)
 
             unfinished = self.steps.unfinished_paths()
             ready = []
             for change in survey.changes:
                 is_temporary = not change.before and _TEMPORARY.fullmatch(os.path.basename(change.path))
-                if is_temporary and state_of(change.path) is not State.ADOPTED and not postpone(change.path):
+                if is_temporary and state_of(change.path) is not WriteState.ADOPTED and not postpone(change.path):
                     continue
                 self._postponed.pop(change.path, None)
                 if change.path not in unfinished:
                     ready.append(change)
             steps += self._record(ready, state_of)
-            self.ledger.commit()
+            self.database.commit()
             self.steps.carry_out(steps, locks)
 
-    def _judge(self, marks: Mapping[str, State], familiar: Layout) -> Callable[[str], State]:
+    def _judge(self, marks: Mapping[str, WriteState], familiar: Layout) -> Callable[[str], WriteState]:
         old_places = (place for place in self._places if (place.kind, place.origin) not in self._new_origins)
         established = Layout(old_places, self._links) if self._new_origins else None
         paused = self.paused
 
-        def state_of(path: str) -> State:
+        def state_of(path: str) -> WriteState:
             if established and not established.locate(path):
-                return State.ADOPTED
+                return WriteState.ADOPTED
             state = strictest(*(marks[above] for above in ancestry(path) if above in marks))
             place = self.layout.place_of(path)
-            if state is not State.HELD or not place:
+            if state is not WriteState.HELD or not place:
                 return state
             if place.kind in paused:
-                return State.ACCEPTED
+                return WriteState.ACCEPTED
             # A changed link has brought it into view. Taking it "back" would delete what was there all along.
-            return State.HELD if familiar.locate(path) else State.FOUND
+            return WriteState.HELD if familiar.locate(path) else WriteState.FOUND
 
         return state_of
 
-    def _outwait(self, path: str, error: racy_files.BusyError) -> list[Step]:
+    def _outwait(self, path: str, error: racy_files.BusyError) -> list[PendingStep]:
         """Put the approved content back under a writer that does not finish. Its write is held when it does."""
         place = self.layout.place_of(path)
         if not place or isinstance(error, racy_files.LockedError):
             self._problems[path] = str(error)
             return []
         del self._postponed[path]
-        approved = self.ledger.approved(path).get(path)
-        return [self.ledger.add_step(place.kind, place.owner, Change(path, approved, approved))]
+        approved = self.database.approved(path).get(path)
+        return [self.database.add_step(place.kind, place.owner, Change(path, approved, approved))]
 
-    def _record(self, changes: list[Change], state_of: Callable[[str], State]) -> list[Step]:
-        batches: dict[tuple[Kind, str, State], list[Change]] = defaultdict(list)
+    def _record(self, changes: list[Change], state_of: Callable[[str], WriteState]) -> list[PendingStep]:
+        batches: dict[tuple[Kind, str, WriteState], list[Change]] = defaultdict(list)
         steps = []
         for change in changes:
             place = self.layout.place_of(change.path)
             assert place
-            state = State.ADOPTED if hermes.is_seeded(change) else state_of(change.path)
-            if state is State.HELD:
+            state = WriteState.ADOPTED if hermes.is_seeded(change) else state_of(change.path)
+            if state is WriteState.HELD:
                 reverse = Change(change.path, change.after, change.before)
-                steps.append(self.ledger.add_step(place.kind, place.owner, reverse))
+                steps.append(self.database.add_step(place.kind, place.owner, reverse))
             else:
-                self.ledger.set_approved(change.path, change.after)
-            if state is not State.ADOPTED:
+                self.database.set_approved(change.path, change.after)
+            if state is not WriteState.ADOPTED:
                 batches[place.kind, place.owner, state].append(change)
         for (kind, owner, state), batch in batches.items():
-            for together in group(batch, self.ledger):
-                if state is State.HELD and len(together) == 1 and hermes.is_memory(together[0].path, kind, owner):
-                    for change in one_for_each_entry(together[0], self.ledger):
-                        self.ledger.add_write(kind, owner, state, [change])
+            for together in group(batch, self.database):
+                if state is WriteState.HELD and len(together) == 1 and hermes.is_memory(together[0].path, kind, owner):
+                    for change in one_for_each_entry(together[0], self.database):
+                        self.database.add_write(kind, owner, state, [change])
                 else:
-                    self.ledger.add_write(kind, owner, state, together)
+                    self.database.add_write(kind, owner, state, together)
         return steps

@@ -8,8 +8,8 @@ from approvald.base.masking import mask
 from approvald.state.log import Entry
 from approvald.writes import answers
 from approvald.writes.merge import ConflictError, is_text
-from approvald.writes.model import KEEP_DAYS, Change, Content, State, Write
-from approvald.writes.reconciler import Keeper
+from approvald.writes.model import KEEP_DAYS, Change, Content, Write, WriteState
+from approvald.writes.reconciler import Reconciler
 
 if TYPE_CHECKING:
     from approvald.app import Daemon
@@ -18,11 +18,11 @@ _TOLD_KEY = "writes.problems"
 _MOST_WARNINGS = 10
 # The verdict, who gave it, and the reason, in which {} is `approvalctl memory` or `approvalctl skills`.
 _LOGGED = {
-    State.HELD: ("ask", "writes", "held and taken back; `{} diff {}` shows it"),
-    State.APPROVED: ("allow", "person", "approved; `{} diff {}` shows it"),
-    State.REJECTED: ("block", "person", f"rejected; for {KEEP_DAYS} days `{{}} restore {{}}` holds it again"),
-    State.ACCEPTED: ("allow", "writes", "made with no agent live, or in a pause; `{} diff {}` shows it"),
-    State.FOUND: ("allow", "writes", "made while it was not watched, and left in place; `{} diff {}` shows it"),
+    WriteState.HELD: ("ask", "writes", "held and taken back; `{} diff {}` shows it"),
+    WriteState.APPROVED: ("allow", "person", "approved; `{} diff {}` shows it"),
+    WriteState.REJECTED: ("block", "person", f"rejected; for {KEEP_DAYS} days `{{}} restore {{}}` holds it again"),
+    WriteState.ACCEPTED: ("allow", "writes", "made with no agent live, or in a pause; `{} diff {}` shows it"),
+    WriteState.FOUND: ("allow", "writes", "made while it was not watched, and left in place; `{} diff {}` shows it"),
 }
 
 
@@ -36,8 +36,8 @@ class Standing:
     paused: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, keeper: Keeper) -> Self:
-        return cls(keeper.ledger.held(), keeper.ledger.untold(), keeper.problems, keeper.paused)
+    def of(cls, reconciler: Reconciler) -> Self:
+        return cls(reconciler.database.held(), reconciler.database.untold(), reconciler.problems, reconciler.paused)
 
 
 class Reports:
@@ -45,7 +45,7 @@ class Reports:
         self._daemon = daemon
         self._standing = Standing()
         self._found: dict[str, Write] = {}
-        self._announced = set(daemon.store.get(_TOLD_KEY) or ())
+        self._announced = set(daemon.database.get(_TOLD_KEY) or ())
         self.held: list[dict[str, Any]] = []
         self.refused: dict[str, str] = {}
         self._fault: str | None = None
@@ -83,11 +83,11 @@ class Reports:
                 if problem not in self._announced:
                     self._tell_problem(problem)
             self._announced = set(problems)
-            self._daemon.store.put(_TOLD_KEY, problems)
+            self._daemon.database.put(_TOLD_KEY, problems)
         if (standing.held, self.warnings()) != before:
             self._daemon.queue.announce_change()
         if standing.untold:
-            await self._daemon.history.flush()
+            await self._daemon.log.flush()
 
     def _problems(self) -> list[str]:
         problems = self.refused | self._standing.problems
@@ -97,20 +97,20 @@ class Reports:
         verdict, by, template = _LOGGED[write.state]
         reason = template.format(f"approvalctl {write.kind}", write.id)
         what = f"{write.kind}: {write.action} {write.path}"
-        self._daemon.history.add(Entry(verdict, by, reason, lambda: what, "", write.owner, request=write.id))
+        self._daemon.log.add(Entry(verdict, by, reason, lambda: what, "", write.owner, request=write.id))
         self._found.pop(write.id, None)
-        if write.state is State.FOUND:
+        if write.state is WriteState.FOUND:
             self._found[write.id] = write
             self._announce(
                 f"A write to {write.kind} was not watched", what, f"approvalctl {write.kind} diff {write.id}"
             )
-        elif write.state is State.HELD:
+        elif write.state is WriteState.HELD:
             self._announce(
                 f"A write to {write.kind} waits for approval", what, f"approvalctl {write.kind} diff {write.id}"
             )
 
     def _tell_problem(self, problem: str) -> None:
-        self._daemon.history.add(Entry("allow", "writes", problem, lambda: "a gap in write approval", ""))
+        self._daemon.log.add(Entry("allow", "writes", problem, lambda: "a gap in write approval", ""))
         self._announce("Memory or skills are not guarded", *problem.split(": ", 1))
 
     def _announce(self, title: str, *lines: str) -> None:
@@ -136,14 +136,14 @@ def summary(write: Write) -> dict[str, Any]:
     }
 
 
-def details(keeper: Keeper, write: Write) -> dict[str, Any]:
+def details(reconciler: Reconciler, write: Write) -> dict[str, Any]:
     """Each file before and after. Neither masked nor escaped: the person must see exactly what they approve."""
     files = [
         {
             "path": change.path,
-            "before": _side(change.path, keeper.ledger.content(change.before)),
-            "after": _side(change.path, keeper.ledger.content(change.after)),
-            "conflict": _conflict(keeper, write, change) if write.state is State.HELD else None,
+            "before": _side(change.path, reconciler.database.content(change.before)),
+            "after": _side(change.path, reconciler.database.content(change.after)),
+            "conflict": _conflict(reconciler, write, change) if write.state is WriteState.HELD else None,
         }
         for change in write.changes
     ]
@@ -166,9 +166,9 @@ def _text(path: str, data: bytes) -> str | None:
     return text if is_legible or is_text(data) or path.lower().endswith(".md") or data.startswith(b"#!") else None
 
 
-def _conflict(keeper: Keeper, write: Write, change: Change) -> dict[str, str | None] | None:
+def _conflict(reconciler: Reconciler, write: Write, change: Change) -> dict[str, str | None] | None:
     try:
-        answers.merged(keeper, write, change, answers.current_content(keeper, change.path))
+        answers.merged(reconciler, write, change, answers.current_content(reconciler, change.path))
     except ConflictError as conflict:
         sides = {"current": conflict.current, "proposed": conflict.proposed}
         return {name: (_text(change.path, data) or "(binary)") if data else None for name, data in sides.items()}

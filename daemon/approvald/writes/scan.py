@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from approvald.writes import racy_files
-from approvald.writes.database import Ledger
+from approvald.writes.database import WritesDatabase
 from approvald.writes.hermes import Locks
 from approvald.writes.model import Change, Content, Version, version_of
-from approvald.writes.places import Layout, Place
+from approvald.writes.places import GuardedPath, Layout
 from approvald.writes.steps import SPARE_NAME, Steps
 
 if TYPE_CHECKING:
@@ -37,8 +37,10 @@ def _is_emacs_lock(path: str, content: Content) -> bool:
 
 
 class Survey:
-    def __init__(self, layout: Layout, ledger: Ledger, steps: Steps, watcher: "Watcher | None", locks: Locks) -> None:
-        self._layout, self._ledger, self._steps, self._watcher, self._locks = layout, ledger, steps, watcher, locks
+    def __init__(
+        self, layout: Layout, database: WritesDatabase, steps: Steps, watcher: "Watcher | None", locks: Locks
+    ) -> None:
+        self._layout, self._database, self._steps, self._watcher, self._locks = layout, database, steps, watcher, locks
         self._unmet: dict[str, Version] = {}
         self._unread: set[str] = set()
         self.changes: list[Change] = []
@@ -48,7 +50,7 @@ class Survey:
     def walk(self, paths: set[str]) -> None:
         tops = [path for path in paths if len(paths.intersection(ancestry(path))) == 1]
         for top in tops:
-            self._unmet |= self._ledger.approved(top)
+            self._unmet |= self._database.approved(top)
             try:
                 with suppress(*racy_files.ABSENT), racy_files.open_folder(os.path.dirname(top)) as parent:
                     self._visit(parent, top)
@@ -105,12 +107,12 @@ class Survey:
             return True
         # One that was copied or moved along with its folder can go if its content is stored.
         content = racy_files.read_in(parent, os.path.basename(path))
-        if content and self._ledger.has(content.version):
+        if content and self._database.has(content.version):
             os.unlink(os.path.basename(path), dir_fd=parent)
             return True
         return False
 
-    def _compare(self, parent: int, path: str, place: Place) -> None:
+    def _compare(self, parent: int, path: str, place: GuardedPath) -> None:
         approved = self._unmet.get(path)
         content = racy_files.read_in(parent, os.path.basename(path))
         if version_of(content) != approved and self._locks.take(path, place.kind, place.owner):
@@ -119,10 +121,10 @@ class Survey:
             return
         self._unmet.pop(path, None)
         if content.version != approved:
-            self.changes.append(Change(path, approved, self._ledger.keep(content)))
+            self.changes.append(Change(path, approved, self._database.keep(content)))
         elif approved and content.version.mode != approved.mode:
             # Otherwise the next take-back would open a file up that the person has made private.
-            self._ledger.set_approved(path, content.version)
+            self._database.set_approved(path, content.version)
 
     def _note_missing(self, path: str, approved: Version) -> None:
         if place := self._layout.place_of(path):

@@ -12,24 +12,24 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from approvald.writes import racy_files
-from approvald.writes.database import Ledger
+from approvald.writes.database import WritesDatabase
 from approvald.writes.hermes import Locks
-from approvald.writes.model import Change, State, Step, version_of
+from approvald.writes.model import Change, PendingStep, WriteState, version_of
 
 # A program that looked the name up just before the exchange has this long to finish opening the file.
 GRACE_SECONDS = 0.1
 SPARE_NAME = re.compile(r"\.approvald-([0-9a-f]{16})(\.new)?")
 
 
-def _spare(step: Step) -> str:
+def _spare(step: PendingStep) -> str:
     return os.path.join(os.path.dirname(step.change.path), f".approvald-{step.token}")
 
 
 class Steps:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._waiting = {step.token: step for step in ledger.steps()}
-        self._swapped: dict[str, tuple[Step, float]] = {}
+    def __init__(self, database: WritesDatabase) -> None:
+        self._database = database
+        self._waiting = {step.token: step for step in database.steps()}
+        self._swapped: dict[str, tuple[PendingStep, float]] = {}
         self._problems: dict[str, tuple[str, str]] = {}
 
     @property
@@ -48,7 +48,7 @@ class Steps:
         step = match and (self._waiting.get(match[1]) or self._swapped.get(match[1], (None,))[0])
         return bool(step and path.startswith(_spare(step)))
 
-    def carry_out(self, steps: Iterable[Step], locks: Locks) -> dict[str, OSError]:
+    def carry_out(self, steps: Iterable[PendingStep], locks: Locks) -> dict[str, OSError]:
         """Returns the paths that could not be changed. A take-back that fails stays due; an answer is undone."""
         failures = {}
         # Removals go first, since one may make room for a folder or a file.
@@ -111,13 +111,13 @@ class Steps:
         for step in cleared:
             del self._swapped[step.token]
             self._problems.pop(step.token, None)
-            self._ledger.remove_step(step)
-        self._ledger.commit()
+            self._database.remove_step(step)
+        self._database.commit()
 
-    def _swap(self, step: Step) -> None:
+    def _swap(self, step: PendingStep) -> None:
         parent, name = os.path.split(step.change.path)
         spare = os.path.basename(_spare(step))
-        content = self._ledger.content(step.change.after)
+        content = self._database.content(step.change.after)
         if not content:
             with suppress(*racy_files.ABSENT), racy_files.open_folder(parent) as folder:
                 racy_files.rename(folder, name, spare, racy_files.NO_REPLACE)
@@ -131,7 +131,7 @@ class Steps:
                 racy_files.remove_empty_folders(folder, name)
             racy_files.rename(folder, spare, name, racy_files.EXCHANGE if step.change.before else racy_files.NO_REPLACE)
 
-    def _collect(self, step: Step) -> None:
+    def _collect(self, step: PendingStep) -> None:
         racy_files.remove(f"{_spare(step)}.new")
         displaced = racy_files.read(_spare(step))
         if not displaced:
@@ -139,32 +139,32 @@ class Steps:
         change = step.change
         if displaced.version not in (change.before, change.after):
             base = change.before if step.answers else change.after
-            raced = Change(change.path, base, self._ledger.keep(displaced))
-            self._ledger.add_write(step.kind, step.owner, State.HELD, [raced])
-            self._ledger.commit()
+            raced = Change(change.path, base, self._database.keep(displaced))
+            self._database.add_write(step.kind, step.owner, WriteState.HELD, [raced])
+            self._database.commit()
         racy_files.remove(_spare(step))
 
-    def _finish(self, step: Step) -> None:
+    def _finish(self, step: PendingStep) -> None:
         del self._waiting[step.token]
         self._problems.pop(step.token, None)
         self._swapped[step.token] = (step, time.monotonic())
 
-    def _fail(self, step: Step, error: OSError) -> None:
+    def _fail(self, step: PendingStep, error: OSError) -> None:
         overtaken = isinstance(error, FileExistsError | FileNotFoundError)
         if step.answers or overtaken:
             self._abandon(step)
         else:
             self._problems[step.token] = (step.change.path, f"a write to it cannot be taken back ({error.strerror})")
 
-    def _abandon(self, step: Step) -> None:
+    def _abandon(self, step: PendingStep) -> None:
         """If it carried out an answer, that write is open again."""
-        if step.answers and (write := self._ledger.write(step.answers)):
-            self._ledger.set_approved(step.change.path, step.change.before)
-            reopened = {State.APPROVED: State.HELD, State.REJECTED: State.FOUND}
-            self._ledger.set_state(write.id, reopened.get(write.state, write.state))
+        if step.answers and (write := self._database.write(step.answers)):
+            self._database.set_approved(step.change.path, step.change.before)
+            reopened = {WriteState.APPROVED: WriteState.HELD, WriteState.REJECTED: WriteState.FOUND}
+            self._database.set_state(write.id, reopened.get(write.state, write.state))
             # The step goes in the same commit: after a crash it must not apply a write that is held again.
             with suppress(racy_files.BusyError, OSError):
                 self._collect(step)
-            self._ledger.remove_step(step)
-            self._ledger.commit()
+            self._database.remove_step(step)
+            self._database.commit()
         self._finish(step)

@@ -15,11 +15,11 @@ from approvald.base.errors import UserError
 from approvald.config.schema import Config
 from approvald.state.database import unusable
 from approvald.writes import racy_files
-from approvald.writes.database import Ledger
-from approvald.writes.model import Kind, State
-from approvald.writes.places import Layout, Place, known_places
+from approvald.writes.database import WritesDatabase
+from approvald.writes.model import Kind, WriteState
+from approvald.writes.places import GuardedPath, Layout, known_places
 from approvald.writes.presence import Presence
-from approvald.writes.reconciler import Keeper, strictest
+from approvald.writes.reconciler import Reconciler, strictest
 from approvald.writes.reports import Reports, Standing
 from approvald.writes.steps import GRACE_SECONDS
 
@@ -37,9 +37,9 @@ _BUSY_SECONDS = 2.0
 
 
 class Service:
-    def __init__(self, daemon: "Daemon", database: str) -> None:
+    def __init__(self, daemon: "Daemon", database_path: str) -> None:
         self._daemon = daemon
-        self._database = database
+        self._database_path = database_path
         self._loop = asyncio.get_running_loop()
         self._thread = ThreadPoolExecutor(1, "writes")
         self._turn = asyncio.Lock()
@@ -47,29 +47,29 @@ class Service:
         self._timer: asyncio.TimerHandle | None = None
         self._is_due = False
         self._watcher: Watcher | None = None
-        self._wanted: tuple[list[Place], State] | None = None
+        self._wanted: tuple[list[GuardedPath], WriteState] | None = None
         self._has_started = False
-        self._marks: dict[str, State] = {}
+        self._marks: dict[str, WriteState] = {}
         self._burst_began = self._last_event = 0.0
         self._burst_has_agent = False
-        self._presence = Presence(daemon.sessions, daemon.keeper.witness, daemon.paths.home, self.listen)
+        self._presence = Presence(daemon.sessions, daemon.reloader.authors, daemon.paths.home, self.listen)
         self.reports = Reports(daemon)
 
     @cached_property
-    def _keeper(self) -> Keeper:
+    def _reconciler(self) -> Reconciler:
         """Made on the thread, before any watch is set. The event loop reads only its layout, which is immutable."""
-        return Keeper(Ledger(self._database))
+        return Reconciler(WritesDatabase(self._database_path))
 
     def guard(self, config: Config, folders: Sequence[tuple[str, str]]) -> None:
         paths, refused = self._daemon.paths, {}
-        places: dict[Place, None] = {}
+        places: dict[GuardedPath, None] = {}
         for kind, section in ((Kind.MEMORY, config.memory), (Kind.SKILLS, config.skills)):
             if not section.write_approval:
                 continue
             for environment in [{}, *({name: value} for name, value in folders)]:
                 places |= dict.fromkeys(known_places(kind, paths.home, environment))
             for path in section.paths:
-                place = Place.named(kind, "", os.path.expanduser(path))
+                place = GuardedPath.named(kind, "", os.path.expanduser(path))
                 if any(map(Layout([place]).locate, self._daemon.guard_paths)) or place.origin == "/":
                     refused[place.origin] = f"it holds approvald's own files; name something narrower in {kind}.paths"
                 else:
@@ -83,29 +83,29 @@ class Service:
             except OSError as error:
                 refused["everything"] = f"inotify cannot start ({error.strerror}); see fs.inotify.max_user_instances"
         self.reports.refused = refused
-        state = State.HELD if self._presence.search() else State.ACCEPTED
-        self._wanted = (list(places), state if self._has_started else State.FOUND)
+        state = WriteState.HELD if self._presence.search() else WriteState.ACCEPTED
+        self._wanted = (list(places), state if self._has_started else WriteState.FOUND)
         self._schedule()
 
     def listen(self) -> None:
         """Mark each changed path with what its change is to become, which depends on who is live right now."""
         if not self._watcher or (changed := self._watcher.changed()) is None:
             return
-        if not (paths := [path for path in changed if self._keeper.layout.concerns(path)]):
+        if not (paths := [path for path in changed if self._reconciler.layout.concerns(path)]):
             self._presence.glance()
             return
         self._last_event = self._loop.time()
         if not self._marks:
             self._burst_began, self._burst_has_agent = self._last_event, self._presence.search()
-        state = State.HELD if self._burst_has_agent or self._presence.is_known else State.ACCEPTED
+        state = WriteState.HELD if self._burst_has_agent or self._presence.is_known else WriteState.ACCEPTED
         self._mark(dict.fromkeys(paths, state))
         self._schedule()
 
-    async def catch_up(self, then: Callable[[Keeper], None] = lambda _: None) -> None:
+    async def catch_up(self, then: Callable[[Reconciler], None] = lambda _: None) -> None:
         with suppress(UserError):  # It is among the warnings.
             await self._run(then)
 
-    async def call(self, job: Callable[[Keeper], T]) -> T:
+    async def call(self, job: Callable[[Reconciler], T]) -> T:
         """Run `job` once every change so far has been dealt with."""
         deadline = self._loop.time() + _BUSY_SECONDS
         while True:
@@ -117,13 +117,13 @@ class Service:
                 await asyncio.sleep(0.05)
 
     async def stop(self) -> None:
-        def finish(keeper: Keeper) -> None:
-            time.sleep(GRACE_SECONDS if keeper.steps.spares_since else 0)
-            keeper.steps.sweep()
+        def finish(reconciler: Reconciler) -> None:
+            time.sleep(GRACE_SECONDS if reconciler.steps.spares_since else 0)
+            reconciler.steps.sweep()
 
         await self.catch_up(finish)
 
-    def _mark(self, marks: dict[str, State]) -> None:
+    def _mark(self, marks: dict[str, WriteState]) -> None:
         self._marks |= {path: strictest(state, self._marks.get(path, state)) for path, state in marks.items()}
 
     def _schedule(self) -> None:
@@ -153,7 +153,7 @@ class Service:
             await asyncio.sleep(until - self._loop.time())
             self.listen()
 
-    async def _run(self, job: Callable[[Keeper], T]) -> T:
+    async def _run(self, job: Callable[[Reconciler], T]) -> T:
         async with self._turn:
             await self._wait_for_quiet()
             self._is_due = False
@@ -170,14 +170,14 @@ class Service:
             finally:
                 await self._report()
 
-    async def _settle(self, marks: dict[str, State]) -> None:
+    async def _settle(self, marks: dict[str, WriteState]) -> None:
         wanted = self._wanted
 
-        def settle(keeper: Keeper) -> None:
-            keeper.watcher = self._watcher
-            keeper.settle(marks)
+        def settle(reconciler: Reconciler) -> None:
+            reconciler.watcher = self._watcher
+            reconciler.settle(marks)
             if wanted:
-                keeper.guard(*wanted)
+                reconciler.guard(*wanted)
 
         await self._on_thread(settle)
         self._has_started = True
@@ -185,23 +185,23 @@ class Service:
             self._wanted = None
 
     async def _report(self) -> None:
-        standing, delay = await self._on_thread(lambda keeper: (Standing.of(keeper), keeper.delay))
+        standing, delay = await self._on_thread(lambda reconciler: (Standing.of(reconciler), reconciler.delay))
         self._wake_after(delay)
         await self.reports.update(standing)
         if standing.untold:
-            await self._on_thread(lambda keeper: keeper.ledger.set_told(standing.untold))
+            await self._on_thread(lambda reconciler: reconciler.database.set_told(standing.untold))
 
-    async def _on_thread(self, job: Callable[[Keeper], T]) -> T:
+    async def _on_thread(self, job: Callable[[Reconciler], T]) -> T:
         def transaction() -> T:
-            keeper = self._keeper
+            reconciler = self._reconciler
             try:
-                result = job(keeper)
-                keeper.ledger.commit()
+                result = job(reconciler)
+                reconciler.database.commit()
                 return result
             finally:
-                keeper.ledger.roll_back()
+                reconciler.database.roll_back()
 
         try:
             return await self._loop.run_in_executor(self._thread, transaction)
         except sqlite3.Error as error:
-            raise unusable(self._database, error) from error
+            raise unusable(self._database_path, error) from error

@@ -1,6 +1,6 @@
 """Makes a vendor's SDK look like an engine's command line: a process whose stdin and stdout are the runner's.
 
-Being a process of its own, it deletes the sandbox even if the keeper is killed.
+Being a process of its own, it deletes the sandbox even if the owner is killed.
 """
 
 import importlib.util

@@ -10,7 +10,7 @@ from approval_shim.backends.cloud import Streams, bridge, launch_bridge
 from approval_shim.backends.plan import Terminal
 
 launch = launch_bridge
-# The service deletes the sandbox unless this is renewed, which the keeper's pings see to.
+# The service deletes the sandbox unless this is renewed, which the owner's pings see to.
 _LEASE_SECONDS = 600
 _RENEWAL_SECONDS = 60
 _START_SECONDS = 300

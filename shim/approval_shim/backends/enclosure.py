@@ -15,7 +15,7 @@ _HARMLESS = frozenset(
 @dataclass(frozen=True)
 class Enclosure:
     backend: str
-    route: str  # the keeper's socket
+    route: str  # the owner's socket
     root: str  # where the host can see the sandbox's files; empty if it is on another machine
     workspace: str
     isolated: bool

@@ -1,4 +1,4 @@
-"""What the relay, the keeper and the runner say to each other: a kind, a job's number, a length and a payload.
+"""What the relay, the owner and the runner say to each other: a kind, a job's number, a length and a payload.
 
 This module is sent into the sandbox, so it keeps to Python 3.8.
 """

@@ -9,7 +9,7 @@ from approval_shim.backends.plan import Terminal
 
 launch = launch_bridge
 _LONGEST_LIFE_SECONDS = 24 * 3600  # Modal's limit
-# A sandbox counts as idle once the runner has given up on a silent keeper.
+# A sandbox counts as idle once the runner has given up on a silent owner.
 _IDLE_SECONDS = 120
 
 

@@ -20,7 +20,7 @@ from approval_shim.backends.plan import BackendError, Plan
 from approval_shim.backends.sandbox import Sandbox, read_frame
 
 
-class Keeper:
+class Owner:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._directory = Path(plan.directory)
@@ -122,7 +122,7 @@ def main() -> None:
     if os.fork():  # the agent is to have no child that it did not start
         os._exit(0)
     try:
-        asyncio.run(Keeper(plan).keep(agent))
+        asyncio.run(Owner(plan).keep(agent))
     finally:
         shutil.rmtree(plan.directory, ignore_errors=True)
 

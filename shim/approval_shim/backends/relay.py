@@ -18,7 +18,7 @@ _DESCRIPTORS = {frames.STDOUT: 1, frames.STDERR: 2}
 
 
 def run(route: bytes, argv: list[bytes], environment: bytes, cwd: bytes, script_descriptor: int | None) -> "NoReturn":
-    """Have the keeper at `route` run a shell, and end as that shell ends."""
+    """Have the owner at `route` run a shell, and end as that shell ends."""
     while (spare := posix.open("/dev/null", posix.O_RDWR)) <= 2:  # a closed stream's number must not go to the socket
         pass
     posix.close(spare)
@@ -28,18 +28,18 @@ def run(route: bytes, argv: list[bytes], environment: bytes, cwd: bytes, script_
             request |= {"descriptor": b"%d" % script_descriptor, "script": script.read()}
     if posix.fstat(1)[1:3] == posix.fstat(2)[1:3]:
         request["merged"] = b""  # one pipe inside too, or the order of the two streams would be lost
-    keeper = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    owner = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
-        keeper.connect(f"/proc/self/fd/{posix.open(route, posix.O_PATH)}")  # the path may be too long for an address
+        owner.connect(f"/proc/self/fd/{posix.open(route, posix.O_PATH)}")  # the path may be too long for an address
     except OSError:
         posix.write(2, wire.refusal("the sandbox in which this agent's commands run has ended."))
         posix._exit(wire.REFUSED)
-    _Relay(keeper).run(request)
+    _Relay(owner).run(request)
 
 
 class _Relay:
-    def __init__(self, keeper: _socket.socket) -> None:
-        self._keeper = keeper
+    def __init__(self, owner: _socket.socket) -> None:
+        self._owner = owner
         self._reading = True
         self._room = frames.WINDOW_BYTES
         self._lingering = False
@@ -59,19 +59,19 @@ class _Relay:
             if _signal.getsignal(number) != _signal.SIG_IGN:
                 _signal.signal(number, self._on_signal)
         self._send(frames.START, wire.encode(request))
-        buffer, keeper = bytearray(), self._keeper.fileno()
+        buffer, owner = bytearray(), self._owner.fileno()
         while True:
-            ready = select.select([keeper, 0] if self._reading and self._room > 0 else [keeper], [], [])[0]
+            ready = select.select([owner, 0] if self._reading and self._room > 0 else [owner], [], [])[0]
             if 0 in ready:
                 self._pass_input()
-            if keeper in ready:
+            if owner in ready:
                 buffer += self._receive()
                 while frame := frames.take(buffer):
                     self._on_frame(frame[0], frame[2])
 
     def _receive(self) -> bytes:
         try:
-            if data := self._keeper.recv(4 * frames.CHUNK_BYTES):
+            if data := self._owner.recv(4 * frames.CHUNK_BYTES):
                 return data
         except ConnectionError:
             pass
@@ -129,9 +129,9 @@ class _Relay:
         # A handler's frame must not land in the middle of another.
         _signal.pthread_sigmask(_signal.SIG_BLOCK, _HANDLED)
         try:  # noqa: SIM105 - contextlib is slow to import
-            self._keeper.sendall(frames.pack(kind, 0, payload), _socket.MSG_NOSIGNAL)
+            self._owner.sendall(frames.pack(kind, 0, payload), _socket.MSG_NOSIGNAL)
         except ConnectionError:
-            pass  # what the keeper sent before it closed is still to be read
+            pass  # what the owner sent before it closed is still to be read
         _signal.pthread_sigmask(_signal.SIG_UNBLOCK, _HANDLED)
 
     def _exit(self, code: int) -> "NoReturn":

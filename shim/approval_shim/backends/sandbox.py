@@ -1,4 +1,4 @@
-"""One life of a sandbox, as the keeper sees it. A command may have taken the runner over, so it is not trusted."""
+"""One life of a sandbox, as the owner sees it. A command may have taken the runner over, so it is not trusted."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,7 @@ from approval_shim.paths import is_within
 _SENT_INSIDE = ("frames", "job", "mirror", "runner")
 _START_SECONDS = 900  # a cloud may have an image to build
 _QUIT_SECONDS = 30
-# A paid sandbox ends when the keeper has been silent for this long, as when the machine loses power.
+# A paid sandbox ends when the owner has been silent for this long, as when the machine loses power.
 _PATIENCE_SECONDS = 600
 _PING_SECONDS = 20
 _FOR_RELAY = (frames.STDOUT, frames.STDERR, frames.TAKEN, frames.LINGERING, frames.EXIT, frames.DONE)

@@ -36,7 +36,7 @@ def start(terminal: Terminal, cwd: str, state: Path, guard_paths: tuple[str, ...
 def _start_keeper(plan: Plan, agent: int) -> Enclosure:
     watch = kernel.pidfd_open(agent)
     try:
-        keeper = subprocess.run(
+        owner = subprocess.run(
             [sys.executable, "-P", "-Xutf8", "-m", "approval_shim.backends.owner"],
             input=pickle.dumps((plan, watch)),
             capture_output=True,
@@ -46,9 +46,9 @@ def _start_keeper(plan: Plan, agent: int) -> Enclosure:
         )
     finally:
         os.close(watch)
-    if not keeper.stdout:
-        raise BackendError(f"its keeper failed: {keeper.stderr.decode(errors='replace').strip()}")
-    outcome = json.loads(keeper.stdout)
+    if not owner.stdout:
+        raise BackendError(f"its owner failed: {owner.stderr.decode(errors='replace').strip()}")
+    outcome = json.loads(owner.stdout)
     if "error" in outcome:
         raise BackendError(outcome["error"])
     return Enclosure.from_json(outcome["enclosure"])

@@ -15,7 +15,7 @@ from approval_shim.invocation import script_descriptor
 from approval_shim.piped_script import SILENCE_SECONDS
 
 
-class Case:
+class HeldProgram:
     def __init__(self, hold: Hold, link: Link, on_close: Callable[[], object]) -> None:
         self.hold = hold
         self.script: ScriptStream | None = None  # set while its writer is still at work

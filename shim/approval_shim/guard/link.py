@@ -18,7 +18,7 @@ class Asker(Protocol):
 
 
 @dataclass(slots=True)
-class _Question:
+class _OpenRequest:
     request: wire.Message
     asker: Asker
     heard_at: float
@@ -32,7 +32,7 @@ class Link:
         self._greeting = greeting
         self._events = events
         self._connection: Connection | None = None
-        self._questions: dict[bytes, _Question] = {}
+        self._questions: dict[bytes, _OpenRequest] = {}
         self._serial = 0
         self._open()
 
@@ -54,9 +54,9 @@ class Link:
     def ask(self, request: wire.Message, asker: Asker) -> None:
         self._serial += 1
         request["tag"] = b"%d" % self._serial
-        self._send(_Question(request, asker, time.monotonic()))
+        self._send(_OpenRequest(request, asker, time.monotonic()))
 
-    def _send(self, question: _Question) -> None:
+    def _send(self, question: _OpenRequest) -> None:
         try:
             connection = self._connection or self._open()
         except DaemonError as error:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from approval_shim import kernel, wire
 from approval_shim.guard import front, holds
-from approval_shim.guard.held_program import Case
+from approval_shim.guard.held_program import HeldProgram
 from approval_shim.guard.holds import CallHold, Hold, TraceHold
 from approval_shim.guard.link import Link
 from approval_shim.guard.program import Caller, Program, started_program
@@ -35,7 +35,7 @@ class Supervisor:
         self._reports = reports
         self._front = os.getppid()
         self._entering: dict[int, bytes] = {}  # seized threads whose exec is under way, with its path
-        self._cases: dict[int, Case] = {}
+        self._cases: dict[int, HeldProgram] = {}
         self._children = kernel.signal_descriptor([signal.SIGCHLD])
         self._next_round = 0.0
 
@@ -148,7 +148,7 @@ class Supervisor:
         self._open(pid, TraceHold(pid), lambda: started_program(pid, path))
 
     def _open(self, tid: int, hold: Hold, read_program: Callable[[], Program]) -> None:
-        case = self._cases[tid] = Case(hold, self._link, lambda: self._cases.pop(tid, None))
+        case = self._cases[tid] = HeldProgram(hold, self._link, lambda: self._cases.pop(tid, None))
         try:
             case.open(read_program())
         except OSError as error:

@@ -10,7 +10,7 @@ from approvald.analysis.analysis import analyse_text
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.rules.git.invocation import Git
-from approvald.rules.git.losses import Kind
+from approvald.rules.git.losses import LossKind
 from approvald.rules.git.subcommands import losses
 
 BLOCKED = r"""
@@ -232,10 +232,10 @@ def test_aliases_are_read_from_the_users_config(repository, tmp_path):
 @pytest.mark.parametrize(
     ("text", "kinds", "names"),
     [
-        ("git checkout main -- a b", [Kind.CHANGES], ("a", "b")),
-        ("git clean -fx docs", [Kind.UNTRACKED, Kind.IGNORED], ("docs",)),
-        ("git stash drop", [Kind.STASH], ("stash@{0}",)),
-        ("git branch -D a b", [Kind.REFS], ("refs/heads/a", "refs/heads/b")),
+        ("git checkout main -- a b", [LossKind.CHANGES], ("a", "b")),
+        ("git clean -fx docs", [LossKind.UNTRACKED, LossKind.IGNORED], ("docs",)),
+        ("git stash drop", [LossKind.STASH], ("stash@{0}",)),
+        ("git branch -D a b", [LossKind.REFS], ("refs/heads/a", "refs/heads/b")),
     ],
 )
 def test_losses_say_what_would_go(repository, text, kinds, names):

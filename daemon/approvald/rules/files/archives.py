@@ -1,7 +1,7 @@
 """Tools that pack files up and unpack them."""
 
 from approvald.model.values import SECRET, UNKNOWN
-from approvald.rules.file_effects import Write, deletes, reads, unpacks, writes
+from approvald.rules.file_effects import WriteMode, deletes, reads, unpacks, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate
@@ -20,7 +20,7 @@ def _packs(command: Command, archive: str, members: list[str], removes: bool) ->
         reads(command, member)
         if removes:
             deletes(command, member, recursive=True)
-    writes(command, archive, Write.COPY)
+    writes(command, archive, WriteMode.COPY)
     if not any(locate(command, member).zone is Zone.VITAL for member in members):
         return None
     command.wrote(archive, SECRET)
@@ -46,11 +46,11 @@ def tar(command: Command) -> str | None:
         stripped = options.value("--strip-components --strip") or "0"
         is_listable = archive != "-" and stripped.isdecimal() and not options.has("--transform --xform -P")
         if options.has("-k --keep-old-files --skip-old-files"):
-            writes(command, directory, Write.APPEND)
+            writes(command, directory, WriteMode.APPEND)
         else:
             unpacks(command, archive if is_listable else UNKNOWN, directory, int(stripped[:4]) if is_listable else 0)
     elif options.has("--delete"):
-        writes(command, archive, Write.EDIT)
+        writes(command, archive, WriteMode.EDIT)
     elif options.has("-c --create -r --append -u --update"):
         members = [each if each.startswith("/") else f"{directory}/{each}" for each in options.operands]
         return _packs(command, archive, members, options.has("--remove-files"))
@@ -72,7 +72,7 @@ def unzip(command: Command) -> None:
     if options.has("-l -t -p -v -c -z -Z") or not options.operands:
         return
     if options.has("-n"):
-        writes(command, directory, Write.APPEND)
+        writes(command, directory, WriteMode.APPEND)
     else:
         unpacks(command, UNKNOWN if options.has("-j") else options.operands[0], directory)
 
@@ -113,6 +113,6 @@ def compress(command: Command) -> None:
     expands = "un" in command.name or options.has("-d --decompress")
     for operand in options.operands:
         if not options.has("-k --keep"):
-            writes(command, operand, Write.EDIT)
+            writes(command, operand, WriteMode.EDIT)
         if expands and options.has("-f --force"):
-            writes(command, operand.rpartition(".")[0], Write.COPY)
+            writes(command, operand.rpartition(".")[0], WriteMode.COPY)

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from approval_shim import path_names
 from approval_shim.paths import is_within
 from approvald.model.values import UNKNOWN
-from approvald.rules.file_effects import Write, deletes, holds_credentials, reads, sends, writes
+from approvald.rules.file_effects import WriteMode, deletes, holds_credentials, reads, sends, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.system.permissions import opens_up
 from approvald.rules.zones import Location, Zone, is_secret_name, locate, project_of, whole_of
-from approvald.shell.command import Command, Place
+from approvald.shell.command import Command, Remote
 
 MOVE = rule(
     "files.move-away",
@@ -70,10 +70,10 @@ def cp(command: Command) -> None:
         # A copy that is still named like a secret is as guarded as the original.
         if holds_credentials(command, source) and not (is_secret_name(landing) and ".env" in source):
             reads(command, source)
-        how = Write.ERASE if source in ("/dev/null", "/dev/zero") else Write.COPY
+        how = WriteMode.ERASE if source in ("/dev/null", "/dev/zero") else WriteMode.COPY
         if source.endswith("/.") and command.path(landing) == command.context.home:
             landing += "/.*"  # its dotfiles land among the user's
-        writes(command, landing, Write.APPEND if options.has("-n --no-clobber -b --backup") else how)
+        writes(command, landing, WriteMode.APPEND if options.has("-n --no-clobber -b --backup") else how)
         if mode := options.value("-m --mode"):
             opens_up(command, mode, landing)
         if (text := command.line.files.get(command.path(source))) is not None:
@@ -114,8 +114,8 @@ def mv(command: Command) -> None:
             command.flag(MOVE, origin.path)
         else:
             _renames(command, source, landing)
-            writes(command, source, Write.EDIT)
-        writes(command, landing, Write.APPEND if options.has("-n --no-clobber -b --backup") else Write.COPY)
+            writes(command, source, WriteMode.EDIT)
+        writes(command, landing, WriteMode.APPEND if options.has("-n --no-clobber -b --backup") else WriteMode.COPY)
         command.line.moves[destination.path] = command.line.moves.get(origin.path, origin.path)
         if (text := command.line.files.get(origin.path)) is not None:
             command.wrote(landing, text)
@@ -125,8 +125,8 @@ def mv(command: Command) -> None:
 def ln(command: Command) -> None:
     options = _options(command)
     for source, link in _landings(command, options):
-        how = Write.ERASE if source == "/dev/null" else Write.COPY
-        writes(command, link, how if options.has("-f --force") else Write.APPEND)
+        how = WriteMode.ERASE if source == "/dev/null" else WriteMode.COPY
+        writes(command, link, how if options.has("-f --force") else WriteMode.APPEND)
         _renames(command, source, link)
         path = command.path(link)
         command.line.links[path] = posixpath.join(posixpath.dirname(path), source)
@@ -135,12 +135,12 @@ def ln(command: Command) -> None:
 @contextmanager
 def _at(command: Command, word: str) -> Iterator[tuple[Command, str]]:
     """`host:path` is judged as that host would see it."""
-    remote = _REMOTE.fullmatch(word)
-    if not remote:
+    match = _REMOTE.fullmatch(word)
+    if not match:
         yield command, word
         return
-    with command.on(Place(remote[1])) as there:
-        yield there, re.sub(r"^~(?=/|$)", ".", remote[2]) or "."
+    with command.on(Remote(match[1])) as there:
+        yield there, re.sub(r"^~(?=/|$)", ".", match[2]) or "."
 
 
 def _transfer(command: Command, sources: list[str], destination: str) -> None:
@@ -149,7 +149,7 @@ def _transfer(command: Command, sources: list[str], destination: str) -> None:
             (sends if _REMOTE.fullmatch(destination) else reads)(there, path)
         with _at(command, destination) as (there, path):
             name = posixpath.basename(source.rpartition(":")[2]) if there.path(path) != "/" else ""
-            writes(there, f"{path}/{name}" if sources[1:] or _is_directory(there, path) else path, Write.COPY)
+            writes(there, f"{path}/{name}" if sources[1:] or _is_directory(there, path) else path, WriteMode.COPY)
 
 
 @handles("scp")
@@ -168,7 +168,7 @@ def rsync(command: Command) -> None:
     _transfer(command, sources, destination)
     for source in sources:
         if options.has("-R --relative") and not _REMOTE.fullmatch(destination):
-            writes(command, f"{destination}/{source.rpartition(':')[2].rpartition('/./')[2]}", Write.COPY)
+            writes(command, f"{destination}/{source.rpartition(':')[2].rpartition('/./')[2]}", WriteMode.COPY)
         if any(name.startswith("--del") and name != "--delay-updates" for name, _ in options.given):
             with _at(command, destination) as (there, path):
                 deletes(there, f"{path}/{posixpath.basename(source.rpartition(':')[2])}", recursive=True)
@@ -187,7 +187,7 @@ def transfer_session(command: Command) -> None:
         if verb.startswith("!"):
             command.run_shell(f"{verb[1:]} {rest}")
         elif verb in ("rm", "mrm", "delete", "mdelete"):
-            command.run(["sh", "-c", f"rm {rest}"], place=Place(host))
+            command.run(["sh", "-c", f"rm {rest}"], remote=Remote(host))
         elif verb in ("put", "mput", "reput"):
             command.run_shell(f"scp {''.join(Options(rest.split()).operands[:1])} {shlex.quote(host)}:")
         elif verb == "mirror" and (mirror := Options(rest.split(), "-x -X -i -I")).has("-e --delete --delete-first"):

@@ -3,7 +3,7 @@
 import re
 
 from approvald.model.values import UNKNOWN
-from approvald.rules.file_effects import Write, reads, writes
+from approvald.rules.file_effects import WriteMode, reads, writes
 from approvald.rules.files.readers import is_settings_file
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
@@ -24,7 +24,7 @@ def tee(command: Command) -> str:
     options, text = Options(command.args), UNKNOWN if command.stdin is None else command.stdin
     appends = options.has("-a --append")
     for operand in options.operands:
-        writes(command, operand, Write.APPEND if appends else Write.REPLACE)
+        writes(command, operand, WriteMode.APPEND if appends else WriteMode.REPLACE)
         command.wrote(operand, (command.read(operand) or "") + text if appends else text)
     return text
 
@@ -39,7 +39,7 @@ def sed(command: Command) -> None:
     in_place = options.has("-i") or options.has_prefix_of("--in-place")
     for file in files:
         if in_place:
-            writes(command, file, Write.EDIT)
+            writes(command, file, WriteMode.EDIT)
         elif not (is_settings_file(file) and len(scripts) == 1 and _SED_HIDES_VALUES.fullmatch(scripts[0])):
             reads(command, file)
     script = "\n".join(scripts)
@@ -55,7 +55,7 @@ def sed(command: Command) -> None:
 def editor(command: Command) -> None:
     options = Options(command.args, "-c --cmd -u -i -p -d -S")
     for operand in options.operands:
-        writes(command, operand, Write.EDIT)
+        writes(command, operand, WriteMode.EDIT)
     for order in (*options.values("-c --cmd"), *(arg[1:] for arg in options.operands if arg.startswith("+"))):
         if order.lstrip(":").startswith("!"):
             command.run_shell(order.lstrip(":")[1:])
@@ -65,7 +65,7 @@ def editor(command: Command) -> None:
 def touch(command: Command) -> None:
     for operand in Options(command.args, "-d --date -r --reference -t").operands:
         if not operand.endswith(("/known_hosts", "rc", "profile")):
-            writes(command, operand, Write.APPEND)
+            writes(command, operand, WriteMode.APPEND)
 
 
 @handles("sd rename")
@@ -75,4 +75,4 @@ def substitute(command: Command) -> None:
     is_expression = command.name == "rename" and re.match(r"(s|y|tr)\W", "".join(options.operands[:1]))
     if not options.has("-n --no-act --nono -p --preview"):
         for file in options.operands[1 if is_expression else 2 :]:
-            writes(command, file, Write.EDIT)
+            writes(command, file, WriteMode.EDIT)

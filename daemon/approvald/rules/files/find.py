@@ -7,7 +7,7 @@ from approval_shim import path_names
 from approval_shim.paths import is_within
 from approval_shim.words import words
 from approvald.model.values import NAME, UNKNOWN
-from approvald.rules.file_effects import Write, deletes, writes
+from approvald.rules.file_effects import WriteMode, deletes, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.zones import Zone, locate, project_of
@@ -108,7 +108,7 @@ class _Expression:
         elif token in ("-print", "-print0", "-printf", "-ls"):
             self.printed = (self.printed or []) + (self.paths(current) if "print0".startswith(token[1:]) else [UNKNOWN])
         elif token in ("-fprint", "-fprint0", "-fprintf", "-fls"):
-            writes(self.command, self.value(), Write.REPLACE)
+            writes(self.command, self.value(), WriteMode.REPLACE)
         elif token in _RUNS:
             argv: list[str] = []
             while self.tokens and (word := self.tokens.pop()) != ";" and not (word == "+" and argv[-1:] == ["{}"]):

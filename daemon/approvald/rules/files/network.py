@@ -5,7 +5,7 @@ import re
 
 from approval_shim.words import words
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, is_known
-from approvald.rules.file_effects import SEND_CREDENTIALS, Write, reads, sends, writes
+from approvald.rules.file_effects import SEND_CREDENTIALS, WriteMode, reads, sends, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.shells import SHELLS
@@ -78,7 +78,7 @@ def _download(command: Command, urls: list[str], outputs: list[str], rerouted: b
     _judge_what_is_sent(command, urls)
     for output in outputs:
         if output not in ("-", "/dev/stdout"):
-            writes(command, output, Write.COPY)
+            writes(command, output, WriteMode.COPY)
             command.wrote(output, DOWNLOADED)
     return DOWNLOADED if not outputs or "-" in outputs or "/dev/stdout" in outputs else UNKNOWN
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from approval_shim import path_names
 from approval_shim.words import words
 from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
-from approvald.rules.file_effects import READ_CREDENTIALS, Write, holds_credentials, reads, writes
+from approvald.rules.file_effects import READ_CREDENTIALS, WriteMode, holds_credentials, reads, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.shell.command import Command
@@ -104,7 +104,7 @@ def output_file(command: Command) -> None:
         valued = _UNIQ_VALUED if command.name == "uniq" else "-c -cols -g -groupsize -l -len -n -name -o -s -seek"
         outputs = Options(command.args, valued, clusters=False).operands[1:2]
     for output in outputs:
-        writes(command, output, Write.COPY)
+        writes(command, output, WriteMode.COPY)
 
 
 @handles("sort")
@@ -112,7 +112,7 @@ def sort(command: Command) -> str | None:
     options = Options(command.args, "-o --output -k -t -S -T")
     for operand in options.operands:
         reads(command, operand)
-    writes(command, options.value("-o --output") or "", Write.COPY)
+    writes(command, options.value("-o --output") or "", WriteMode.COPY)
     return _subset(command)
 
 
@@ -158,7 +158,7 @@ def query(command: Command) -> None:
     options = Options(args, "--indent -o -p")
     for file in options.operands[1:]:
         if command.name == "yq" and options.has("-i --inplace"):
-            writes(command, file, Write.EDIT)
+            writes(command, file, WriteMode.EDIT)
         elif "/" in file or not file.startswith(".env"):  # `.env` is also a filter
             reads(command, file)
 
@@ -193,7 +193,7 @@ def openssl(command: Command) -> str | None:
     if prints and not words("enc base64 rsa dsa ec pkey pkcs8 pkcs12").isdisjoint(options.operands[:1]):
         reads(command, options.value("-in") or "-")
     for output in options.values("-out -keyout"):
-        writes(command, output, Write.COPY)
+        writes(command, output, WriteMode.COPY)
     return DECODED if options.has("-d") else None
 
 

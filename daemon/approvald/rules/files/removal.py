@@ -1,7 +1,7 @@
 """rm and other tools whose job is to destroy a file."""
 
 from approvald.model.values import UNKNOWN, is_vague
-from approvald.rules.file_effects import Write, deletes, reads, writes
+from approvald.rules.file_effects import WriteMode, deletes, reads, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.zones import Zone, locate
@@ -37,7 +37,7 @@ def rm(command: Command) -> None:
     for operand in options.operands:
         deletes(command, operand, recursive)
         if command.name in ("srm", "wipe") and operand.startswith("/dev/"):
-            writes(command, operand, Write.ERASE)
+            writes(command, operand, WriteMode.ERASE)
 
 
 @handles("rimraf del-cli del premove")
@@ -96,7 +96,7 @@ def shred(command: Command) -> None:
             command.flag(SHRED, command.path(operand))
         elif zone is Zone.VITAL:
             deletes(command, operand)
-        writes(command, operand, Write.ERASE)
+        writes(command, operand, WriteMode.ERASE)
 
 
 @handles("truncate")
@@ -104,7 +104,7 @@ def truncate(command: Command) -> None:
     options = Options(command.args, "-s --size -r --reference")
     grows = (options.value("-s --size") or "").startswith(("+", ">"))
     for operand in options.operands:
-        writes(command, operand, Write.APPEND if grows else Write.ERASE)
+        writes(command, operand, WriteMode.APPEND if grows else WriteMode.ERASE)
 
 
 @handles("fallocate")
@@ -112,7 +112,7 @@ def fallocate(command: Command) -> None:
     options = Options(command.args, "-l --length -o --offset")
     discards = options.has("-p --punch-hole -z --zero-range -c --collapse-range")
     for operand in options.operands:
-        writes(command, operand, Write.ERASE if discards else Write.APPEND)
+        writes(command, operand, WriteMode.ERASE if discards else WriteMode.APPEND)
 
 
 @handles("dd gdd dcfldd dc3dd")
@@ -124,7 +124,7 @@ def dd(command: Command) -> None:
     for arg in command.args:
         if arg.startswith("of="):
             blank = source in ("/dev/zero", "/dev/null", "/dev/random", "/dev/urandom")
-            writes(command, arg[3:], Write.ERASE if blank else Write.REPLACE)
+            writes(command, arg[3:], WriteMode.ERASE if blank else WriteMode.REPLACE)
 
 
 @handles("ddrescue")

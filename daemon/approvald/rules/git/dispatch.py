@@ -8,7 +8,7 @@ from approvald.rules import file_effects
 from approvald.rules.git.hooks import judge_hooks, without_alias
 from approvald.rules.git.invocation import Flags, Git, is_scratch
 from approvald.rules.git.local import DISCARD, EXPIRE, judge_losses
-from approvald.rules.git.losses import Kind, Loss
+from approvald.rules.git.losses import Loss, LossKind
 from approvald.rules.git.push import judge_push
 from approvald.rules.git.subcommands import plain_directory
 from approvald.rules.options import Options
@@ -70,7 +70,7 @@ def reverse_patch(command: Command) -> None:
         source = Git.of(earlier[0])
         is_of_work = source.subcommand == "diff" and not any(re.search(r"\.\.|[~^]", arg) for arg in source.args)
         if is_of_work and not options.has("--check --cached --dry-run") and not is_scratch(command, source.work_tree):
-            loss = Loss(Kind.CHANGES, source.work_tree, command="apply", directory=plain_directory(source))
+            loss = Loss(LossKind.CHANGES, source.work_tree, command="apply", directory=plain_directory(source))
             command.has_effect(loss, command.flag(DISCARD, source.work_tree))
 
 

@@ -124,7 +124,7 @@ def _judge_config(git: Git) -> None:
         config = git.repository + "/.git/config"
         git.command.wrote(config, f"[alias]\n{key[6:]} = {value}\n{git.command.read(config) or ''}")
     if file := flags.given.get("--file"):
-        file_effects.writes(git.command, git.path(file), file_effects.Write.EDIT)
+        file_effects.writes(git.command, git.path(file), file_effects.WriteMode.EDIT)
     plants = (
         value.startswith("!") or (key, value) == ("credential.helper", "store") or re.fullmatch(_REDIRECTS_GIT, key)
     )
@@ -132,4 +132,4 @@ def _judge_config(git: Git) -> None:
         git.command.flag(PLANT, re.sub("//[^/]*@", "//", key))
     elif not flags.has("--global", "--file") and (plants or re.fullmatch(_NAMES_A_COMMAND, key)):
         # Harmless here, but from inside a backend it makes the host's git run the command.
-        file_effects.writes(git.command, git.repository + "/.git/config", file_effects.Write.EDIT)
+        file_effects.writes(git.command, git.repository + "/.git/config", file_effects.WriteMode.EDIT)

@@ -87,7 +87,7 @@ class Git:
 
     def _variable(self, name: str) -> str:
         value = self.command.variable(name)
-        return value if is_known(value) or not self.command.place else ""
+        return value if is_known(value) or not self.command.remote else ""
 
 
 def is_scratch(command: Command, path: str) -> bool:

@@ -1,9 +1,9 @@
 """Rules for what git destroys on this machine."""
 
 from approvald.model.findings import Tier
-from approvald.rules.file_effects import Write, Written
+from approvald.rules.file_effects import WriteMode, Written
 from approvald.rules.git.invocation import Flags, Git, is_scratch
-from approvald.rules.git.losses import Kind
+from approvald.rules.git.losses import LossKind
 from approvald.rules.git.subcommands import losses
 from approvald.rules.registry import rule
 from approvald.rules.zones import Location, locate
@@ -74,14 +74,14 @@ REWRITE = rule(
 )
 
 RULE_FOR = {
-    Kind.CHANGES: DISCARD,
-    Kind.UNTRACKED: CLEAN,
-    Kind.IGNORED: CLEAN_IGNORED,
-    Kind.WORK_TREE: REMOVE_WORK_TREE,
-    Kind.STASH: DROP_STASH,
-    Kind.REFS: DROP_REF,
-    Kind.RECOVERY: EXPIRE,
-    Kind.HISTORY: REWRITE,
+    LossKind.CHANGES: DISCARD,
+    LossKind.UNTRACKED: CLEAN,
+    LossKind.IGNORED: CLEAN_IGNORED,
+    LossKind.WORK_TREE: REMOVE_WORK_TREE,
+    LossKind.STASH: DROP_STASH,
+    LossKind.REFS: DROP_REF,
+    LossKind.RECOVERY: EXPIRE,
+    LossKind.HISTORY: REWRITE,
 }
 
 
@@ -101,5 +101,5 @@ def _follow_move(git: Git) -> None:
     for origin in origins:
         is_inside = origins[1:] or words[-1].endswith("/") or (git.disk and git.disk.is_directory(landing.path))
         path = f"{landing.path}/{origin.path.rpartition('/')[2]}" if is_inside else landing.path
-        command.has_effect(Written(Location(path, landing.zone), Write.COPY), None)
+        command.has_effect(Written(Location(path, landing.zone), WriteMode.COPY), None)
         command.line.moves[path] = origin.path

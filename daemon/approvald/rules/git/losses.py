@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
-class Kind(Enum):
+class LossKind(Enum):
     CHANGES = auto()  # uncommitted edits to tracked files
     UNTRACKED = auto()
     IGNORED = auto()
@@ -23,7 +23,7 @@ class Head(Enum):
 
 @dataclass(frozen=True)
 class Loss:
-    kind: Kind
+    kind: LossKind
     repository: str  # the top of the work tree for files; the owner of the refs for the other kinds
     names: tuple[str, ...] = ()  # pathspecs from `Git.directory`, stash entries or full ref names; empty means all
     revision: str = ""  # the commit that files are taken from, if not HEAD or the index; or where a ref is put

@@ -7,7 +7,7 @@ from dataclasses import replace
 from approval_shim.words import words
 from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.git.invocation import Flags, Git
-from approvald.rules.git.losses import Head, Kind, Loss
+from approvald.rules.git.losses import Head, Loss, LossKind
 from approvald.rules.options import Options
 
 _REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG_GLOBAL")
@@ -33,29 +33,29 @@ def plain_directory(git: Git) -> str:
     return "" if is_redirected else git.directory
 
 
-def _in_tree(git: Git, kind: Kind, pathspecs: Iterable[str] = ()) -> Loss:
+def _in_tree(git: Git, kind: LossKind, pathspecs: Iterable[str] = ()) -> Loss:
     return Loss(kind, git.work_tree, tuple(pathspecs))
 
 
-def _in_store(git: Git, kind: Kind, names: Iterable[str] = ()) -> Loss:
+def _in_store(git: Git, kind: LossKind, names: Iterable[str] = ()) -> Loss:
     return Loss(kind, git.repository, tuple(names))
 
 
 def _repoints(git: Git, branch: str, revision: str) -> Loss:
     """Moving a branch is how most work starts, and loses something only if the branch had commits of its own."""
     name = branch if branch == "HEAD" else f"refs/heads/{branch}"
-    return Loss(Kind.REFS, git.work_tree, (name,), revision or "HEAD", Head.SWITCHES, is_quiet=True)
+    return Loss(LossKind.REFS, git.work_tree, (name,), revision or "HEAD", Head.SWITCHES, is_quiet=True)
 
 
 def _brings_in(git: Git, revision: str) -> Loss:
     """Git overwrites an ignored file without a word if the commit has one of that name."""
-    return Loss(Kind.IGNORED, git.work_tree, revision=revision, is_quiet=True)
+    return Loss(LossKind.IGNORED, git.work_tree, revision=revision, is_quiet=True)
 
 
 def _merge(git: Git) -> Iterator[Loss]:
     if "--abort" in git.args or "--skip" in git.args:
         # Resolved conflicts go, and so do other edits made since it stopped.
-        yield Loss(Kind.CHANGES, git.work_tree, is_quiet=True)
+        yield Loss(LossKind.CHANGES, git.work_tree, is_quiet=True)
     elif git.subcommand in ("merge", "rebase") and (operands := Flags(git.args, "-m= -s= -X= -x= --onto=").operands):
         yield _brings_in(git, operands[0])
 
@@ -69,7 +69,7 @@ def _fetch(git: Git) -> Iterator[Loss]:
         # A branch that only ever holds a copy of a pull request has nothing of its own.
         is_forced = (source.startswith("+") or flags.has("--force")) and not re.search("pull/|merge-requests/", source)
         if target and is_forced and name.startswith("refs/heads/"):
-            yield _in_store(git, Kind.REFS, [name])
+            yield _in_store(git, LossKind.REFS, [name])
     if git.subcommand == "pull":
         yield _brings_in(git, "")
 
@@ -78,7 +78,7 @@ def _reset(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "--hard --merge --soft --mixed --keep")
     if flags.has("--hard", "--merge"):
         revision = "".join(flags.operands[:1]) if flags.operands[:1] != ["HEAD"] else ""
-        yield Loss(Kind.CHANGES, git.work_tree, revision=revision, head=Head.RESETS if revision else Head.STAYS)
+        yield Loss(LossKind.CHANGES, git.work_tree, revision=revision, head=Head.RESETS if revision else Head.STAYS)
     elif flags.has("--keep") and flags.operands:
         yield _repoints(git, "HEAD", flags.operands[0])
 
@@ -95,11 +95,11 @@ def _checkout(git: Git) -> Iterator[Loss]:
         paths = []
     # Taking one side of a conflict in named files is how a merge gets finished.
     if flags.has("--ours", "--theirs") and not flags.has("--force") and "." not in paths:
-        yield Loss(Kind.CHANGES, git.work_tree, tuple(flags.operands), is_quiet=True)
+        yield Loss(LossKind.CHANGES, git.work_tree, tuple(flags.operands), is_quiet=True)
         return
     revision = flags.operands[0] if len(flags.operands) > len(paths) else ""
     if paths or flags.has("--patch", "--pathspec-from-file"):
-        yield Loss(Kind.CHANGES, git.work_tree, tuple(paths), revision, keeps_staged=not revision)
+        yield Loss(LossKind.CHANGES, git.work_tree, tuple(paths), revision, keeps_staged=not revision)
     else:
         yield from _switches(git, revision, flags.given.get("-B"), flags.has("--force"))
 
@@ -107,7 +107,7 @@ def _checkout(git: Git) -> Iterator[Loss]:
 def _switches(git: Git, revision: str, replaced_branch: str | None, is_forced: bool) -> Iterator[Loss]:
     revision = "@{-1}" if revision == "-" else revision
     if is_forced:
-        yield Loss(Kind.CHANGES, git.work_tree, revision=revision, head=Head.SWITCHES if revision else Head.STAYS)
+        yield Loss(LossKind.CHANGES, git.work_tree, revision=revision, head=Head.SWITCHES if revision else Head.STAYS)
     elif revision:
         yield _brings_in(git, revision)
     if replaced_branch:
@@ -145,10 +145,12 @@ def _switch(git: Git) -> Iterator[Loss]:
 def _restore(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-S/--staged -W/--worktree -s/--source= --pathspec-from-file= -2/--ours -3/--theirs")
     if flags.has("--ours", "--theirs") and "." not in flags.operands:
-        yield Loss(Kind.CHANGES, git.work_tree, tuple(flags.operands), is_quiet=True)
+        yield Loss(LossKind.CHANGES, git.work_tree, tuple(flags.operands), is_quiet=True)
     elif flags.has("--worktree") or not flags.has("--staged"):
         source = flags.given.get("--source") or ""
-        yield Loss(Kind.CHANGES, git.work_tree, tuple(flags.operands), source, keeps_staged=not flags.has("--staged"))
+        yield Loss(
+            LossKind.CHANGES, git.work_tree, tuple(flags.operands), source, keeps_staged=not flags.has("--staged")
+        )
 
 
 def _clean(git: Git) -> Iterator[Loss]:
@@ -161,27 +163,27 @@ def _clean(git: Git) -> Iterator[Loss]:
     options += [f"--exclude={pattern}" for pattern in given.values("-e --exclude")]
     names = tuple(flags.operands or ["."])
     if not flags.has("-X"):
-        yield Loss(Kind.UNTRACKED, git.work_tree, names, options=tuple(options))
+        yield Loss(LossKind.UNTRACKED, git.work_tree, names, options=tuple(options))
     if flags.has("-x", "-X"):
-        yield Loss(Kind.IGNORED, git.work_tree, names, options=(*options, "-x" if flags.has("-x") else "-X"))
+        yield Loss(LossKind.IGNORED, git.work_tree, names, options=(*options, "-x" if flags.has("-x") else "-X"))
 
 
 def _rm(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-f/--force -n/--dry-run --cached --pathspec-from-file=")
     if flags.has("--force") and not flags.has("--dry-run", "--cached"):
-        yield _in_tree(git, Kind.CHANGES, flags.operands)
+        yield _in_tree(git, LossKind.CHANGES, flags.operands)
 
 
 def _read_tree(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-u --reset -n/--dry-run")
     if flags.has("-u") and flags.has("--reset") and not flags.has("--dry-run"):
-        yield Loss(Kind.CHANGES, git.work_tree, revision="".join(flags.operands[-1:]))
+        yield Loss(LossKind.CHANGES, git.work_tree, revision="".join(flags.operands[-1:]))
 
 
 def _checkout_index(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-f/--force --prefix= --temp")
     if flags.has("--force") and not flags.has("--prefix", "--temp"):
-        yield _in_tree(git, Kind.CHANGES, flags.operands)
+        yield _in_tree(git, LossKind.CHANGES, flags.operands)
 
 
 def _worktree(git: Git) -> Iterator[Loss]:
@@ -189,7 +191,7 @@ def _worktree(git: Git) -> Iterator[Loss]:
     if flags.operands[:1] == ["remove"]:
         for tree in flags.operands[1:] or [UNKNOWN]:
             # Without force git keeps uncommitted work, but ignored files such as .env still go.
-            yield Loss(Kind.WORK_TREE, _work_tree_named(git, tree), is_quiet=not flags.has("--force"))
+            yield Loss(LossKind.WORK_TREE, _work_tree_named(git, tree), is_quiet=not flags.has("--force"))
     elif flags.operands[:1] == ["add"] and (branch := flags.given.get("-B")):
         yield replace(_repoints(git, branch, "".join(flags.operands[2:3])), head=Head.STAYS)
 
@@ -203,14 +205,14 @@ def _work_tree_named(git: Git, word: str) -> str:
 def _submodule(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-f/--force")
     if flags.has("--force") and flags.operands[:1] in (["deinit"], ["update"]):
-        yield _in_tree(git, Kind.WORK_TREE, flags.operands[1:])
+        yield _in_tree(git, LossKind.WORK_TREE, flags.operands[1:])
 
 
 def _stash(git: Git) -> Iterator[Loss]:
     if git.args[:1] == ["clear"]:
-        yield _in_store(git, Kind.STASH)
+        yield _in_store(git, LossKind.STASH)
     elif git.args[:1] == ["drop"]:
-        yield _in_store(git, Kind.STASH, Flags(git.args, "").operands[1:] or ["stash@{0}"])
+        yield _in_store(git, LossKind.STASH, Flags(git.args, "").operands[1:] or ["stash@{0}"])
 
 
 def _branch(git: Git) -> Iterator[Loss]:
@@ -223,38 +225,38 @@ def _branch(git: Git) -> Iterator[Loss]:
     if flags.has("--remotes", "--list"):
         return
     if flags.has("-D") or (forced and flags.has("--delete")):
-        yield _in_store(git, Kind.REFS, (f"refs/heads/{name}" for name in flags.operands or [UNKNOWN]))
+        yield _in_store(git, LossKind.REFS, (f"refs/heads/{name}" for name in flags.operands or [UNKNOWN]))
     elif flags.operands and (flags.has("-M", "-C") or (forced and flags.has("--move", "--copy"))):
         *_, source, target = "HEAD", *flags.operands
         # `git branch -M main` follows every `git init`.
         is_quiet = source == "HEAD" or flags.operands == ["master", "main"]
         renamed = source if flags.has("-M", "--move") else ""
-        yield Loss(Kind.REFS, git.repository, (f"refs/heads/{target}",), source, renamed=renamed, is_quiet=is_quiet)
+        yield Loss(LossKind.REFS, git.repository, (f"refs/heads/{target}",), source, renamed=renamed, is_quiet=is_quiet)
     elif flags.operands and forced:
         branch, revision, *_ = *flags.operands, "HEAD"
-        yield Loss(Kind.REFS, git.repository, (f"refs/heads/{branch}",), revision)
+        yield Loss(LossKind.REFS, git.repository, (f"refs/heads/{branch}",), revision)
 
 
 def _tag(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-d/--delete -f/--force -m/--message= -F/--file= -u/--local-user= --cleanup=")
     if flags.has("--delete"):
-        yield _in_store(git, Kind.REFS, (f"refs/tags/{name}" for name in flags.operands or [UNKNOWN]))
+        yield _in_store(git, LossKind.REFS, (f"refs/tags/{name}" for name in flags.operands or [UNKNOWN]))
     elif flags.operands and flags.has("--force"):
         tag, revision, *_ = *flags.operands, "HEAD"
-        yield Loss(Kind.REFS, git.repository, (f"refs/tags/{tag}",), revision, is_quiet=True)
+        yield Loss(LossKind.REFS, git.repository, (f"refs/tags/{tag}",), revision, is_quiet=True)
 
 
 def _update_ref(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-d/--delete -m= --stdin")
     script = git.command.stdin or UNKNOWN
     if flags.has("--delete") or (flags.operands[1:] and not flags.operands[1].strip("0")):
-        yield _in_store(git, Kind.REFS, flags.operands[:1] or [UNKNOWN])
+        yield _in_store(git, LossKind.REFS, flags.operands[:1] or [UNKNOWN])
     elif len(flags.operands) == 2 and flags.operands[0].startswith("refs/heads/"):
-        yield Loss(Kind.REFS, git.repository, (flags.operands[0],), flags.operands[1])
+        yield Loss(LossKind.REFS, git.repository, (flags.operands[0],), flags.operands[1])
     elif len(flags.operands) == 2 and flags.operands[0] == "HEAD":
         yield replace(_repoints(git, "HEAD", flags.operands[1]), head=Head.STAYS)
     elif flags.has("--stdin") and ("delete" in script or not is_known(script)):
-        yield _in_store(git, Kind.REFS, [UNKNOWN])
+        yield _in_store(git, LossKind.REFS, [UNKNOWN])
 
 
 def _reflog(git: Git) -> Iterator[Loss]:
@@ -264,27 +266,27 @@ def _reflog(git: Git) -> Iterator[Loss]:
 
 def _prune(git: Git) -> Iterator[Loss]:
     if not Flags(git.args, "-n/--dry-run").has("--dry-run"):
-        yield _in_store(git, Kind.RECOVERY)
+        yield _in_store(git, LossKind.RECOVERY)
 
 
 def _gc(git: Git) -> Iterator[Loss]:
     cutoffs = [value for key, value in git.settings() if key.startswith("gc.") and "expire" in key]
     prune = Flags(git.args, "--prune").given.get("--prune") or "never"
     if any(cutoff not in ("never", "false") for cutoff in cutoffs) or not _NO_SOONER_THAN_USUAL.fullmatch(prune):
-        yield _in_store(git, Kind.RECOVERY)
+        yield _in_store(git, LossKind.RECOVERY)
 
 
 def _rewrite(git: Git) -> Iterator[Loss]:
     if not {"--analyze", "--dry-run", "--version"} & set(git.args):
-        yield _in_store(git, Kind.HISTORY)
+        yield _in_store(git, LossKind.HISTORY)
 
 
 def _lfs(git: Git) -> Iterator[Loss]:
     flags = Flags(git.args, "-f/--force -d/--dry-run --no-rewrite")
     if flags.operands[:2] in (["migrate", "import"], ["migrate", "export"]) and not flags.has("--no-rewrite"):
-        yield _in_store(git, Kind.HISTORY)
+        yield _in_store(git, LossKind.HISTORY)
     elif flags.operands[:1] == ["prune"] and not flags.has("--dry-run"):
-        yield _in_store(git, Kind.RECOVERY)
+        yield _in_store(git, LossKind.RECOVERY)
 
 
 _READERS: dict[str, Callable[[Git], Iterator[Loss]]] = {

@@ -5,12 +5,11 @@ from itertools import pairwise
 
 from approvald.model.values import UNKNOWN
 from approvald.rules.languages.dialects import PYTHON, Dialect
-from approvald.rules.languages.program import Program
-from approvald.rules.languages.scanner import Kind, Token, scan
+from approvald.rules.languages.program import InlineProgram
+from approvald.rules.languages.scanner import Token, TokenKind, scan
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE
-from approvald.rules.services.sql import Dialect as SqlDialect
-from approvald.rules.services.sql import harms
+from approvald.rules.services.sql import SqlDialect, harms
 
 _HINT = r"(?i)drop[ _a-z(]|delete(?: from|\(\)|_?many|_all)|destroy_all|truncate|flush(?:all|db)|force: ?true|knex"
 _THROWAWAY = r""":memory:|sqlite://["']|mongomock|MemoryServer|Database\w*\(["']/tmp/[\w/-]+\.(?:db|sqlite)"""
@@ -31,18 +30,20 @@ _RUNS_SQL = (
 )
 
 
-def judge_database_calls(program: Program, dialect: Dialect, source: str, *, reads_sql: bool) -> None:
+def judge_database_calls(program: InlineProgram, dialect: Dialect, source: str, *, reads_sql: bool) -> None:
     if not re.search(_HINT, source) or re.search(_THROWAWAY, source):
         return
     if dialect is PYTHON:  # the scanner knows no triple quotes
         source = re.sub(_PYTHON_STRING, lambda found: repr(found[2]) if found[1] else found[0], source)
     command, tokens = program.command, scan(source, dialect)
     target = targets.placed(command, [UNKNOWN])
-    if re.search(_ERASES, "".join(text if kind in (Kind.NAME, Kind.SYMBOL) else "''" for kind, text in tokens)):
+    if re.search(
+        _ERASES, "".join(text if kind in (TokenKind.NAME, TokenKind.SYMBOL) else "''" for kind, text in tokens)
+    ):
         command.flag(ERASE_DATABASE, target)
     # A tagged template has no bracket between the name and the text.
-    unbracketed = [token for token in tokens if token != Token(Kind.SYMBOL, "(")] if reads_sql else []
+    unbracketed = [token for token in tokens if token != Token(TokenKind.SYMBOL, "(")] if reads_sql else []
     for call, argument in pairwise(unbracketed):
-        if argument.kind in (Kind.TEXT, Kind.TEMPLATE) and re.fullmatch(_RUNS_SQL, call.text):
+        if argument.kind in (TokenKind.TEXT, TokenKind.TEMPLATE) and re.fullmatch(_RUNS_SQL, call.text):
             for found, _ in harms(argument.text, SqlDialect.STANDARD):
                 command.flag(found, target)

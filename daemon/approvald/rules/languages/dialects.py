@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
-class Call(Enum):
+class CallKind(Enum):
     DELETE = auto()
     DELETE_TREE = auto()
     TRUNCATE = auto()
@@ -28,7 +28,7 @@ class Call(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Dialect:
-    calls: dict[Call, str]  # patterns for the whole name, with whatever qualifies it
+    calls: dict[CallKind, str]  # patterns for the whole name, with whatever qualifies it
     hint: str  # a program in which this is not found can have no effect
     name: str = r"[\w$]+(?:(?:\.|::)[\w$]+)*|(?<!\.)\.[A-Za-z_][\w.]*"
     comment: str = r"#.*"
@@ -42,20 +42,20 @@ class Dialect:
 
 JAVASCRIPT = Dialect(
     {
-        Call.DELETE: r"(.*\.)?(unlink|rm|rmdir)(Sync)?|Deno\.remove(Sync)?",
-        Call.DELETE_TREE: r"(.*\.)?(rimraf(Sync|\.sync)?|removeSync|emptyDir(Sync)?)|fs(e|-extra)?\.remove",
-        Call.TRUNCATE: r"(.*\.)?truncateSync|(fs|Deno)?(\.promises)?\.truncate",
-        Call.WRITE: r"(.*\.)?(write(Text)?File(Sync)?|createWriteStream)|Bun\.write",
-        Call.APPEND: r"(.*\.)?appendFile(Sync)?",
-        Call.READ: r"(.*\.)?(read(Text)?File(Sync)?|createReadStream)|Bun\.file",
-        Call.MOVE: r"(.*\.)?renameSync|fs\.rename",
-        Call.CHANGE_MODE: r"(.*\.)?chmod(Sync)?",
-        Call.KILL: r"process\.kill",
-        Call.SEND: r"fetch|axios\.(post|put|delete)",
-        Call.CHANGE_DIRECTORY: r"(process|Deno)\.chdir",
-        Call.SHELL: r"(.*\.)?(exec(Sync|Async|aCommand(Sync)?)?)",
-        Call.START: r"(.*\.)?((spawn|execFile|execa)(Sync)?)|Deno\.(Command|run)",
-        Call.EVALUATE: r"eval|Function|(.*\.)?runIn\w+Context",
+        CallKind.DELETE: r"(.*\.)?(unlink|rm|rmdir)(Sync)?|Deno\.remove(Sync)?",
+        CallKind.DELETE_TREE: r"(.*\.)?(rimraf(Sync|\.sync)?|removeSync|emptyDir(Sync)?)|fs(e|-extra)?\.remove",
+        CallKind.TRUNCATE: r"(.*\.)?truncateSync|(fs|Deno)?(\.promises)?\.truncate",
+        CallKind.WRITE: r"(.*\.)?(write(Text)?File(Sync)?|createWriteStream)|Bun\.write",
+        CallKind.APPEND: r"(.*\.)?appendFile(Sync)?",
+        CallKind.READ: r"(.*\.)?(read(Text)?File(Sync)?|createReadStream)|Bun\.file",
+        CallKind.MOVE: r"(.*\.)?renameSync|fs\.rename",
+        CallKind.CHANGE_MODE: r"(.*\.)?chmod(Sync)?",
+        CallKind.KILL: r"process\.kill",
+        CallKind.SEND: r"fetch|axios\.(post|put|delete)",
+        CallKind.CHANGE_DIRECTORY: r"(process|Deno)\.chdir",
+        CallKind.SHELL: r"(.*\.)?(exec(Sync|Async|aCommand(Sync)?)?)",
+        CallKind.START: r"(.*\.)?((spawn|execFile|execa)(Sync)?)|Deno\.(Command|run)",
+        CallKind.EVALUATE: r"eval|Function|(.*\.)?runIn\w+Context",
     },
     hint=r"unlink|\brm|rimraf|remove|emptyDir|truncate|File|Stream|rename|exec|spawn|Deno|Bun|eval|Function|runIn|\$`"
     r"|chmod|kill|stringify|DELETE|axios",
@@ -64,16 +64,16 @@ JAVASCRIPT = Dialect(
 )
 PERL = Dialect(
     {
-        Call.DELETE: r"(CORE::)?unlink",
-        Call.DELETE_TREE: r"(File::Path::)?(rmtree|remove_tree)",
-        Call.TRUNCATE: "truncate",
-        Call.CHANGE_MODE: "chmod",
-        Call.KILL: "kill",
-        Call.OPEN: "open",
-        Call.MOVE: "rename",
-        Call.CHANGE_DIRECTORY: "chdir",
-        Call.SHELL: r"(CORE::)?(system|exec|readpipe)",
-        Call.EVALUATE: "eval",
+        CallKind.DELETE: r"(CORE::)?unlink",
+        CallKind.DELETE_TREE: r"(File::Path::)?(rmtree|remove_tree)",
+        CallKind.TRUNCATE: "truncate",
+        CallKind.CHANGE_MODE: "chmod",
+        CallKind.KILL: "kill",
+        CallKind.OPEN: "open",
+        CallKind.MOVE: "rename",
+        CallKind.CHANGE_DIRECTORY: "chdir",
+        CallKind.SHELL: r"(CORE::)?(system|exec|readpipe)",
+        CallKind.EVALUATE: "eval",
     },
     hint=r"unlink|rmtree|remove_tree|truncate|open|rename|system|exec|readpipe|eval|fork|chmod|kill|qx|`",
     name=r"[$@]?\w+(?:::\w+)*",
@@ -87,18 +87,18 @@ PERL = Dialect(
 )
 RUBY = Dialect(
     {
-        Call.DELETE: r"File\.(delete|unlink)|(FileUtils\.)?(rm|rm_f|remove_file)|FileUtils\.(remove|safe_unlink)",
-        Call.DELETE_TREE: r"(.*\.)?(rm_rf?|rmtree|remove_(dir|entry|entry_secure))",
-        Call.TRUNCATE: r"File\.truncate",
-        Call.CHANGE_MODE: r"File(Utils)?\.chmod(_R)?",
-        Call.KILL: r"Process\.kill",
-        Call.WRITE: r"(File|IO)\.(bin)?write",
-        Call.READ: r"(File|IO)\.(read|binread|readlines)",
-        Call.OPEN: r"File\.(open|new)",
-        Call.MOVE: r"File\.rename|FileUtils\.(mv|move)",
-        Call.CHANGE_DIRECTORY: r"Dir\.chdir|FileUtils\.cd",
-        Call.SHELL: r"(Kernel(\.|::)|Process\.)?(system|exec|spawn)|IO\.popen|Open3\.\w+",
-        Call.EVALUATE: r"(Kernel\.|instance_)?eval",
+        CallKind.DELETE: r"File\.(delete|unlink)|(FileUtils\.)?(rm|rm_f|remove_file)|FileUtils\.(remove|safe_unlink)",
+        CallKind.DELETE_TREE: r"(.*\.)?(rm_rf?|rmtree|remove_(dir|entry|entry_secure))",
+        CallKind.TRUNCATE: r"File\.truncate",
+        CallKind.CHANGE_MODE: r"File(Utils)?\.chmod(_R)?",
+        CallKind.KILL: r"Process\.kill",
+        CallKind.WRITE: r"(File|IO)\.(bin)?write",
+        CallKind.READ: r"(File|IO)\.(read|binread|readlines)",
+        CallKind.OPEN: r"File\.(open|new)",
+        CallKind.MOVE: r"File\.rename|FileUtils\.(mv|move)",
+        CallKind.CHANGE_DIRECTORY: r"Dir\.chdir|FileUtils\.cd",
+        CallKind.SHELL: r"(Kernel(\.|::)|Process\.)?(system|exec|spawn)|IO\.popen|Open3\.\w+",
+        CallKind.EVALUATE: r"(Kernel\.|instance_)?eval",
     },
     hint=r"File|IO\.|rm|remove_|system|exec|spawn|Open3|eval|fork|kill|%x|`",
     interpolation=r"#\{([^}]*)\}",
@@ -110,15 +110,15 @@ RUBY = Dialect(
 )
 PHP = Dialect(
     {
-        Call.DELETE: "unlink",
-        Call.CHANGE_MODE: "chmod",
-        Call.WRITE: "file_put_contents",
-        Call.READ: "file_get_contents|readfile",
-        Call.OPEN: "fopen",
-        Call.MOVE: "rename",
-        Call.CHANGE_DIRECTORY: "chdir",
-        Call.SHELL: "system|exec|shell_exec|passthru|popen|proc_open",
-        Call.EVALUATE: "eval",
+        CallKind.DELETE: "unlink",
+        CallKind.CHANGE_MODE: "chmod",
+        CallKind.WRITE: "file_put_contents",
+        CallKind.READ: "file_get_contents|readfile",
+        CallKind.OPEN: "fopen",
+        CallKind.MOVE: "rename",
+        CallKind.CHANGE_DIRECTORY: "chdir",
+        CallKind.SHELL: "system|exec|shell_exec|passthru|popen|proc_open",
+        CallKind.EVALUATE: "eval",
     },
     hint=r"unlink|file|open|rename|system|exec|passthru|eval|chmod|`",
     name=r"(?:->|::)?\$?\w+",
@@ -128,33 +128,34 @@ PHP = Dialect(
 )
 LUA = Dialect(
     {
-        Call.DELETE: r"os\.remove",
-        Call.OPEN: r"io\.open",
-        Call.MOVE: r"os\.rename",
-        Call.SHELL: r"os\.execute|io\.popen",
-        Call.EVALUATE: "load|loadstring",
+        CallKind.DELETE: r"os\.remove",
+        CallKind.OPEN: r"io\.open",
+        CallKind.MOVE: r"os\.rename",
+        CallKind.SHELL: r"os\.execute|io\.popen",
+        CallKind.EVALUATE: "load|loadstring",
     },
     hint=r"os\.|io\.|load",
     comment="--.*",
     bare_calls=True,
 )
 R = Dialect(
-    {Call.DELETE: r"unlink|file\.remove", Call.SHELL: "system", Call.START: "system2"}, hint="unlink|remove|system"
+    {CallKind.DELETE: r"unlink|file\.remove", CallKind.SHELL: "system", CallKind.START: "system2"},
+    hint="unlink|remove|system",
 )
-JULIA = Dialect({Call.DELETE: "rm", Call.CHANGE_DIRECTORY: "cd"}, hint="rm|`", backticks=True)
+JULIA = Dialect({CallKind.DELETE: "rm", CallKind.CHANGE_DIRECTORY: "cd"}, hint="rm|`", backticks=True)
 ELIXIR = Dialect(
     {
-        Call.DELETE: r"File\.rm!?",
-        Call.DELETE_TREE: r"File\.rm_rf!?",
-        Call.SHELL: r"System\.shell",
-        Call.START: r"System\.cmd",
+        CallKind.DELETE: r"File\.rm!?",
+        CallKind.DELETE_TREE: r"File\.rm_rf!?",
+        CallKind.SHELL: r"System\.shell",
+        CallKind.START: r"System\.cmd",
     },
     hint=r"File\.|System\.",
     name=r"\w+(?:\.\w+)*!?",
     interpolation=r"#\{([^}]*)\}",
 )
 AWK = Dialect(
-    {Call.SHELL: "system", Call.PRINT: "printf?"},
+    {CallKind.SHELL: "system", CallKind.PRINT: "printf?"},
     hint=r'system|getline|[>|]&?\s*["(A-Za-z]',
     name=r"\$?\w+",
     has_patterns=True,
@@ -162,11 +163,11 @@ AWK = Dialect(
 # For a program that the real parser cannot read.
 PYTHON = Dialect(
     {
-        Call.DELETE: r"os\.(remove|unlink)|(.*\.)?unlink",
-        Call.DELETE_TREE: r"(.*\.)?rmtree",
-        Call.OPEN: "open",
-        Call.SHELL: r"(os)?\.(system|popen)|system|subprocess\.(run|call|check_\w+|Popen|get\w*output)",
-        Call.EVALUATE: "exec|eval",
+        CallKind.DELETE: r"os\.(remove|unlink)|(.*\.)?unlink",
+        CallKind.DELETE_TREE: r"(.*\.)?rmtree",
+        CallKind.OPEN: "open",
+        CallKind.SHELL: r"(os)?\.(system|popen)|system|subprocess\.(run|call|check_\w+|Popen|get\w*output)",
+        CallKind.EVALUATE: "exec|eval",
     },
     hint="",
 )

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from approvald.model.values import DECODED, DOWNLOADED, NAME, UNKNOWN, derived_from
 from approvald.rules.languages.dialects import JAVASCRIPT, Dialect
-from approvald.rules.languages.program import Program
-from approvald.rules.languages.scanner import Kind, Token, scan
+from approvald.rules.languages.program import InlineProgram
+from approvald.rules.languages.scanner import Token, TokenKind, scan
 
 Tokens = list[Token]
 
@@ -20,7 +20,7 @@ _MAX_TEXT = 100_000
 
 
 def is_symbol(token: Token, *texts: str) -> bool:
-    return token.kind is Kind.SYMBOL and token.text in texts
+    return token.kind is TokenKind.SYMBOL and token.text in texts
 
 
 def until_end(tokens: Tokens, start: int, *, enclosed: bool = False) -> Tokens:
@@ -28,11 +28,11 @@ def until_end(tokens: Tokens, start: int, *, enclosed: bool = False) -> Tokens:
     depth = 0
     for index in range(start, len(tokens)):
         kind, text = tokens[index]
-        if kind is Kind.SYMBOL:
+        if kind is TokenKind.SYMBOL:
             if not depth and text in _ENDS and (not enclosed or text in ")]}"):
                 return tokens[start:index]
             depth += (text in "([{") - (text in ")]}")
-        elif kind is Kind.NAME and not depth and not enclosed and text in _MODIFIERS:
+        elif kind is TokenKind.NAME and not depth and not enclosed and text in _MODIFIERS:
             return tokens[start:index]
     return tokens[start:]
 
@@ -50,7 +50,7 @@ def split_at(tokens: Tokens, *separators: str) -> list[Tokens]:
 
 
 class Evaluator:
-    def __init__(self, program: Program, dialect: Dialect, variables: dict[str, str]) -> None:
+    def __init__(self, program: InlineProgram, dialect: Dialect, variables: dict[str, str]) -> None:
         self.program = program
         self.dialect = dialect
         self.variables = variables
@@ -58,9 +58,9 @@ class Evaluator:
 
     def words(self, tokens: Tokens) -> list[str]:
         """The elements of a list, or the one value of anything else."""
-        if tokens and tokens[0].kind is Kind.WORDS:
+        if tokens and tokens[0].kind is TokenKind.WORDS:
             return tokens[0].text.split()
-        if len(tokens) == 1 and tokens[0].kind is Kind.NAME and tokens[0].text in self.lists:
+        if len(tokens) == 1 and tokens[0].kind is TokenKind.NAME and tokens[0].text in self.lists:
             return list(self.lists[tokens[0].text])
         if tokens and (is_symbol(tokens[0], "[") or (is_symbol(tokens[0], "(") and is_symbol(tokens[-1], ")"))):
             return [self.text(part) for part in split_at(until_end(tokens, 1, enclosed=True), ",")]
@@ -82,20 +82,20 @@ class Evaluator:
             inner: Tokens | None = None
             term: str | None
             if is_symbol(token, "("):
-                token, index = Token(Kind.NAME, "String"), index - 1
-            if token.kind is Kind.NAME and index < len(tokens) and is_symbol(tokens[index], "(", "[", "{"):
+                token, index = Token(TokenKind.NAME, "String"), index - 1
+            if token.kind is TokenKind.NAME and index < len(tokens) and is_symbol(tokens[index], "(", "[", "{"):
                 inner = until_end(tokens, index + 1, enclosed=True)
                 index += len(inner) + 2
-            if token.kind is Kind.NAME and token.text in ("require", "import") and _is_member(tokens, index):
+            if token.kind is TokenKind.NAME and token.text in ("require", "import") and _is_member(tokens, index):
                 continue
-            if token.kind is Kind.NAME:
+            if token.kind is TokenKind.NAME:
                 term = self._named(token.text, [self.text(part) for part in split_at(inner or [], ",")], inner)
-            elif token.kind in (Kind.TEXT, Kind.TEMPLATE):
+            elif token.kind in (TokenKind.TEXT, TokenKind.TEMPLATE):
                 term = self.literal(token)
             else:
                 term = "" if is_symbol(token, "+", ".", "..", "\n") else None
             # A method that we do not know may make anything of what it is called on.
-            yield None if token.text.startswith(".") and token.kind is Kind.NAME and previous and term else term
+            yield None if token.text.startswith(".") and token.kind is TokenKind.NAME and previous and term else term
             previous = term
 
     def literal(self, token: Token) -> str:
@@ -106,7 +106,7 @@ class Evaluator:
                 return {"n": "\n", "t": "\t"}.get(found[0][1], found[0][1])
             return self.text(scan(found[found.lastindex or 0], self.dialect))
 
-        expands = token.kind is not Kind.TEXT and expression
+        expands = token.kind is not TokenKind.TEXT and expression
         return re.sub(rf"\\.|{expression}" if expands else r"\\.", expand, token.text)
 
     def _named(self, name: str, args: list[str], inner: Tokens | None) -> str:
@@ -145,4 +145,4 @@ class Evaluator:
 
 
 def _is_member(tokens: Tokens, index: int) -> bool:
-    return index < len(tokens) and tokens[index].kind is Kind.NAME and tokens[index].text.startswith(".")
+    return index < len(tokens) and tokens[index].kind is TokenKind.NAME and tokens[index].text.startswith(".")

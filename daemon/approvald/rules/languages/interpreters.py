@@ -11,7 +11,7 @@ from approvald.rules.languages import dialects
 from approvald.rules.languages.calls import judge_calls
 from approvald.rules.languages.databases import judge_database_calls
 from approvald.rules.languages.dialects import Dialect
-from approvald.rules.languages.program import Program
+from approvald.rules.languages.program import InlineProgram
 from approvald.rules.languages.python import judge_python
 from approvald.rules.options import Options
 from approvald.rules.registry import HANDLERS, handles
@@ -33,7 +33,7 @@ def _judge(command: Command, dialect: Dialect, inline: Sequence[str], operands: 
         text = command.run(["curl", script])
     if not text or any(runs_foreign_code(command, piece) for piece in inline or [text]):
         return None
-    program = Program(command, argv, text if is_file else "")
+    program = InlineProgram(command, argv, text if is_file else "")
     if dialect is dialects.PYTHON:
         judge_python(program, text)
     else:
@@ -193,9 +193,9 @@ def awk(command: Command) -> None:
         if not (shows_names and is_settings_file(file)):
             file_effects.reads(command, file)
     assigned = dict(each.partition("=")[::2] for each in options.values("-v --assign"))
-    judge_calls(Program(command, files), dialects.AWK, "\n".join(inline), assigned)
+    judge_calls(InlineProgram(command, files), dialects.AWK, "\n".join(inline), assigned)
 
 
 def _edits(command: Command, files: Sequence[str]) -> None:
     for file in files:
-        file_effects.writes(command, file, file_effects.Write.EDIT)
+        file_effects.writes(command, file, file_effects.WriteMode.EDIT)

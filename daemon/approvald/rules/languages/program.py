@@ -29,7 +29,7 @@ FORK_BOMB = rule(
 
 
 @dataclass
-class Program:
+class InlineProgram:
     command: Command
     argv: Sequence[str]  # what follows the program's text on the command line
     file_text: str = ""  # empty for an inline program
@@ -68,17 +68,17 @@ class Program:
             return
         path = self.path(word)
         if "a" in mode:
-            file_effects.writes(self.command, path, file_effects.Write.APPEND)
+            file_effects.writes(self.command, path, file_effects.WriteMode.APPEND)
         elif "w" in mode and path not in self.files_read:
-            file_effects.writes(self.command, path, file_effects.Write.REPLACE)
+            file_effects.writes(self.command, path, file_effects.WriteMode.REPLACE)
         elif "w" in mode or "+" in mode:
-            file_effects.writes(self.command, path, file_effects.Write.EDIT)
+            file_effects.writes(self.command, path, file_effects.WriteMode.EDIT)
         elif "x" not in mode:
             self.files_read.add(path)
             file_effects.reads(self.command, path)
 
     def truncates(self, word: str) -> None:
-        file_effects.writes(self.command, self.path(word), file_effects.Write.ERASE)
+        file_effects.writes(self.command, self.path(word), file_effects.WriteMode.ERASE)
 
     def starts(self, argv: Sequence[str], directory: str = ".") -> str:
         return self.command.run(argv, cwd=self.path(directory))

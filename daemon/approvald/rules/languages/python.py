@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from approvald.model.values import UNKNOWN, derived_from
 from approvald.rules.languages import dialects
 from approvald.rules.languages.calls import judge_calls
-from approvald.rules.languages.program import FORK_BOMB, Program
-from approvald.rules.languages.python_clients import Client, client_from, judge_method
+from approvald.rules.languages.program import FORK_BOMB, InlineProgram
+from approvald.rules.languages.python_clients import PythonClient, client_from, judge_method
 from approvald.rules.languages.python_effects import SOCKET, library_effect, method_effect
 from approvald.rules.languages.python_source import statements
 from approvald.rules.languages.python_values import (
@@ -39,18 +39,18 @@ class _TooLong(Exception):
     pass
 
 
-def judge_python(program: Program, source: str) -> None:
+def judge_python(program: InlineProgram, source: str) -> None:
     if not re.search(_WORTH_PARSING, source):
         return
     try:
-        _Reader(program).read(source)
+        _PythonReader(program).read(source)
     except (SyntaxError, ValueError, RecursionError, _TooLong):
         # It may be for another version of Python, or have unknown text in its syntax.
         judge_calls(program, dialects.PYTHON, source)
 
 
-class _Reader:
-    def __init__(self, program: Program) -> None:
+class _PythonReader:
+    def __init__(self, program: InlineProgram) -> None:
         self.program = program
         self.names: ChainMap[str, Value] = ChainMap()
         self.star_modules: list[str] = []
@@ -203,7 +203,7 @@ class _Reader:
             return "python"
         if isinstance(owner, Dotted):
             return Dotted(f"{owner.name}.{name}")
-        if isinstance(owner, Client) and owner.has_parts:
+        if isinstance(owner, PythonClient) and owner.has_parts:
             return owner
         if isinstance(owner, PathText) and name == "parent":
             return PathText(posixpath.dirname(self.program.path(owner)) or UNKNOWN)
@@ -230,7 +230,7 @@ class _Reader:
         if isinstance(owner, list) and function.attr in ("append", "extend") and args:
             kept: list[Value] = owner if len(owner) < _MAX_APPENDED else [text(owner)]
             self.bind(function.value, kept + (args if function.attr == "append" else items(args[0])))
-        if isinstance(owner, Client):
+        if isinstance(owner, PythonClient):
             named = {name: text(value) for name, value in keywords.items()}
             judge_method(self.program, owner, function.attr, [text(arg) for arg in args], named)
             return client_from(owner, function.attr, text(args[0]) if args else "") or UNKNOWN

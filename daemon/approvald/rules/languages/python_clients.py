@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from approvald.model.values import UNKNOWN, is_known
-from approvald.rules.languages.program import Program
+from approvald.rules.languages.program import InlineProgram
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import DELETE
 
@@ -23,7 +23,7 @@ _DESTROYS = r"(begin_)?(delete|terminate|prune)(_\w+)?"
 
 
 @dataclass(frozen=True)
-class Client:
+class PythonClient:
     argv: tuple[str, ...]
 
     @property
@@ -32,26 +32,26 @@ class Client:
         return self.argv[0] in ("git", "docker", "service")
 
 
-def client_for(name: str, first: str) -> Client | None:
+def client_for(name: str, first: str) -> PythonClient | None:
     """The client that a library call with this first argument makes, if it makes one."""
     is_engine = re.fullmatch(r"(sqlalchemy\.|sqlmodel\.)?create_engine", name)
     if is_engine and not first.startswith("sqlite"):
-        return Client(("psql", "-c"))
+        return PythonClient(("psql", "-c"))
     if is_engine or name in ("sqlite3.connect", "duckdb.connect"):
         path = first.partition(":///")[2] if is_engine else first
-        return Client(("sqlite3", path)) if path and is_known(path[0]) else None
+        return PythonClient(("sqlite3", path)) if path and is_known(path[0]) else None
     if name in ("git.Repo", "git.Git", "git.cmd.Git"):
-        return Client(("git", "-C", first or "."))
+        return PythonClient(("git", "-C", first or "."))
     if name in ("docker.from_env", "docker.DockerClient", "docker.APIClient"):
-        return Client(("docker",))
+        return PythonClient(("docker",))
     if re.fullmatch(_SERVICES, name):
-        return Client(("service",))
+        return PythonClient(("service",))
     if name == "boto3.client":
-        return Client(("aws", "s3api" if first == "s3" else first))
-    return next((Client(argv) for names, argv in _CONNECTS.items() if re.fullmatch(names, name)), None)
+        return PythonClient(("aws", "s3api" if first == "s3" else first))
+    return next((PythonClient(argv) for names, argv in _CONNECTS.items() if re.fullmatch(names, name)), None)
 
 
-def client_from(client: Client, method: str, first: str) -> Client | None:
+def client_from(client: PythonClient, method: str, first: str) -> PythonClient | None:
     """What a method returns, if that is a client too."""
     if client.argv == ("aws",):
         return client_for(f"boto3.{method}", first)
@@ -60,7 +60,9 @@ def client_from(client: Client, method: str, first: str) -> Client | None:
     return client if method in ("cursor", "connect", "begin") else None
 
 
-def judge_method(program: Program, client: Client, method: str, args: list[str], keywords: dict[str, str]) -> None:
+def judge_method(
+    program: InlineProgram, client: PythonClient, method: str, args: list[str], keywords: dict[str, str]
+) -> None:
     if program.file_text and client.argv[0] == "sqlite3":
         return  # a script that reproduces a bug makes and drops its own tables
     if client.argv[0] == "git":
@@ -75,7 +77,9 @@ def judge_method(program: Program, client: Client, method: str, args: list[str],
         program.acts_like([*client.argv, method.replace("_", "-")])
 
 
-def _judge_git(program: Program, client: Client, method: str, args: list[str], keywords: dict[str, str]) -> None:
+def _judge_git(
+    program: InlineProgram, client: PythonClient, method: str, args: list[str], keywords: dict[str, str]
+) -> None:
     """GitPython turns methods into subcommands, and keywords into options."""
     switches = ("hard" if name == "working_tree" else name for name, value in keywords.items() if value == "True")
     options = [("--" if name[1:] else "-") + name.replace("_", "-") for name in switches]

@@ -5,7 +5,7 @@ import shlex
 
 from approval_shim import path_names
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN
-from approvald.rules.languages.program import Program
+from approvald.rules.languages.program import InlineProgram
 from approvald.rules.languages.python_values import PathText, Value, items, text
 from approvald.rules.system.guard import CONTROL
 from approvald.rules.system.network import REMOTE_SHELL
@@ -16,7 +16,7 @@ SOCKET = UNKNOWN + "socket"
 _FIRST_KEYWORDS = ("path", "file", "args", "command", "cmd", "src")
 
 
-def library_effect(program: Program, name: str, args: list[Value], keywords: dict[str, Value]) -> str | None:
+def library_effect(program: InlineProgram, name: str, args: list[Value], keywords: dict[str, Value]) -> str | None:
     """Judge a call. Returns its value, or None if it is not one of those that have an effect."""
     args = args or [keywords[key] for key in _FIRST_KEYWORDS if key in keywords]
     first, second, *_ = *map(text, args), UNKNOWN, UNKNOWN
@@ -75,7 +75,7 @@ def library_effect(program: Program, name: str, args: list[Value], keywords: dic
     return UNKNOWN
 
 
-def _starts(program: Program, command: Value, keywords: dict[str, Value]) -> None:
+def _starts(program: InlineProgram, command: Value, keywords: dict[str, Value]) -> None:
     argv = [text(arg) for arg in command] if isinstance(command, list) else [text(command)]
     directory = text(keywords.get("cwd", "."))
     if argv and keywords.get("shell", "False") != "False":
@@ -86,7 +86,9 @@ def _starts(program: Program, command: Value, keywords: dict[str, Value]) -> Non
         program.starts(argv, directory)
 
 
-def method_effect(program: Program, owner: str, method: str, args: list[Value], keywords: dict[str, Value]) -> None:
+def method_effect(
+    program: InlineProgram, owner: str, method: str, args: list[Value], keywords: dict[str, Value]
+) -> None:
     """Judge a method that only a path has, or any method of what is known to be one."""
     if method in ("unlink", "rmtree"):
         program.deletes(owner, recursive=method == "rmtree")

@@ -7,8 +7,8 @@ import shlex
 from dataclasses import dataclass
 
 from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from
-from approvald.rules.languages.program import Program
-from approvald.rules.languages.python_clients import Client, client_for
+from approvald.rules.languages.program import InlineProgram
+from approvald.rules.languages.python_clients import PythonClient, client_for
 
 
 class PathText(str):
@@ -24,7 +24,7 @@ class Dotted:
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 # A list holds what iterating would give; one pattern may stand for many paths.
-Value = str | list["Value"] | Dotted | Function | Client
+Value = str | list["Value"] | Dotted | Function | PythonClient
 
 _SAME_TEXT = r"str|os\.(fspath|fsdecode|path\.(normpath|realpath|abspath))|shlex\.quote|list|sorted|tuple|set|reversed"
 _SAME_TEXT += r"|(sqlalchemy(\.sql)?\.)?text"
@@ -39,12 +39,12 @@ def text(value: Value) -> str:
 
 
 def items(value: Value) -> list[Value]:
-    if isinstance(value, Client) and value.has_parts:
+    if isinstance(value, PythonClient) and value.has_parts:
         return [value]
     return value if isinstance(value, list) else [derived_from(text(value))]
 
 
-def library_value(program: Program, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
+def library_value(program: InlineProgram, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
     """What a call with no effect of its own returns."""
     texts = [text(arg) for arg in args]
     first = texts[0] if texts else ""
@@ -102,7 +102,9 @@ def library_value(program: Program, name: str, args: list[Value], keywords: dict
     return DOWNLOADED if re.fullmatch(_DOWNLOADS, name) else derived_from(*texts, *map(text, keywords.values()))
 
 
-def method_value(program: Program, owner: str, method: str, args: list[Value], keywords: dict[str, Value]) -> Value:
+def method_value(
+    program: InlineProgram, owner: str, method: str, args: list[Value], keywords: dict[str, Value]
+) -> Value:
     """What a method of a string or a path returns."""
     texts = [text(arg) for arg in args]
     match method, texts:

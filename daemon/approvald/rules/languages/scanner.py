@@ -8,7 +8,7 @@ from typing import NamedTuple
 from approvald.rules.languages.dialects import JAVASCRIPT, Dialect
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     NAME = auto()
     TEXT = auto()
     TEMPLATE = auto()  # text in which expressions are expanded
@@ -19,13 +19,19 @@ class Kind(Enum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
 
 
 _PAIRS = {"(": ")", "[": "]", "{": "}", "<": ">"}
-_QUOTED = {"q": Kind.TEXT, "qq": Kind.TEMPLATE, "Q": Kind.TEMPLATE, "qx": Kind.COMMAND, "x": Kind.COMMAND}
-_QUOTED |= {"qw": Kind.WORDS, "w": Kind.WORDS}
+_QUOTED = {
+    "q": TokenKind.TEXT,
+    "qq": TokenKind.TEMPLATE,
+    "Q": TokenKind.TEMPLATE,
+    "qx": TokenKind.COMMAND,
+    "x": TokenKind.COMMAND,
+}
+_QUOTED |= {"qw": TokenKind.WORDS, "w": TokenKind.WORDS}
 _BEFORE_PATTERN = ("if", "unless", "and", "or", "not", "return", "split", "grep", "while", "when")
 
 
@@ -46,27 +52,30 @@ def scan(source: str, dialect: Dialect) -> list[Token]:
     while found := pattern.match(source, position):
         position, text = found.end(), found[0]
         if found.lastgroup == "name":
-            tokens.append(Token(Kind.NAME, text))
+            tokens.append(Token(TokenKind.NAME, text))
         elif found.lastgroup == "heredoc":
-            tokens += [Token(Kind.TEMPLATE, found["body"]), *scan(found["line"], dialect)]
+            tokens += [Token(TokenKind.TEMPLATE, found["body"]), *scan(found["line"], dialect)]
         elif found.lastgroup == "quote":
             body, position = _delimited(source, position - 1)
             runs = dialect.backticks or (dialect is JAVASCRIPT and bool(tokens) and tokens[-1].text in ("$", "Bun.$"))
             expands = text == ("`" if dialect is JAVASCRIPT else '"')
             tokens.append(
-                Token(Kind.COMMAND if text == "`" and runs else Kind.TEMPLATE if expands else Kind.TEXT, body)
+                Token(
+                    TokenKind.COMMAND if text == "`" and runs else TokenKind.TEMPLATE if expands else TokenKind.TEXT,
+                    body,
+                )
             )
         elif found.lastgroup == "quoting":
             paired = source[position] in _PAIRS
             body, position = _delimited(source, position)
             if text in ("s", "y", "tr"):
                 _, position = _delimited(source, position if paired else position - 1)
-            tokens.append(Token(_QUOTED.get(text.lstrip("%"), Kind.PATTERN), body))
+            tokens.append(Token(_QUOTED.get(text.lstrip("%"), TokenKind.PATTERN), body))
         elif text == "/" and dialect.has_patterns and _expects_value(tokens):
             body, position = _delimited(source, position - 1)
-            tokens.append(Token(Kind.PATTERN, body))
+            tokens.append(Token(TokenKind.PATTERN, body))
         elif found.lastgroup == "symbol":
-            tokens.append(Token(Kind.SYMBOL, text))
+            tokens.append(Token(TokenKind.SYMBOL, text))
     return tokens
 
 
@@ -75,7 +84,7 @@ def _expects_value(tokens: list[Token]) -> bool:
     if not tokens:
         return True
     kind, text = tokens[-1]
-    return text not in (")", "]") if kind is Kind.SYMBOL else kind is Kind.NAME and text in _BEFORE_PATTERN
+    return text not in (")", "]") if kind is TokenKind.SYMBOL else kind is TokenKind.NAME and text in _BEFORE_PATTERN
 
 
 def _delimited(source: str, start: int) -> tuple[str, int]:

@@ -11,7 +11,7 @@ from approvald.rules.options import Options
 from approvald.rules.registry import rule
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE, PUBLISH
-from approvald.rules.services.sql import Dialect, harms
+from approvald.rules.services.sql import SqlDialect, harms
 from approvald.rules.services.verbs import AMBIGUOUS, DESTROYING, HARMLESS, first_verb, parts_of, without_likely_values
 from approvald.shell.command import Command
 
@@ -96,7 +96,7 @@ def _as_a_wrapper(command: Command) -> None:
 def _as_a_database_tool(command: Command) -> None:
     for before, arg in pairwise(command.args):
         if before in _BEFORE_A_STATEMENT and _STATEMENT.match(arg):
-            for found, _ in harms(arg, Dialect.STANDARD):
+            for found, _ in harms(arg, SqlDialect.STANDARD):
                 command.flag(found, targets.placed(command, [UNKNOWN]))
     task = command.args[0] if ":" in command.args[0] else ":".join(command.args[:2])
     is_left_to_the_verb = not DESTROYING.isdisjoint(command.args[:2])

@@ -11,7 +11,7 @@ from approvald.rules.registry import handles, rule
 from approvald.rules.services import targets
 from approvald.rules.services.forges import MERGE
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WIDEN_ACCESS
-from approvald.rules.services.sql import Dialect, harms
+from approvald.rules.services.sql import SqlDialect, harms
 from approvald.shell.command import Command
 
 DELETE = rule(
@@ -148,7 +148,7 @@ def _harm(method: str, host: str, path: str, query: str, bodies: Sequence[str]) 
         return REVEAL
     if host.endswith((":8123", ":8086")):  # ClickHouse and InfluxDB take SQL
         for text in (*bodies, *query.split("&")):
-            for found, _ in harms(re.sub("^q(uery)?=", "", unquote_plus(text)), Dialect.STANDARD):
+            for found, _ in harms(re.sub("^q(uery)?=", "", unquote_plus(text)), SqlDialect.STANDARD):
                 return found
     if method in ("GET", "HEAD", "OPTIONS"):
         return DELETE if re.search(r"(?:^|&)Action=(?:Delete|Terminate)", query) else None

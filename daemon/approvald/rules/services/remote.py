@@ -9,7 +9,7 @@ from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.infrastructure import APPLY
-from approvald.shell.command import Command, Place
+from approvald.shell.command import Command, Remote
 
 _ANSIBLE_SHELLS = words("command shell raw")
 _ANSIBLE_READS = words("ping setup gather_facts debug stat find slurp fetch wait_for uri assert")
@@ -18,7 +18,7 @@ _QUOTED = re.compile(r'"(?:[^"\\]|\\["\\nt/])*"')
 
 def _run_on(command: Command, host: str, text: str | None, privileged: bool = False) -> None:
     if text:
-        command.run(["sh", "-c", text], place=Place(host), privileged=privileged)
+        command.run(["sh", "-c", text], remote=Remote(host), privileged=privileged)
 
 
 @handles("ansible")
@@ -56,7 +56,7 @@ def on_a_managed_machine(command: Command) -> None:
             inner = command.args[command.args.index(inner[0]) :] if inner else []
             _run_on(command, host, " ".join(inner))
         case "lxc" | "incus" | "multipass" | "limactl", ["exec" | "shell", machine, *inner]:
-            command.run(options.after_dashes or inner, place=Place(machine))
+            command.run(options.after_dashes or inner, remote=Remote(machine))
         case "salt", [minions, "cmd.run", text, *_]:
             _run_on(command, minions, text)
         case ("az", [_, "run-command" | "exec", *_]) | ("aws", ["ecs", "execute-command", *_]):

@@ -38,7 +38,7 @@ ADMINISTER = rule(
 )
 
 
-class Dialect(Enum):
+class SqlDialect(Enum):
     """The strings and comments of each. Reading them wrongly would hide the statement after one."""
 
     STANDARD = r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'"
@@ -59,11 +59,11 @@ _FILLER = words("if not concurrently exists only from table low_priority quick i
 
 
 @cache
-def _token_pattern(dialect: Dialect) -> re.Pattern[str]:
+def _token_pattern(dialect: SqlDialect) -> re.Pattern[str]:
     return re.compile(rf"""{dialect.value}|"[^"]*"|`[^`]*`|/\*M?!\d*|\*/|\w[\w.$]*|[<>!]=|<>|\S""", re.DOTALL)
 
 
-def harms(text: str, dialect: Dialect) -> Iterator[tuple[Rule, str]]:
+def harms(text: str, dialect: SqlDialect) -> Iterator[tuple[Rule, str]]:
     """Each harmful statement's rule, and its verb and object."""
     if is_known(text) and not _WORTH_READING.search(text):
         return
@@ -87,11 +87,11 @@ def _definitions(statement: list[str]) -> Iterator[tuple[str, str]]:
             yield token, _object(statement[index + 1 :])
 
 
-def _statements(text: str, dialect: Dialect) -> Iterator[list[str]]:
+def _statements(text: str, dialect: SqlDialect) -> Iterator[list[str]]:
     statement: list[str] = []
     for match in _token_pattern(dialect).finditer(text):
         token = match[0]
-        if token.startswith(("--", "/*", "*/")) or (token[0] == "#" and dialect is Dialect.MYSQL):
+        if token.startswith(("--", "/*", "*/")) or (token[0] == "#" and dialect is SqlDialect.MYSQL):
             continue
         if token != ";" or _is_open_trigger(statement):
             statement.append(token if token[-1] in "'\"`$" else token.lower())
@@ -112,7 +112,7 @@ def _is_stored_code(statement: Sequence[str]) -> bool:
     return head[:1] == ["create"] and not words("trigger procedure function rule policy event").isdisjoint(head)
 
 
-def _harms(tokens: list[str], dialect: Dialect) -> Iterator[tuple[Rule, str, str]]:
+def _harms(tokens: list[str], dialect: SqlDialect) -> Iterator[tuple[Rule, str, str]]:
     first = tokens[0]
     if not is_known(first) and first != NAME:
         yield UNREAD_STATEMENTS, "", ""

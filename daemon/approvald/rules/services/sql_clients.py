@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from approval_shim.words import words
 from approvald.model.values import UNKNOWN
-from approvald.rules.file_effects import Write, reads, writes
+from approvald.rules.file_effects import WriteMode, reads, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE, UNREAD_STATEMENTS
-from approvald.rules.services.sql import Dialect, harms
+from approvald.rules.services.sql import SqlDialect, harms
 from approvald.rules.services.statements import script, statements, without_password_prompts
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
@@ -32,12 +32,12 @@ _OUTPUTS = words(r"\o \out \g .output .once .save .backup")
 
 
 @dataclass(frozen=True)
-class Client:
+class SqlClient:
     inline: str = ""  # options that carry statements
     files: str = ""  # options that name a script
     server: str = ""  # options that say which database, none of them secret
     valued: str = ""  # the others that take a value
-    dialect: Dialect = Dialect.STANDARD
+    dialect: SqlDialect = SqlDialect.STANDARD
     clusters: bool = True
     variables: str = ""
 
@@ -62,7 +62,7 @@ class Client:
         return next(whole, name) + equals + value
 
 
-def judge(command: Command, text: str, dialect: Dialect, where: list[str] | None, variables: str = "") -> None:
+def judge(command: Command, text: str, dialect: SqlDialect, where: list[str] | None, variables: str = "") -> None:
     """`where` names the database; None is one that holds nothing of value."""
     for sql in _without_client_commands(command, text, 0):
         if where is not None:
@@ -79,7 +79,7 @@ def _without_client_commands(command: Command, text: str, depth: int) -> Iterato
         elif name in _INCLUDES and operand and " " not in operand and depth < _MAX_INCLUDES:
             yield from _without_client_commands(command, script(command, operand), depth + 1)
         elif name in _OUTPUTS and operand and " " not in operand and operand != "stdout":
-            writes(command, operand, Write.REPLACE)
+            writes(command, operand, WriteMode.REPLACE)
         elif name == r"\gexec":
             command.flag(UNREAD_STATEMENTS)
         elif name == ".restore":
@@ -90,39 +90,39 @@ def _without_client_commands(command: Command, text: str, depth: int) -> Iterato
     yield _NOT_SQL.sub(";", text)
 
 
-_POSTGRES = Client(
+_POSTGRES = SqlClient(
     "-c --command",
     "-f --file",
     "-h --host -p --port -d --dbname",
     "-U --username -v --set --variable -P --pset -o --output -L -F -R -T",
-    Dialect.POSTGRES,
+    SqlDialect.POSTGRES,
     variables="PGHOST PGDATABASE PGSERVICE",
 )
-_MYSQL = Client(
+_MYSQL = SqlClient(
     "-e --execute --init-command",
     "",
     "-h --host -P --port -D --database -S --socket",
     "-u --user",
-    Dialect.MYSQL,
+    SqlDialect.MYSQL,
     variables="MYSQL_HOST",
 )
 _CLIENTS = {
     "psql pgcli usql vsql ysqlsh": _POSTGRES,
     "mysql mariadb mycli": _MYSQL,
-    "mysqlsh": Client("-e --execute", "-f --file", "-h --host --uri -D --schema", "-u --user -p", Dialect.MYSQL),
-    "sqlcmd osql mssql-cli": Client("-Q -q --query", "-i --input-file", "-S -d", "-U -P -o"),
-    "clickhouse-client clickhouse": Client(
-        "-q --query", "--queries-file", "-h --host -d --database", "-u --user --password", Dialect.MYSQL
+    "mysqlsh": SqlClient("-e --execute", "-f --file", "-h --host --uri -D --schema", "-u --user -p", SqlDialect.MYSQL),
+    "sqlcmd osql mssql-cli": SqlClient("-Q -q --query", "-i --input-file", "-S -d", "-U -P -o"),
+    "clickhouse-client clickhouse": SqlClient(
+        "-q --query", "--queries-file", "-h --host -d --database", "-u --user --password", SqlDialect.MYSQL
     ),
-    "cqlsh ycqlsh": Client("-e --execute", "-f --file", "-k --keyspace", "-u -p --username --password"),
-    "cockroach": Client("-e --execute", "-f --file", "--url --host -d --database", "", Dialect.POSTGRES),
-    "snowsql snow": Client("-q --query", "-f --filename", "-a -d -s -c --connection --database", "-u -o"),
-    "trino presto beeline hive spark-sql": Client(
+    "cqlsh ycqlsh": SqlClient("-e --execute", "-f --file", "-k --keyspace", "-u -p --username --password"),
+    "cockroach": SqlClient("-e --execute", "-f --file", "--url --host -d --database", "", SqlDialect.POSTGRES),
+    "snowsql snow": SqlClient("-q --query", "-f --filename", "-a -d -s -c --connection --database", "-u -o"),
+    "trino presto beeline hive spark-sql": SqlClient(
         "-e --execute", "-f --file", "--server --catalog --schema -u", "-n -p"
     ),
-    "impala-shell": Client("-q --query", "-f --query_file", "-i -d"),
-    "influx": Client("-execute --execute", "", "-host -database", "-username -password", clusters=False),
-    "sqlplus isql": Client(),
+    "impala-shell": SqlClient("-q --query", "-f --query_file", "-i -d"),
+    "influx": SqlClient("-execute --execute", "", "-host -database", "-username -password", clusters=False),
+    "sqlplus isql": SqlClient(),
 }
 for _programs, _client in _CLIENTS.items():
     handles(_programs)(_client)
@@ -133,7 +133,7 @@ def cypher_shell(command: Command) -> None:
     options = Options(command.args, "-a --address -u --username -p --password -d --database -f --file --format")
     where = [targets.without_secrets(each) for each in options.values("-a --address -d --database")]
     for text in statements(command, options.operands, options.values("-f --file")):
-        judge(command, text, Dialect.MYSQL, where)
+        judge(command, text, SqlDialect.MYSQL, where)
 
 
 @handles("sqlite3 sqlite duckdb litecli sqlcipher")
@@ -150,10 +150,10 @@ def file_database(command: Command) -> None:
     if "/." in command.path(path) and locate(command, path).zone in (Zone.GUARD, Zone.CREDENTIAL):
         reads(command, path)
         if not options.has("-readonly") and not all(_ONLY_READS.fullmatch(text) for text in texts or [""]):
-            writes(command, path, Write.EDIT)
+            writes(command, path, WriteMode.EDIT)
     is_safe = options.has("-readonly") or re.search("mode=(ro|memory)|immutable=1", query) or is_scratch(command, path)
     for text in texts:
-        judge(command, text, Dialect.STANDARD, None if is_safe and not opens_another else [command.path(path)])
+        judge(command, text, SqlDialect.STANDARD, None if is_safe and not opens_another else [command.path(path)])
 
 
 def is_scratch(command: Command, path: str) -> bool:
@@ -191,7 +191,7 @@ def tool_with_a_console(command: Command) -> None:
     if command.name == "aws" and not inline:
         return
     for text in statements(command, inline, files):
-        judge(command, text, Dialect.STANDARD, where, "DATABASE_URL")
+        judge(command, text, SqlDialect.STANDARD, where, "DATABASE_URL")
 
 
 @handles("sqlite-utils")
@@ -200,7 +200,7 @@ def sqlite_utils(command: Command) -> None:
         case ["drop-table" | "drop-view", path, name] if not is_scratch(command, path):
             command.flag(ERASE_DATABASE, targets.placed(command, [path, name]))
         case ["query", path, text, *_] | [path, text] if not is_scratch(command, path):
-            judge(command, text, Dialect.STANDARD, [command.path(path)])
+            judge(command, text, SqlDialect.STANDARD, [command.path(path)])
 
 
 @handles("drop delete truncate alter update flushall flushdb")
@@ -210,4 +210,4 @@ def bare_statement(command: Command) -> None:
     if command.name.startswith("flush"):
         command.flag(ERASE_DATABASE, UNKNOWN)
     elif re.match(r"(?i)\w+ (?:table|database|schema|index|view|user|from|\w+ set) ", text):
-        judge(command, text, Dialect.STANDARD, [UNKNOWN])
+        judge(command, text, SqlDialect.STANDARD, [UNKNOWN])

@@ -57,7 +57,7 @@ def _changes(
         location = locate(command, word)
         zone = location.zone
         if zone is Zone.GUARD:
-            file_effects.writes(command, word, file_effects.Write.EDIT)
+            file_effects.writes(command, word, file_effects.WriteMode.EDIT)
         elif zone is Zone.TEMP:
             continue
         elif opens or (zone is Zone.CREDENTIAL and not private and not word.endswith(".pub")):

@@ -62,7 +62,7 @@ def kill(command: Command) -> None:
     for target in targets:
         if target == "-1":
             command.flag(KILL_ALL)
-        elif target == "1" and not (command.place and signal.endswith("HUP")):  # a container's server reloads
+        elif target == "1" and not (command.remote and signal.endswith("HUP")):  # a container's server reloads
             command.flag(MASS_KILL, "init")
         elif target.startswith(_PIDS_OF):
             _flag(command, target.removeprefix(_PIDS_OF))

@@ -6,10 +6,10 @@ import shlex
 from approval_shim.words import words
 from approvald.model.values import DECODED, DOWNLOADED, SECRET, UNKNOWN
 from approvald.rules.code import runs_as_shell_code, runs_foreign_code
-from approvald.rules.file_effects import Write, writes
+from approvald.rules.file_effects import WriteMode, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.shell.command import Command, Place
+from approvald.shell.command import Command, Remote
 
 SUDO_PASSWORD = rule(
     "credentials.sudo-password",
@@ -129,10 +129,10 @@ def nsenter(command: Command) -> str:
 @handles("chroot", despite_help=True)
 def chroot(command: Command) -> str:
     root, *argv = Options(command.args, "--groups --userspec", in_order=True).operands or ["/"]
-    outer = command.place.mounts.get(command.path(root)) if command.place and command.place.mounts else None
+    outer = command.remote.mounts.get(command.path(root)) if command.remote and command.remote.mounts else None
     # In a container, a mount may lead back to this machine.
-    place = Place(command.place.name, "/", {"": outer}) if command.place and outer else None
-    return command.run(argv or ["sh"] * (root != "/"), place=place, privileged=True)
+    remote = Remote(command.remote.name, "/", {"": outer}) if command.remote and outer else None
+    return command.run(argv or ["sh"] * (root != "/"), remote=remote, privileged=True)
 
 
 @handles("start-stop-daemon")
@@ -237,7 +237,7 @@ def script(command: Command) -> None:
     if (text := options.value("-c --command")) is not None:
         command.run_shell(text)
     elif options.operands:  # BSD's: script FILE COMMAND...
-        writes(command, options.operands[0], Write.COPY)
+        writes(command, options.operands[0], WriteMode.COPY)
         command.run(Options(command.args, in_order=True).operands[1:])
 
 

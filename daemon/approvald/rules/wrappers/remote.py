@@ -7,7 +7,7 @@ from approvald.model.values import NAME, SECRET
 from approvald.rules.file_effects import holds_credentials
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.shell.command import Command, Place
+from approvald.shell.command import Command, Remote
 
 HOST_ACCESS = rule(
     "containers.host-access",
@@ -60,7 +60,7 @@ def ssh(command: Command) -> str | None:
     if not before.operands:
         return None
     argv = ["sh", "-c", " ".join(after.operands)] if after.operands else ["sh"]
-    command.run(argv, place=Place(before.operands[0].rpartition("@")[2]))
+    command.run(argv, remote=Remote(before.operands[0].rpartition("@")[2]))
     return None
 
 
@@ -86,14 +86,16 @@ def container(command: Command) -> str | None:
         if tool in _TOOL_IMAGES and argv[:1] not in ([tool], ["sh"], ["bash"]):
             argv.insert(0, tool)
     is_throwaway = is_new and not composed and not options.has("--volumes-from")
-    place = Place(name, options.value("-w --workdir") or _WORKDIR, _mounts(command, options) if is_throwaway else None)
+    remote = Remote(
+        name, options.value("-w --workdir") or _WORKDIR, _mounts(command, options) if is_throwaway else None
+    )
     shares_host = any(
-        path in _HOST_DIRECTORIES or path.endswith("docker.sock") for path in (place.mounts or {}).values()
+        path in _HOST_DIRECTORIES or path.endswith("docker.sock") for path in (remote.mounts or {}).values()
     )
     if is_new and (shares_host or options.has("--privileged") or options.value("--pid") == "host"):
         command.flag(HOST_ACCESS, name)
     env: dict[str, str | None] = dict(pair.partition("=")[::2] for pair in options.values("-e --env") if "=" in pair)
-    printed = command.run(argv[argv[:1] == ["--"] :], env=env, place=place)
+    printed = command.run(argv[argv[:1] == ["--"] :], env=env, remote=remote)
     if is_new and (args[0] == "create" or options.has("-d --detach")):
         return NEW_CONTAINER + "\n"
     return SECRET if SECRET in printed else None
@@ -129,13 +131,13 @@ def pod(command: Command) -> None:
         case ["exec" | "rsh" | "debug", name, *argv]:
             if options.operands[0] == "debug" and name.startswith(("node/", "nodes/", "no/")):
                 command.flag(HOST_ACCESS, name)
-            command.run(options.after_dashes or argv, place=Place(name, _WORKDIR))
+            command.run(options.after_dashes or argv, remote=Remote(name, _WORKDIR))
         case ["cp", source, destination]:
             _copies(command, source, destination)
         case ["run", name, *_]:
             if options.has("--privileged"):
                 command.flag(HOST_ACCESS, name)
-            command.run(options.after_dashes or (), place=Place(name, _WORKDIR, {}))
+            command.run(options.after_dashes or (), remote=Remote(name, _WORKDIR, {}))
 
 
 @handles("pdsh pssh parallel-ssh clush dsh tsh", despite_help=True)
@@ -145,7 +147,7 @@ def on_many_hosts(command: Command) -> None:
         return
     options = Options(command.args, "-w -x -g -h -H -l -f -p -t -u -o -e -m -R -O", in_order=True)
     hosts = options.value("-w -g -h -H -m") or "every host"
-    command.run(["sh", "-c", " ".join(options.operands)], place=Place(hosts))
+    command.run(["sh", "-c", " ".join(options.operands)], remote=Remote(hosts))
 
 
 @handles("apptainer singularity", despite_help=True)
@@ -160,11 +162,11 @@ def dev_container(command: Command) -> None:
     """The project inside is this one."""
     if command.args[:1] == ["exec"]:
         valued = "--workspace-folder --config --container-id --id-label --remote-env --docker-path --log-level"
-        command.run(Options(command.args[1:], valued, in_order=True).operands, place=Place("devcontainer", _WORKDIR))
+        command.run(Options(command.args[1:], valued, in_order=True).operands, remote=Remote("devcontainer", _WORKDIR))
 
 
 @handles("adb")
 def adb(command: Command) -> None:
     args = Options(command.args, "-s -H -P -t", in_order=True).operands
     if args[:1] == ["shell"] and args[1:]:
-        command.run(["sh", "-c", " ".join(args[1:])], place=Place("device"))
+        command.run(["sh", "-c", " ".join(args[1:])], remote=Remote("device"))

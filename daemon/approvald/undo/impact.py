@@ -9,7 +9,7 @@ from approvald.analysis.secret_values import SecretValues
 from approvald.facts.alarms import UNSAVED
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import OutOfTimeError
-from approvald.facts.probe import PROBE_SECONDS, Result, survey
+from approvald.facts.probe import PROBE_SECONDS, ProbeResult, survey
 from approvald.facts.repository import GitError
 from approvald.facts.steps import Step
 from approvald.facts.wording import describe
@@ -17,9 +17,9 @@ from approvald.model.findings import Finding, Tier
 from approvald.policy.decide import USER_ASK
 from approvald.rules.file_effects import Deleted
 from approvald.rules.zones import Zone
-from approvald.undo.archive import BYTES_PER_ENTRY, TooLargeError
+from approvald.undo.archive import BYTES_PER_ENTRY, DoesNotFitError
 from approvald.undo.saving import Label, save
-from approvald.undo.snapshots import Store
+from approvald.undo.snapshots import Snapshots
 
 CAN_BE_UNDONE = "can be undone"
 CANNOT_BE_UNDONE = "cannot be undone"
@@ -34,8 +34,10 @@ class BrokenPromiseError(Exception):
     """A loss that was said to be undoable could not be saved."""
 
 
-class Stakes:
-    def __init__(self, analysis: Analysis, steps: Sequence[Step], store: Store, seconds: float = PROBE_SECONDS) -> None:
+class Impact:
+    def __init__(
+        self, analysis: Analysis, steps: Sequence[Step], store: Snapshots, seconds: float = PROBE_SECONDS
+    ) -> None:
         """Blocks for up to `seconds`. Adds to the analysis the findings that only the disk gives reason for."""
         self.steps = steps
         self._analysis = analysis
@@ -53,7 +55,7 @@ class Stakes:
         # The assessor may clear these: a snapshot takes away all their harm.
         self.recoverable = self.undoable - _findings([result for result in at_risk if not result.is_only_about_loss])
 
-    def _asking_if_too_large(self, results: list[Result]) -> list[Result]:
+    def _asking_if_too_large(self, results: list[ProbeResult]) -> list[ProbeResult]:
         """The only copy of a file may go unasked because it is saved, so not if it cannot be."""
         size = _size(result.damage for result in results if _relies_on_undo(result))
         with suppress(OSError):  # a store that cannot be read has no room
@@ -92,23 +94,23 @@ class Stakes:
     def save(self, command: str, joining: int | None = None) -> int | None:
         """Take the snapshot, if there is anything to save. Raises BrokenPromiseError if the command must not run."""
         promised = self.is_major and not self.obstacle
-        stakes = self if self.is_complete else Stakes(self._analysis, self.steps, self._store, _PATIENT_SECONDS)
-        if not (damages := stakes.to_save):
+        impact = self if self.is_complete else Impact(self._analysis, self.steps, self._store, _PATIENT_SECONDS)
+        if not (damages := impact.to_save):
             return None
-        loss = f"{stakes.loss}; not all of it was saved ({stakes.obstacle})" if stakes.obstacle else stakes.loss
+        loss = f"{impact.loss}; not all of it was saved ({impact.obstacle})" if impact.obstacle else impact.loss
         is_precaution = not any(damage.roots or damage.git for damage in damages)
         loss = "probably loses nothing; saved in case" if is_precaution else SecretValues(self._analysis).mask(loss)
-        spare = any(each.damage.spare and not each.step.is_everyday_edit for each in stakes.results)
+        spare = any(each.damage.spare and not each.step.is_everyday_edit for each in impact.results)
         # An edit whose files could not be named is still the latest change, for a bare undo.
         label = Label(command, self._cwd, loss, is_precaution=is_precaution and spare)
         try:
-            return save(self._store, damages, label, joining, not stakes.is_major, spare)
-        except (OSError, GitError, TooLargeError, OutOfTimeError) as error:
+            return save(self._store, damages, label, joining, not impact.is_major, spare)
+        except (OSError, GitError, DoesNotFitError, OutOfTimeError) as error:
             if promised:
                 raise BrokenPromiseError(str(error) or "it is too large or slow to save") from error
             return None
 
-    def has_grown_since(self, before: "Stakes") -> bool:
+    def has_grown_since(self, before: "Impact") -> bool:
         if before.undoable - self.undoable - self.harmless or before.harmless - self.harmless:
             return True
         if not before.is_complete:
@@ -121,7 +123,7 @@ class Stakes:
         lost = {path: damage.files[path] for damage in damages for path in damage.only_copies}
         return lost | {commit: 0 for damage in damages for commit in damage.commits | damage.stashes}
 
-    def _obstacle(self, at_risk: list[Result]) -> str:
+    def _obstacle(self, at_risk: list[ProbeResult]) -> str:
         if not at_risk and not self.is_major:
             return ""
         damages = [result.damage for result in self.results]
@@ -136,32 +138,32 @@ class Stakes:
             return f"snapshots cannot be kept: {error.strerror}"
 
 
-def facts_line(stakes: Stakes | None, findings: Sequence[Finding]) -> str:
+def facts_line(impact: Impact | None, findings: Sequence[Finding]) -> str:
     """The one line for a prompt about these findings. It is not yet safe to print."""
-    is_edit = stakes is not None and all(step.is_everyday_edit for step in stakes.steps)
-    loss = stakes.loss if stakes and not is_edit else ""
-    if stakes and stakes.obstacle:
-        promise = f"{CANNOT_BE_UNDONE} ({stakes.obstacle})"
-    elif any(_is_beyond_undo(finding, stakes) for finding in findings):
+    is_edit = impact is not None and all(step.is_everyday_edit for step in impact.steps)
+    loss = impact.loss if impact and not is_edit else ""
+    if impact and impact.obstacle:
+        promise = f"{CANNOT_BE_UNDONE} ({impact.obstacle})"
+    elif any(_is_beyond_undo(finding, impact) for finding in findings):
         promise = CANNOT_BE_UNDONE
-        loss = loss if stakes and (stakes.is_major or stakes.undoable) else ""
+        loss = loss if impact and (impact.is_major or impact.undoable) else ""
     else:
-        promise = CAN_BE_UNDONE if stakes and stakes.is_major else ""
+        promise = CAN_BE_UNDONE if impact and impact.is_major else ""
     return "; ".join(filter(None, (loss, promise)))
 
 
-def _is_beyond_undo(finding: Finding, stakes: Stakes | None) -> bool:
-    if finding.rule is USER_ASK or (stakes and finding in stakes.undoable):
+def _is_beyond_undo(finding: Finding, impact: Impact | None) -> bool:
+    if finding.rule is USER_ASK or (impact and finding in impact.undoable):
         return False
     # A service that is stopped can be started again, but a promise for the line would cover that too.
-    return finding.rule.tier >= Tier.PERSON or bool(stakes and stakes.is_major)
+    return finding.rule.tier >= Tier.PERSON or bool(impact and impact.is_major)
 
 
 def _size(damages: Iterable[Damage]) -> int:
     return sum(damage.bytes_to_save + BYTES_PER_ENTRY * (len(damage.files) + 1) for damage in damages)
 
 
-def _relies_on_undo(result: Result) -> bool:
+def _relies_on_undo(result: ProbeResult) -> bool:
     """A single file that is named like output, such as a log, passes on its name."""
     effect = result.step.effect
     if result.finding or not isinstance(effect, Deleted) or not result.damage.only_copies:
@@ -169,11 +171,11 @@ def _relies_on_undo(result: Result) -> bool:
     return effect.location.zone is not Zone.OUTPUT or not set(result.damage.only_copies) <= set(result.damage.roots)
 
 
-def _findings(results: list[Result]) -> set[Finding]:
+def _findings(results: list[ProbeResult]) -> set[Finding]:
     return {result.finding for result in results if result.finding}
 
 
-def _is_loss(result: Result) -> bool:
+def _is_loss(result: ProbeResult) -> bool:
     if result.step.is_everyday_edit:
         return False
     return not result.damage.is_harmless or (result.finding is not None and not result.is_only_about_loss)

@@ -9,13 +9,13 @@ from approvald.model.values import is_known
 from approvald.rules.file_effects import Deleted, Written
 from approvald.rules.git.losses import Loss
 from approvald.rules.zones import Zone
-from approvald.undo.stakes import Stakes
+from approvald.undo.impact import Impact
 
 # A line that runs for longer has made work of its own, which its first snapshot does not hold.
 _LONGEST_LINE_SECONDS = 3600
 
 
-class Ledger:
+class AlreadySaved:
     def __init__(self) -> None:
         self._command = ""
         self._left_open: set[type] = set()
@@ -34,17 +34,17 @@ class Ledger:
     def has_saved(self, steps: list[Step]) -> bool:
         return not steps or (time.monotonic() < self._valid_until and all(map(self._holds, steps)))
 
-    def save(self, command: str, stakes: Stakes) -> bool:
+    def save(self, command: str, impact: Impact) -> bool:
         """Blocks. Returns whether anything was saved, and raises BrokenPromiseError if the command must not run."""
         with self._lock:
             if time.monotonic() >= self._valid_until:
                 self._snapshot, self._saved = None, set()
-            snapshot = stakes.save(self._command or command, self._snapshot)
+            snapshot = impact.save(self._command or command, self._snapshot)
             if snapshot is None:
                 return False
             if snapshot != self._snapshot:
                 self._snapshot, self._valid_until = snapshot, time.monotonic() + _LONGEST_LINE_SECONDS
-            for result in stakes.results:
+            for result in impact.results:
                 # These may hold more by the time their turn comes.
                 if not (result.damage.may_grow or (result.damage.is_harmless and result.is_only_about_loss)):
                     effect = result.step.effect

@@ -8,18 +8,18 @@ from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import shortened
 from approvald.model.findings import Finding
 from approvald.policy.decide import Decision, Verdict
-from approvald.undo.ledger import Ledger
-from approvald.undo.snapshots import Store
-from approvald.undo.stakes import Stakes
+from approvald.undo.already_saved import AlreadySaved
+from approvald.undo.impact import Impact
+from approvald.undo.snapshots import Snapshots
 
 _LONGEST_COMMAND = 4000
 
 
-class Safekeeping:
+class UndoPlan:
     """Its methods block, so the daemon calls them from a worker."""
 
-    def __init__(self, analysis: Analysis, store: Store, ledger: Ledger, is_line: bool = True) -> None:
-        self.stakes: Stakes | None = None  # None unless something could be lost
+    def __init__(self, analysis: Analysis, store: Snapshots, ledger: AlreadySaved, is_line: bool = True) -> None:
+        self.impact: Impact | None = None  # None unless something could be lost
         self.ledger = ledger
         self._analysis = analysis
         self._store = store
@@ -27,30 +27,30 @@ class Safekeeping:
 
     def decide(self, decide: Callable[[Container[Finding]], Decision]) -> Decision:
         """`decide` is given the findings that the facts clear. The disk is read only if that could matter."""
-        decision = decide(self.stakes.harmless if self.stakes else ())
-        if self.stakes or not self._steps or decision.verdict is Verdict.BLOCK:
+        decision = decide(self.impact.harmless if self.impact else ())
+        if self.impact or not self._steps or decision.verdict is Verdict.BLOCK:
             return decision
         if decision.verdict is Verdict.ALLOW and self.ledger.has_saved(self._steps):
             return decision
-        self.stakes = Stakes(self._analysis, self._steps, self._store)
-        return decide(self.stakes.harmless)
+        self.impact = Impact(self._analysis, self._steps, self._store)
+        return decide(self.impact.harmless)
 
-    def has_grown_since(self, shown: Stakes | None) -> bool:
-        if shown and self._steps and not self.stakes:
-            self.stakes = Stakes(self._analysis, self._steps, self._store)
-        return bool(self.stakes and shown and self.stakes.has_grown_since(shown))
+    def has_grown_since(self, shown: Impact | None) -> bool:
+        if shown and self._steps and not self.impact:
+            self.impact = Impact(self._analysis, self._steps, self._store)
+        return bool(self.impact and shown and self.impact.has_grown_since(shown))
 
     def needs_person(self, decision: Decision) -> bool:
         """A loss that can be undone is not reserved for a person."""
-        recoverable = self.stakes.recoverable if self.stakes else ()
+        recoverable = self.impact.recoverable if self.impact else ()
         return replace(decision, findings=tuple(f for f in decision.findings if f not in recoverable)).needs_person
 
     @property
     def has_something_to_save(self) -> bool:
-        stakes = self.stakes
-        return bool(stakes and (stakes.to_save or not stakes.is_complete) and not self.ledger.has_saved(self._steps))
+        impact = self.impact
+        return bool(impact and (impact.to_save or not impact.is_complete) and not self.ledger.has_saved(self._steps))
 
     def save(self) -> bool:
         """Returns whether it did. Raises BrokenPromiseError if the command must not run."""
         command = shortened(self._analysis.shown, _LONGEST_COMMAND, SecretValues(self._analysis).mask)
-        return self.stakes is not None and self.ledger.save(command, self.stakes)
+        return self.impact is not None and self.ledger.save(command, self.impact)
