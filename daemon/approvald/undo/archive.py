@@ -4,22 +4,20 @@ Small files share one file, which spares making an inode for each. A large one h
 """
 
 import errno
-import fcntl
 import json
 import os
 import stat
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from approval_shim.files.copying import attributes_of, clone, open_to_save, send
 from approvald.facts.patterns import status_of
 
 BYTES_PER_ENTRY = 256  # about what it takes to describe one
 MISSING = 0  # the mode recorded for a path where nothing was
 
-_FICLONE = 0x40049409
 _SMALL = 128 * 1024
 _CHUNK = 1 << 20
-_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 Found = tuple[str, os.stat_result | None]
 
@@ -99,7 +97,7 @@ class Writer:
             return self._by_inode[inode]._replace(path=path)
         attributes = None
         if stat.S_ISREG(mode):
-            source, attributes = _open(path, mode)
+            source, attributes = open_to_save(path, mode)
             try:
                 size, content, offset = self._copy(source, status.st_size)
             finally:
@@ -107,7 +105,7 @@ class Writer:
         elif stat.S_ISLNK(mode):
             content = os.readlink(path)
         elif stat.S_ISDIR(mode):
-            attributes = _attributes(path)
+            attributes = attributes_of(path)
         owner, group, accessed, modified = status.st_uid, status.st_gid, status.st_atime_ns, status.st_mtime_ns
         entry = ArchiveEntry(path, mode, owner, group, accessed, modified, size, content, offset, inode, attributes)
         if inode:
@@ -152,7 +150,7 @@ class Reader:
 
     def copy(self, entry: ArchiveEntry, target: int) -> None:
         if entry.content.endswith("/small"):
-            _send(self._source(entry), target, entry.offset, entry.size)
+            send(self._source(entry), target, entry.offset, entry.size)
         else:
             clone(self._source(entry), target)
         if os.lseek(target, 0, os.SEEK_END) != entry.size:
@@ -160,7 +158,7 @@ class Reader:
 
     def holds_the_same(self, entry: ArchiveEntry, path: str) -> bool:
         """For a file of the same size and mode."""
-        saved, (current, _) = self._source(entry), _open(path, entry.mode)
+        saved, (current, _) = self._source(entry), open_to_save(path, entry.mode)
         try:
             return all(
                 os.pread(current, _CHUNK, at) == os.pread(saved, min(_CHUNK, entry.size - at), entry.offset + at)
@@ -178,62 +176,3 @@ class Reader:
 
 def private(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_EXCL, 0o600)
-
-
-def _open(path: str, mode: int) -> tuple[int, dict[str, str] | None]:
-    """A descriptor to read the file from, and its extended attributes."""
-    # rm deletes a file that its owner may not read, so that has to be saved too.
-    is_barred = not mode & stat.S_IRUSR and not os.access(path, os.R_OK)
-    if is_barred:
-        os.chmod(path, stat.S_IMODE(mode) | stat.S_IRUSR)
-    try:
-        descriptor = os.open(path, _READ)
-        try:
-            return descriptor, _attributes(descriptor)
-        except OSError:
-            os.close(descriptor)
-            raise
-    finally:
-        if is_barred:
-            os.chmod(path, stat.S_IMODE(mode))
-
-
-def clone(source: int, target: int) -> None:
-    """A reflink where the filesystem has them, and otherwise a copy that keeps the holes."""
-    try:
-        fcntl.ioctl(target, _FICLONE, source)
-    except OSError:
-        size = os.fstat(source).st_size
-        for start, end in _data_ranges(source, size):
-            os.lseek(target, start, os.SEEK_SET)
-            _send(source, target, start, end - start)
-        os.ftruncate(target, size)
-
-
-def _data_ranges(descriptor: int, size: int) -> Iterator[tuple[int, int]]:
-    end = 0
-    while end < size:
-        try:
-            start = os.lseek(descriptor, end, os.SEEK_DATA)
-        except OSError as error:
-            if error.errno == errno.ENXIO:  # a hole runs to the end
-                return
-            raise
-        end = min(os.lseek(descriptor, start, os.SEEK_HOLE), size)
-        yield start, end
-
-
-def _send(source: int, target: int, offset: int, count: int) -> None:
-    while count > 0 and (sent := os.sendfile(target, source, offset, count)):
-        offset, count = offset + sent, count - sent
-
-
-def _attributes(file: int | str) -> dict[str, str] | None:
-    """Extended attributes, which include access control lists."""
-    try:
-        names = os.listxattr(file)
-        return {name: os.getxattr(file, name).hex() for name in names} if names else None
-    except OSError as error:
-        if error.errno in (errno.ENOTSUP, errno.ENODATA):
-            return None
-        raise

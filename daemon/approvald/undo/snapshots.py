@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from approval_shim.files import journal
 from approvald.base.processes import steady_time
 from approvald.config.schema import Undo
 
@@ -27,7 +28,6 @@ PRUNE_EVERY = 16
 _TINY = 64 * 1024
 _PART = re.compile(r"(\d+)-(\d+)-(\d+)-(\d+)(-minor)?(-spare)?")
 _HIDDEN = ".unfinished-"
-_SHARE_OF_FREE_SPACE = 4
 
 
 @dataclass
@@ -121,7 +121,7 @@ class Snapshots:
             _flush(*(entry.path for entry in os.scandir(draft)), draft)
         with self.locked():
             ids = [part.id for part in self._parts()]
-            id = joining if joining is not None and joining in ids else max(ids, default=0) + 1
+            id = joining if joining is not None and joining in ids else journal.next_id(self.directory)
             number = ids.count(id)
             sort = ("-minor" + "-spare" * spare) * minor
             os.rename(draft, f"{self.directory}/{id}-{number}-{int(time.time())}-{size}{sort}")
@@ -174,7 +174,7 @@ class Snapshots:
             os.close(descriptor)
 
     def _capacity(self, used: int) -> int:
-        return min(int(self.bounds.max_size_mb * 10**6), (self.free_space() + used) // _SHARE_OF_FREE_SPACE)
+        return journal.capacity(int(self.bounds.max_size_mb * 10**6), self.free_space(), used)
 
     def _surplus(self, spared: set[int | None]) -> Iterator[Snapshot]:
         snapshots = self.snapshots().values()
