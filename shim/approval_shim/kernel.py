@@ -3,6 +3,8 @@
 import ctypes
 import fcntl
 import os
+import select
+import time
 from collections.abc import Iterable
 
 PR_SET_DUMPABLE = 4
@@ -68,6 +70,21 @@ def signal_descriptor(signals: Iterable[int]) -> int:
     """A descriptor that is readable while one of these blocked signals is pending."""
     mask = (ctypes.c_uint64 * 16)(sum(1 << (number - 1) for number in signals))
     return _checked(_libc.signalfd(-1, mask, os.O_CLOEXEC))
+
+
+def timer_descriptor() -> int:
+    return _checked(_libc.timerfd_create(time.CLOCK_MONOTONIC, os.O_CLOEXEC))
+
+
+def set_timer(descriptor: int, seconds: float) -> None:
+    """Make a timer readable once, after this long."""
+    _checked(_libc.timerfd_settime(descriptor, 0, (ctypes.c_long * 4)(0, 0, *divmod(int(seconds * 1e9), 10**9)), None))
+
+
+def is_ready(descriptor: int, events: int, seconds: float = 0) -> bool:
+    poller = select.poll()
+    poller.register(descriptor, events)
+    return any(found & events for _, found in poller.poll(seconds * 1000))
 
 
 def peek_pipe(descriptor: int) -> bytes:

@@ -208,8 +208,7 @@ def test_a_nested_run_joins_the_outer_one(machine):
 TAKEN = """
 import os, sys
 from approval_shim.guard import seccomp
-seccomp._filter_code = lambda machine: seccomp._return_if({}, seccomp._ALLOW)
-os.set_inheritable(seccomp.install_filter(), True)
+os.set_inheritable(seccomp.install_filter(table=()), True)
 os.execv(sys.argv[1], sys.argv[1:])
 """
 

@@ -1,30 +1,32 @@
 """One held program, from reading its script to its release or refusal."""
 
+import contextlib
 import os
 import stat
-import time
 from collections.abc import Callable
 
 from approval_shim import wire
 from approval_shim.guard.holds import Hold
-from approval_shim.guard.link import Link
+from approval_shim.guard.link import Link, refusal_in
+from approval_shim.guard.loop import Loop, start_thread
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
 from approval_shim.guard.program import Program
-from approval_shim.guard.streams import ScriptStream, open_script, tell
+from approval_shim.guard.streams import read_script, tell
 from approval_shim.invocation import script_descriptor
-from approval_shim.piped_script import SILENCE_SECONDS
 
 
 class HeldProgram:
-    def __init__(self, hold: Hold, link: Link, on_close: Callable[[], object]) -> None:
+    """Lives on the main thread. The program's streams may be files that stall, so other threads touch those."""
+
+    def __init__(self, hold: Hold, link: Link, loop: Loop, on_close: Callable[[], object]) -> None:
         self.hold = hold
-        self.script: ScriptStream | None = None  # set while its writer is still at work
         self._link = link
+        self._loop = loop
         self._on_close = on_close
-        self._request: wire.Message = {}
-        self._script_deadline = 0.0
+        self._closed = False
         self._settled = False
         self._refusal: bytes | None = None
+        self._untold: list[bytes] = []  # for its stderr; the first is being written
 
     def open(self, program: Program) -> None:
         if _cannot_gain_privilege(executable := os.fsdecode(program.executable)):
@@ -34,38 +36,50 @@ class HeldProgram:
         if not readings:
             self.settle(None)
             return
-        self._request = {"op": b"exec", "pid": b"%d" % self.hold.pid, "env": program.environment, "cwd": program.cwd}
-        self._request |= {"watched": b"", "path": program.path}
+        request = {"op": b"exec", "pid": b"%d" % self.hold.pid, "env": program.environment, "cwd": program.cwd}
+        request |= {"watched": b"", "path": program.path}
         descriptor = None
         if self._link.watchlist.is_shell(readings[0][0]):
             descriptor, readings[0] = script_descriptor(readings[0])
         for index, argv in enumerate(readings):
-            self._request[f"argv{index or ''}"] = wire.pack_list(argv)
-        if descriptor is not None:
-            self._request["stdin"] = b""
-            try:
-                self.script = open_script(self.hold.pid, descriptor)
-            except OSError:
-                self._request["unfinished"] = b""
-            self._script_deadline = time.monotonic() + SILENCE_SECONDS
-        if self.script is None:
-            self._link.ask(self._request, self)
+            request[f"argv{index or ''}"] = wire.pack_list(argv)
+        if descriptor is None:
+            self._ask(request)
         else:
-            self.check_script()
+            start_thread(self._ask_with_script, request, descriptor)
 
-    def check_script(self) -> None:
-        """Ask once the whole script is there, or its writer has had long enough."""
-        if self.script is None or not (self.script.writer_is_done() or time.monotonic() > self._script_deadline):
-            return
-        self._request["stdin"], complete = self.script.peek()
+    def _ask_with_script(self, request: wire.Message, descriptor: int) -> None:
+        request["stdin"], complete = b"", False
+        with contextlib.suppress(OSError):
+            request["stdin"], complete = read_script(self.hold.pid, descriptor, lambda: not self._closed)
         if not complete:
-            self._request["unfinished"] = b""
-        self._close_script()
-        self._link.ask(self._request, self)
+            request["unfinished"] = b""
+        self._loop.post(self._ask, request)
 
-    def note(self, text: bytes) -> None:
-        if text:
-            tell(self.hold.pid, text)
+    def _ask(self, request: wire.Message) -> None:
+        if not self._closed:
+            self._link.ask(request, self._hear)
+
+    def _hear(self, reply: wire.Message) -> None:
+        if reply["kind"] != b"note":
+            self.settle(refusal_in(reply))
+        elif text := reply.get("text"):
+            self._tell(text)
+
+    def _tell(self, text: bytes) -> None:
+        self._untold.append(text)
+        if len(self._untold) == 1:
+            start_thread(self._write, text)
+
+    def _write(self, text: bytes) -> None:
+        tell(self.hold.pid, text)
+        self._loop.post(self._on_written)
+
+    def _on_written(self) -> None:
+        del self._untold[0]
+        if self._untold:
+            start_thread(self._write, self._untold[0])
+        self.carry_out()
 
     def settle(self, refusal: bytes | None) -> None:
         self._settled, self._refusal = True, refusal
@@ -73,23 +87,21 @@ class HeldProgram:
 
     def carry_out(self) -> None:
         """Act on the verdict, if there is one and the process is at rest."""
-        if not (self._settled and self.hold.stopped):
+        if self._closed or self._untold or not (self._settled and self.hold.stopped):
             return
         if self._refusal is None:
             self.hold.release()
         else:
             self.hold.refuse(self._refusal)
-        self._on_close()
+        self._close()
 
     def abandon(self) -> None:
-        self._close_script()
-        self._link.forget(self)
-        self._on_close()
+        self._link.forget(self._hear)
+        self._close()
 
-    def _close_script(self) -> None:
-        if self.script is not None:
-            self.script.close()
-            self.script = None
+    def _close(self) -> None:
+        self._closed = True
+        self._on_close()
 
 
 def _cannot_gain_privilege(executable: str) -> bool:

@@ -9,7 +9,9 @@ import struct
 from typing import NamedTuple
 
 from approval_shim import kernel
-from approval_shim.guard.seccomp import ExecCall, Listener
+from approval_shim.guard.calls import PROCEED, Syscall
+from approval_shim.guard.loop import start_thread
+from approval_shim.guard.seccomp import Listener
 from approval_shim.guard.streams import tell
 
 _POKETEXT, _CONT, _DETACH = 4, 7, 17
@@ -123,11 +125,14 @@ class TraceHold:
         try:
             self._rewrite(message[: _MESSAGE_ROOM - 8])
         except (OSError, KeyError):
-            tell(self.pid, message)
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGKILL)
+            start_thread(self._kill, message)
         else:
             detach(self.pid)
+
+    def _kill(self, message: bytes) -> None:
+        tell(self.pid, message)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self.pid, signal.SIGKILL)
 
     def _rewrite(self, message: bytes) -> None:
         buffer = ctypes.create_string_buffer(512)
@@ -150,7 +155,7 @@ class CallHold:
 
     stopped = True
 
-    def __init__(self, listener: Listener, call: ExecCall) -> None:
+    def __init__(self, listener: Listener, call: Syscall) -> None:
         self.pid = int(kernel.process_status(call.tid)[b"Tgid"])
         self._listener = listener
         self._call = call
@@ -159,12 +164,15 @@ class CallHold:
         return self._listener.still_waits(self._call)
 
     def release(self) -> None:
-        self._listener.proceed(self._call)
+        self._listener.answer(self._call, PROCEED)
 
     def refuse(self, message: bytes) -> None:
+        start_thread(self._fail, message)
+
+    def _fail(self, message: bytes) -> None:
         tell(self.pid, message)
         # Shells report this as 126. EACCES would send execvp on to the next PATH entry and a second question.
-        self._listener.fail(self._call, errno.EPERM)
+        self._listener.answer(self._call, errno.EPERM)
 
 
 Hold = TraceHold | CallHold

@@ -1,40 +1,80 @@
-"""The supervisor's line to the daemon: one connection, many questions in flight, reopened when it breaks."""
+"""The supervisor's line to the daemon: one connection, many questions in flight, reopened when it breaks.
 
-import select
-import time
+`request` and `send` are for any thread but the main one, which runs the rest.
+"""
+
+import contextlib
+import queue
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from approval_shim import wire
 from approval_shim.connection import PATIENCE_SECONDS, Connection, DaemonError
+from approval_shim.guard.loop import Loop
 from approval_shim.guard.watchlist import Watchlist
 
+# Gets each note, then the one reply that ends the question. Where the daemon gave none, that is an "error".
+Hearer = Callable[[wire.Message], object]
 
-class Asker(Protocol):
-    def note(self, text: bytes) -> None: ...
-
-    def settle(self, refusal: bytes | None) -> None: ...
+_CALLER_CHECK_SECONDS = 0.1
 
 
 @dataclass(slots=True)
 class _OpenRequest:
     request: wire.Message
-    asker: Asker
-    heard_at: float
+    hear: Hearer
+    silence: float = 0.0
     may_repeat: bool = True
 
 
 class Link:
-    def __init__(self, connect: Callable[[], Connection], greeting: wire.Message, events: select.epoll) -> None:
+    def __init__(self, connect: Callable[[], Connection], greeting: wire.Message, loop: Loop) -> None:
         """`connect` starts the daemon if need be; `greeting` is the "guard" request. Raises DaemonError."""
         self._connect = connect
         self._greeting = greeting
-        self._events = events
+        self._loop = loop
         self._connection: Connection | None = None
         self._questions: dict[bytes, _OpenRequest] = {}
         self._serial = 0
         self._open()
+
+    def request(
+        self, request: wire.Message, still_wanted: Callable[[], bool], on_note: Callable[[bytes], object] | None = None
+    ) -> wire.Message | None:
+        """Wait for the reply, which is an "error" if the daemon gave none. None once it is no longer wanted."""
+        replies: queue.SimpleQueue[wire.Message] = queue.SimpleQueue()
+        self._loop.post(self.ask, request, replies.put)
+        while still_wanted():
+            with contextlib.suppress(queue.Empty):
+                reply = replies.get(timeout=_CALLER_CHECK_SECONDS)
+                if reply["kind"] != b"note":
+                    return reply
+                if on_note and reply.get("text"):
+                    on_note(reply["text"])
+        self._loop.post(self.forget, replies.put)
+        return None
+
+    def send(self, request: wire.Message) -> None:
+        """Send without waiting, ahead of every later request."""
+        self._loop.post(self._send_unanswered, request)
+
+    def ask(self, request: wire.Message, hear: Hearer) -> None:
+        self._serial += 1
+        request["tag"] = b"%d" % self._serial
+        self._send(_OpenRequest(request, hear))
+
+    def forget(self, hear: Hearer) -> None:
+        self._questions = {tag: question for tag, question in self._questions.items() if question.hear != hear}
+
+    def is_waiting(self) -> bool:
+        return bool(self._questions)
+
+    def count_silence(self, seconds: float) -> None:
+        """Give up on questions that the daemon has been silent about for too long."""
+        for tag, question in list(self._questions.items()):
+            question.silence += seconds
+            if question.silence > PATIENCE_SECONDS and self._questions.pop(tag, None) is not None:
+                question.hear(_failure("the approvald daemon is not responding"))
 
     def _open(self) -> Connection:
         connection = self._connect()
@@ -48,19 +88,14 @@ class Link:
             raise
         self.watchlist = Watchlist(reply)
         self._connection = connection
-        self._events.register(connection, select.EPOLLIN)
+        self._loop.watch(connection.fileno(), lambda: self._receive(connection))
         return connection
-
-    def ask(self, request: wire.Message, asker: Asker) -> None:
-        self._serial += 1
-        request["tag"] = b"%d" % self._serial
-        self._send(_OpenRequest(request, asker, time.monotonic()))
 
     def _send(self, question: _OpenRequest) -> None:
         try:
             connection = self._connection or self._open()
         except DaemonError as error:
-            question.asker.settle(_no_verdict(error))
+            question.hear(_failure(error))
             return
         self._questions[question.request["tag"]] = question
         try:
@@ -68,40 +103,32 @@ class Link:
         except DaemonError as error:
             self._drop(error)
 
-    def receive(self) -> None:
-        """Call when the connection is readable."""
-        if self._connection is None:
-            return
+    def _send_unanswered(self, request: wire.Message) -> None:
         try:
-            replies = self._connection.receive_ready()
+            (self._connection or self._open()).send(request)
+        except DaemonError as error:
+            self._drop(error)
+
+    def _receive(self, connection: Connection) -> None:
+        try:
+            replies = connection.receive_ready()
         except DaemonError as error:
             self._drop(error)
             return
         for reply in replies:
-            kind = reply["kind"]
-            if kind == b"programs":
+            if reply["kind"] == b"programs":
                 self.watchlist = Watchlist(reply)
-            elif (question := self._questions.get(reply.get("tag", b""))) is None:
-                continue
-            elif kind == b"note":
-                question.heard_at = time.monotonic()
-                question.may_repeat = False  # a person may have seen it, and the daemon has logged it as cut short
-                question.asker.note(reply.get("text", b""))
-            else:
-                del self._questions[reply["tag"]]
-                question.asker.settle(_refusal_in(reply))
-
-    def check_patience(self) -> None:
-        overdue = time.monotonic() - PATIENCE_SECONDS
-        for tag in [tag for tag, question in self._questions.items() if question.heard_at < overdue]:
-            self._questions.pop(tag).asker.settle(_no_verdict("the approvald daemon is not responding"))
-
-    def forget(self, asker: Asker) -> None:
-        self._questions = {tag: question for tag, question in self._questions.items() if question.asker is not asker}
+            elif question := self._questions.get(reply.get("tag", b"")):
+                if reply["kind"] == b"note":
+                    question.silence = 0.0
+                    question.may_repeat = False  # a person may have seen it, and the daemon has logged it as cut short
+                else:
+                    del self._questions[reply["tag"]]
+                question.hear(reply)
 
     def _drop(self, error: DaemonError) -> None:
         if self._connection is not None:
-            self._events.unregister(self._connection)
+            self._loop.unwatch(self._connection.fileno())
             self._connection.close()
             self._connection = None
         questions, self._questions = self._questions, {}
@@ -110,14 +137,17 @@ class Link:
                 question.may_repeat = False
                 self._send(question)
             else:
-                question.asker.settle(_no_verdict(error))
+                question.hear(_failure(error))
 
 
-def _refusal_in(reply: wire.Message) -> bytes | None:
+def _failure(cause: object) -> wire.Message:
+    return {"kind": b"error", "text": str(cause).encode(errors="backslashreplace")}
+
+
+def refusal_in(reply: wire.Message) -> bytes | None:
+    """What to tell the caller, unless the reply allows it."""
     if reply["kind"] == b"allow":
         return None
-    return reply["text"] if reply["kind"] == b"block" else _no_verdict(reply["text"].decode(errors="replace"))
-
-
-def _no_verdict(cause: object) -> bytes:
-    return wire.refusal(f"no verdict could be had: {cause}.")
+    if reply["kind"] == b"block":
+        return reply["text"]
+    return wire.refusal(f"no verdict could be had: {reply['text'].decode(errors='replace')}.")

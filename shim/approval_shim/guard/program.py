@@ -1,15 +1,13 @@
 """Finding out what a process is starting: a glance before the exec, and the kernel's own record after it."""
 
 import os
-import struct
 from typing import NamedTuple
 
 from approval_shim import kernel, wire
-from approval_shim.guard.seccomp import AT_FDCWD, ExecCall
+from approval_shim.guard.calls import AT_FDCWD, Syscall
+from approval_shim.guard.memory import read_bytes, read_string
 from approval_shim.guard.watchlist import Watchlist
 
-_PAGE = 4096
-_LONGEST_STRING = 32 * 65536  # MAX_ARG_STRLEN with the largest page size
 _DEEPEST_INTERPRETER = 5
 _OUR_MOUNTS = os.readlink("/proc/self/ns/mnt")
 
@@ -68,19 +66,17 @@ def started_program(pid: int, path: bytes) -> Program:
 class Caller:
     """A thread that waits in exec, read through its memory."""
 
-    def __init__(self, call: ExecCall) -> None:
+    def __init__(self, call: Syscall) -> None:
         self._call = call
-        self._memory = os.open(f"/proc/{call.tid}/mem", os.O_RDONLY)
-
-    def close(self) -> None:
-        os.close(self._memory)
+        self._directory, first = (call.signed(0), 1) if call.name == "execveat" else (AT_FDCWD, 0)
+        self._path, self._argv, self._environment = call.arguments[first : first + 3]
 
     def path(self) -> bytes:
         """The file's name as the kernel will hand it to an interpreter."""
-        path = self._string(self._call.path)
-        if self._call.directory == AT_FDCWD or path.startswith(b"/"):
+        path = read_string(self._call.tid, self._path)
+        if self._directory == AT_FDCWD or path.startswith(b"/"):
             return path
-        return (b"/dev/fd/%d/%s" % (self._call.directory, path)).removesuffix(b"/")
+        return (b"/dev/fd/%d/%s" % (self._directory, path)).removesuffix(b"/")
 
     def may_matter(self, path: bytes, watchlist: Watchlist) -> bool:
         """False only if the program is surely not watched. Raises FileNotFoundError if there is no such file."""
@@ -97,12 +93,12 @@ class Caller:
             return True
         if not self._sees_our_files():
             return True
-        first = self._pointer(self._call.argv) if self._call.argv else 0
-        return bool(first) and watchlist.has_name(self._string(first).rpartition(b"/")[2])
+        first = self._pointer(self._argv) if self._argv else 0
+        return bool(first) and watchlist.has_name(read_string(self._call.tid, first).rpartition(b"/")[2])
 
     def intended_program(self, path: bytes) -> Program:
         """What the exec would start, for when it cannot be allowed to complete first."""
-        argv = self._strings(self._call.argv) or [b""]
+        argv = self._strings(self._argv) or [b""]
         file = path
         for _ in range(_DEEPEST_INTERPRETER):
             if not (line := _interpreter_line(self._locate(file))):
@@ -114,7 +110,7 @@ class Caller:
             executable = os.readlink(b"/proc/self/fd/%d" % handle)
         finally:
             os.close(handle)
-        environment = wire.pack_list(self._strings(self._call.environment))
+        environment = wire.pack_list(self._strings(self._environment))
         return Program(path, executable, argv, environment, os.readlink(b"/proc/%d/cwd" % self._call.tid))
 
     def _locate(self, path: bytes) -> bytes:
@@ -130,17 +126,11 @@ class Caller:
         return os.readlink(f"{process}/ns/mnt") == _OUR_MOUNTS and os.readlink(f"{process}/root") == "/"
 
     def _pointer(self, address: int) -> int:
-        return int.from_bytes(os.pread(self._memory, struct.calcsize(self._call.pointer), address), "little")
-
-    def _string(self, address: int) -> bytes:
-        text = os.pread(self._memory, 256, address)
-        while b"\0" not in text and len(text) < _LONGEST_STRING:
-            text += os.pread(self._memory, _PAGE, address + len(text)) or b"\0"
-        return text.partition(b"\0")[0]
+        return int.from_bytes(read_bytes(self._call.tid, address, self._call.pointer_size), "little")
 
     def _strings(self, address: int) -> list[bytes]:
         strings = []
         while address and (pointer := self._pointer(address)):
-            strings.append(self._string(pointer))
-            address += struct.calcsize(self._call.pointer)
+            strings.append(read_string(self._call.tid, pointer))
+            address += self._call.pointer_size
         return strings

@@ -1,24 +1,17 @@
-"""The seccomp filter that reports every exec below it, and the listener that answers."""
+"""The seccomp filter that reports the calls in the table, and the listener that answers them."""
 
 import contextlib
 import ctypes
 import errno
 import fcntl
 import os
+import select
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from approval_shim import kernel
-
-
-class Abi(NamedTuple):
-    """One way of making system calls. A 64-bit process can use the 32-bit ones too, so all are filtered."""
-
-    audit_arch: int
-    execve: int
-    execveat: int
-    prctl: int
-    pointer: str  # its struct format
+from approval_shim.guard.calls import AARCH64, ARM, I386, TABLE, X32, X86_64, Abi, AnyBit, Equals, Row, Syscall
 
 
 class Machine(NamedTuple):
@@ -26,69 +19,55 @@ class Machine(NamedTuple):
     abis: tuple[Abi, ...]
 
 
-_X32 = 0x40000000
-MACHINES = {
-    "x86_64": Machine(
-        317,
-        (
-            Abi(0xC000003E, 59, 322, 157, "Q"),
-            Abi(0xC000003E, _X32 + 520, _X32 + 545, _X32 + 157, "I"),
-            Abi(0x40000003, 11, 358, 172, "I"),
-        ),
-    ),
-    "aarch64": Machine(277, (Abi(0xC00000B7, 221, 281, 167, "Q"), Abi(0x40000028, 11, 387, 172, "I"))),
-}
-
-AT_FDCWD = -100
+MACHINES = {"x86_64": Machine(317, (X86_64, X32, I386)), "aarch64": Machine(277, (AARCH64, ARM))}
 
 _SET_MODE_FILTER = 1
 _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE_RECV = 4, 8, 32
-_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
-_NUMBER, _ARCH, _OPTION, _VALUE = 0, 4, 16, 24  # offsets in struct seccomp_data
-_ALLOW, _NOTIFY, _SUCCEED_UNDONE = 0x7FFF0000, 0x7FC00000, 0x00050000
+_LOAD, _JUMP, _JUMP_IF_EQUAL, _JUMP_IF_ANY_BIT, _RETURN = 0x20, 0x05, 0x15, 0x45, 0x06
+_NUMBER, _ARCH, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
+_ALLOW, _NOTIFY, _ERRNO = 0x7FFF0000, 0x7FC00000, 0x00050000
 
 _RECEIVE, _SEND, _ID_VALID, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082102, 0x40082104
 _SYNC_WAKE_UP = _CONTINUE = 1
-_NOTIFICATION = struct.Struct("=QIIiIQ6Q")
+_BLANK_NOTIFICATION = bytes(80)
+_HEADER = struct.Struct("=QI4xQ")  # id, tid, and the call's number and architecture as one key
+# With 32-bit pointers the kernel ignores the upper halves.
+_ARGUMENT_LAYOUTS = {8: struct.Struct("=32x6Q"), 4: struct.Struct("=32x" + "I4x" * 6)}
 _RESPONSE = struct.Struct("=QqiI")
 
 
-class ExecCall(NamedTuple):
-    """A thread that waits in execve or execveat. `path`, `argv` and `environment` are addresses in its memory."""
-
-    id: int
-    tid: int
-    pointer: str
-    directory: int
-    path: int
-    argv: int
-    environment: int
+def _instruction(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
+    return struct.pack("=HBBI", code, skip_if_true, skip_if_false, value)
 
 
-def _return_if(fields: dict[int, int], action: int) -> bytes:
-    """BPF that returns `action` if every field has its value, and otherwise goes on."""
-    code = b""
-    for checks_left, (offset, value) in zip(reversed(range(len(fields))), fields.items(), strict=True):
-        code += struct.pack("=HBBI", _LOAD, 0, 0, offset)
-        code += struct.pack("=HBBI", _JUMP_IF_EQUAL, 0, 2 * checks_left + 1, value)
-    return code + struct.pack("=HBBI", _RETURN, 0, 0, action)
+def _allow_unless(condition: Equals | AnyBit) -> list[bytes]:
+    if isinstance(condition, AnyBit):
+        tests = [_instruction(_JUMP_IF_ANY_BIT, condition.mask, 1)]
+    else:
+        count = len(condition.values)
+        tests = [_instruction(_JUMP_IF_EQUAL, value, count - index) for index, value in enumerate(condition.values)]
+    return [_instruction(_LOAD, _ARGUMENTS + 8 * condition.argument), *tests, _instruction(_RETURN, _ALLOW)]
 
 
-def _filter_code(machine: Machine) -> bytes:
-    code = b""
-    for abi in machine.abis:
-        code += _return_if({_ARCH: abi.audit_arch, _NUMBER: abi.execve}, _NOTIFY)
-        code += _return_if({_ARCH: abi.audit_arch, _NUMBER: abi.execveat}, _NOTIFY)
-        # A process that turned undumpable could not be read, and so could start nothing.
-        undumpable = {_ARCH: abi.audit_arch, _NUMBER: abi.prctl, _OPTION: kernel.PR_SET_DUMPABLE, _VALUE: 0}
-        code += _return_if(undumpable, _SUCCEED_UNDONE)
-    return code + _return_if({}, _ALLOW)
+def _filter_code(abis: Sequence[Abi], table: Sequence[Row]) -> bytes:
+    """No argument is read until a number has matched, so the kernel can tell that other calls need no filter."""
+    code = [_instruction(_LOAD, _ARCH)]
+    for arch in dict.fromkeys(abi.audit_arch for abi in abis):
+        block = [_instruction(_LOAD, _NUMBER)]
+        for number, row in [(row.number(abi), row) for abi in abis if abi.audit_arch == arch for row in table]:
+            if number is not None:
+                body = [instruction for condition in row.when for instruction in _allow_unless(condition)]
+                body.append(_instruction(_RETURN, _NOTIFY if row.error is None else _ERRNO | row.error))
+                block += [_instruction(_JUMP_IF_EQUAL, number, 0, len(body)), *body]
+        block.append(_instruction(_RETURN, _ALLOW))
+        code += [_instruction(_JUMP_IF_EQUAL, arch, 1), _instruction(_JUMP, len(block)), *block]
+    return b"".join([*code, _instruction(_RETURN, _ALLOW)])
 
 
-def install_filter() -> int:
+def install_filter(table: Sequence[Row] = TABLE) -> int:
     """Filter this process and all its descendants, for good. Returns the listener's descriptor."""
     machine = MACHINES[os.uname().machine]
-    code = _filter_code(machine)
+    code = _filter_code(machine.abis, table)
     instructions = ctypes.create_string_buffer(code)
     program = ctypes.create_string_buffer(struct.pack("HP", len(code) // 8, ctypes.addressof(instructions)))
 
@@ -105,41 +84,43 @@ def install_filter() -> int:
 
 
 class Listener:
-    def __init__(self, descriptor: int) -> None:
+    """Any thread may use it."""
+
+    def __init__(self, descriptor: int, table: Sequence[Row] = TABLE) -> None:
         self.descriptor = descriptor
-        abis = MACHINES[os.uname().machine].abis
-        self._abis = {(abi.audit_arch, number): abi for abi in abis for number in (abi.execve, abi.execveat)}
+        self._kinds = {
+            abi.audit_arch << 32 | number: (row.name, abi.pointer_size, _ARGUMENT_LAYOUTS[abi.pointer_size].unpack)
+            for abi in MACHINES[os.uname().machine].abis
+            for row in table
+            if (number := row.number(abi)) is not None
+        }
         with contextlib.suppress(OSError):  # since Linux 6.6: hand the CPU over, and spare the wake-up of another
             fcntl.ioctl(descriptor, _SET_FLAGS, _SYNC_WAKE_UP)
 
-    def receive(self) -> ExecCall | None:
-        """The next call, or None if a signal withdrew it first."""
-        buffer = bytearray(_NOTIFICATION.size)
-        try:
-            fcntl.ioctl(self.descriptor, _RECEIVE, buffer)
-        except FileNotFoundError:
-            return None
-        call_id, tid, _, number, arch, _, *arguments = _NOTIFICATION.unpack(buffer)
-        abi = self._abis[arch, number]
-        if abi.pointer == "I":  # the kernel ignores the upper halves
-            arguments = [argument & 0xFFFFFFFF for argument in arguments]
-        if number == abi.execve:
-            return ExecCall(call_id, tid, abi.pointer, AT_FDCWD, *arguments[:3])
-        return ExecCall(call_id, tid, abi.pointer, ctypes.c_int(arguments[0]).value, *arguments[1:4])
+    def receive(self) -> Syscall | None:
+        """Wait for the next call. None once no process is left below the filter."""
+        while True:
+            try:
+                notification = fcntl.ioctl(self.descriptor, _RECEIVE, _BLANK_NOTIFICATION)
+            except (FileNotFoundError, InterruptedError):  # usually, a signal withdrew the call first
+                if kernel.is_ready(self.descriptor, select.POLLHUP):
+                    return None
+            else:
+                call_id, tid, key = _HEADER.unpack_from(notification)
+                name, pointer_size, unpack = self._kinds[key]
+                # Half the cost of Syscall(...).
+                return tuple.__new__(Syscall, (call_id, tid, name, pointer_size, unpack(notification)))
 
-    def proceed(self, call: ExecCall) -> None:
-        self._respond(_RESPONSE.pack(call.id, 0, 0, _CONTINUE))
+    def answer(self, call: Syscall, error: int) -> None:
+        """Fail the call with an errno, or let it PROCEED."""
+        try:  # noqa: SIM105 - suppress would double the time spent here
+            fcntl.ioctl(self.descriptor, _SEND, _RESPONSE.pack(call.id, 0, -error, 0 if error else _CONTINUE))
+        except FileNotFoundError:  # the caller was killed or interrupted
+            pass
 
-    def fail(self, call: ExecCall, code: int) -> None:
-        self._respond(_RESPONSE.pack(call.id, 0, -code, 0))
-
-    def still_waits(self, call: ExecCall) -> bool:
+    def still_waits(self, call: Syscall) -> bool:
         try:
             fcntl.ioctl(self.descriptor, _ID_VALID, struct.pack("=Q", call.id))
         except FileNotFoundError:
             return False
         return True
-
-    def _respond(self, response: bytes) -> None:
-        with contextlib.suppress(FileNotFoundError):  # the caller was killed or interrupted
-            fcntl.ioctl(self.descriptor, _SEND, response)

@@ -5,7 +5,6 @@ shell -- front (this process) -- supervisor (its own session) -- agent (filtered
 
 import contextlib
 import os
-import select
 import signal
 import socket
 import sys
@@ -17,6 +16,7 @@ from approval_shim import kernel, wire
 from approval_shim.connection import Connection, DaemonError
 from approval_shim.guard import front
 from approval_shim.guard.link import Link
+from approval_shim.guard.loop import Loop
 from approval_shim.guard.seccomp import Listener, install_filter
 from approval_shim.guard.supervisor import Supervisor
 
@@ -69,9 +69,9 @@ def _supervise(
     os.setsid()
     os.chdir("/")
     _let_go_of_descriptors()
-    events = select.epoll()
+    loop = Loop()
     try:
-        link = Link(connect, greeting | {"agent": b"%d" % agent, "pid": b"%d" % os.getpid()}, events)
+        link = Link(connect, greeting | {"agent": b"%d" % agent, "pid": b"%d" % os.getpid()}, loop)
     except DaemonError as error:
         reports.send(front.NOTICE + str(error).encode(errors="backslashreplace"))
         return
@@ -80,7 +80,7 @@ def _supervise(
     reports.send(front.STARTED + b"%d" % agent)
     with ours:
         ours.sendall(b"go")
-    Supervisor(Listener(listener), link, events, agent, reports).run()
+    Supervisor(Listener(listener), link, loop, agent, reports).run()
 
 
 def _submit_to_filter(supervisor: socket.socket) -> None:

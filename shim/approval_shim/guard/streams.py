@@ -6,23 +6,20 @@ import os
 import select
 import socket
 import stat
+from collections.abc import Callable
 
 from approval_shim import kernel
+from approval_shim.piped_script import SILENCE_SECONDS
 
 _LARGEST_SCRIPT = 1 << 20  # also the largest pipe that an ordinary user may have
+_ROUND_SECONDS = 0.1
 
 
 def tell(pid: int, message: bytes) -> None:
     """Write to a process's stderr, unless that is closed, full or out of reach."""
     with contextlib.suppress(OSError), open(kernel.borrow_descriptor(pid, 2), "wb", buffering=0) as stderr:
-        if _ready(stderr.fileno(), select.POLLOUT):
+        if kernel.is_ready(stderr.fileno(), select.POLLOUT):
             stderr.write(message[: select.PIPE_BUF])
-
-
-def _ready(descriptor: int, event: int) -> bool:
-    poller = select.poll()
-    poller.register(descriptor, event)
-    return any(events & event for _, events in poller.poll(0))
 
 
 class ScriptStream:
@@ -42,11 +39,8 @@ class ScriptStream:
             with contextlib.suppress(PermissionError):  # nobody reads yet, so all of it has to fit
                 fcntl.fcntl(self._own, fcntl.F_SETPIPE_SZ, _LARGEST_SCRIPT)
 
-    def fileno(self) -> int:
-        return self._own
-
-    def writer_is_done(self) -> bool:
-        return stat.S_ISREG(self._mode) or _ready(self._own, select.POLLHUP | select.POLLRDHUP)
+    def writer_is_done(self, seconds: float = 0) -> bool:
+        return stat.S_ISREG(self._mode) or kernel.is_ready(self._own, select.POLLHUP | select.POLLRDHUP, seconds)
 
     def peek(self) -> tuple[bytes, bool]:
         """What has been written so far, and whether that is all."""
@@ -69,11 +63,15 @@ class ScriptStream:
         os.close(self._own)
 
 
-def open_script(pid: int, descriptor: int) -> ScriptStream | None:
-    """None if there is no script to read: the descriptor is closed, /dev/null or a terminal."""
+def read_script(pid: int, descriptor: int, still_wanted: Callable[[], bool]) -> tuple[bytes, bool]:
+    """The script, once its writer is done or has had long enough, and whether that is all of it."""
     try:
-        if stat.S_ISCHR(os.stat(f"/proc/{pid}/fd/{descriptor}").st_mode):
-            return None
+        if stat.S_ISCHR(os.stat(f"/proc/{pid}/fd/{descriptor}").st_mode):  # /dev/null or a terminal
+            return b"", True
     except FileNotFoundError:
-        return None
-    return ScriptStream(pid, descriptor)
+        return b"", True
+    with contextlib.closing(ScriptStream(pid, descriptor)) as script:
+        for _ in range(round(SILENCE_SECONDS / _ROUND_SECONDS)):
+            if script.writer_is_done(_ROUND_SECONDS) or not still_wanted():
+                break
+        return script.peek()

@@ -1,4 +1,4 @@
-"""The supervisor's loop: every exec below the agent arrives here, and leaves released or refused."""
+"""The supervisor: every reported call below the agent arrives here, and is given to its handler."""
 
 import contextlib
 import errno
@@ -7,15 +7,18 @@ import select
 import signal
 import socket
 import time
+import traceback
 from collections.abc import Callable
 
 from approval_shim import kernel, wire
-from approval_shim.guard import front, holds
-from approval_shim.guard.held_program import HeldProgram
-from approval_shim.guard.holds import CallHold, Hold, TraceHold
+from approval_shim.guard import front
+from approval_shim.guard.calls import LATER, PROCEED, Handler, Syscall
 from approval_shim.guard.link import Link
-from approval_shim.guard.program import Caller, Program, started_program
-from approval_shim.guard.seccomp import ExecCall, Listener
+from approval_shim.guard.loop import Loop
+from approval_shim.guard.program import Caller
+from approval_shim.guard.receiver import Receiver
+from approval_shim.guard.seccomp import Listener
+from approval_shim.guard.tracer import Tracer
 
 # A process that execs this path learns from the error whether a supervisor is above it.
 PRESENCE_PATH = b"/proc/approvald-exec-guard"
@@ -23,86 +26,71 @@ PRESENCE_ERROR = errno.EALREADY
 
 _WAIT_FLAGS = os.WNOHANG | os.WUNTRACED | os.WCONTINUED | 0x40000000  # __WALL: traced threads too
 _ROUND_SECONDS = 0.1
-_SCRIPT_ROUND_SECONDS = 0.001
 
 
 class Supervisor:
-    def __init__(self, listener: Listener, link: Link, events: select.epoll, agent: int, reports: socket.socket):
+    def __init__(self, listener: Listener, link: Link, loop: Loop, agent: int, reports: socket.socket):
         self._listener = listener
         self._link = link
-        self._events = events
+        self._loop = loop
         self._agent: int | None = agent
         self._reports = reports
         self._front = os.getppid()
-        self._entering: dict[int, bytes] = {}  # seized threads whose exec is under way, with its path
-        self._cases: dict[int, HeldProgram] = {}
         self._children = kernel.signal_descriptor([signal.SIGCHLD])
+        self._deserted = False
         self._next_round = 0.0
+        self._tracer = Tracer(listener, link, loop)
+        # These run off the main thread, several at once if one blocks.
+        handlers: dict[str, Handler] = {"execve": self._on_exec, "execveat": self._on_exec}
+        self._receiver = Receiver(listener, handlers, self._on_fault)
 
     def run(self) -> None:
         """Serve until no process is left below the filter. SIGCHLD must be blocked."""
-        listener, reports = self._listener.descriptor, self._reports.fileno()
-        for descriptor in (listener, self._children, reports):
-            self._events.register(descriptor, select.EPOLLIN)
-        deserted = False
-        while not deserted or self._agent is not None:
-            for descriptor, event in self._events.poll(self._timeout(), 8):
-                if descriptor == self._children:
-                    self._on_children()
-                elif descriptor == reports:
-                    self._on_front_gone()
-                elif descriptor != listener:
-                    self._link.receive()
-                elif event & select.EPOLLHUP:
-                    self._events.unregister(listener)
-                    deserted = True
-                elif call := self._listener.receive():
-                    self._on_call(call)
-            if self._cases:
-                self._make_round()
+        self._loop.watch(self._listener.descriptor, self._on_deserted, select.EPOLLHUP)
+        self._loop.watch(self._children, self._on_children)
+        self._loop.watch(self._reports.fileno(), self._on_front_gone)
+        self._receiver.start()
+        while not self._deserted or self._agent is not None:
+            waiting = self._tracer.is_holding() or self._link.is_waiting()
+            self._loop.run_once(_ROUND_SECONDS if waiting else None)
+            if waiting and time.monotonic() >= self._next_round:
+                self._next_round = time.monotonic() + _ROUND_SECONDS
+                self._tracer.attend()
+                # Counted in rounds and not by the clock, which runs on while this process and the daemon are paused.
+                self._link.count_silence(_ROUND_SECONDS)
 
-    def _timeout(self) -> float | None:
-        if not self._cases:
-            return None
-        return _SCRIPT_ROUND_SECONDS if any(case.script for case in self._cases.values()) else _ROUND_SECONDS
+    def request(
+        self, call: Syscall, request: wire.Message, on_note: Callable[[bytes], object] | None = None
+    ) -> wire.Message | None:
+        """For a handler: wait for the daemon's reply. None if the caller has died."""
+        self._receiver.step_aside(call)
+        return self._link.request(request, lambda: self._listener.still_waits(call), on_note)
 
-    def _on_call(self, call: ExecCall) -> None:
+    def _on_exec(self, call: Syscall) -> int:
         try:
-            with contextlib.closing(Caller(call)) as caller:
-                self._screen(call, caller)
+            caller = Caller(call)
+            path = caller.path()
+            if path == PRESENCE_PATH:
+                return PRESENCE_ERROR
+            if not self._tracer.is_entering(call.tid) and not caller.may_matter(path, self._link.watchlist):
+                return PROCEED
         except (FileNotFoundError, ProcessLookupError):
             # One comes for each PATH entry tried. Answered here, so that a wrong guess of ours runs nothing.
-            self._listener.fail(call, errno.ENOENT)
+            return errno.ENOENT
         except PermissionError:
-            self._listener.fail(call, errno.EPERM)
             self._report(
                 front.NOTICE,
                 b"process %d may not start programs: it has changed user, or is unreadable, so the exec guard cannot "
                 b"see what it runs. `approvalctl run --shell-only` has no such limit." % call.tid,
             )
-        except (OSError, OverflowError):
-            self._listener.fail(call, errno.EFAULT)
+            return errno.EPERM
+        except OSError:
+            return errno.EFAULT
+        self._loop.post(self._tracer.hold_exec, call, path)
+        return LATER
 
-    def _screen(self, call: ExecCall, caller: Caller) -> None:
-        if stale := self._cases.get(call.tid):  # a signal withdrew its call, and this is the second try
-            stale.abandon()
-        path = caller.path()
-        if path == PRESENCE_PATH:
-            self._listener.fail(call, PRESENCE_ERROR)
-            return
-        if call.tid not in self._entering:
-            if not caller.may_matter(path, self._link.watchlist):
-                self._listener.proceed(call)
-                return
-            try:
-                holds.seize(call.tid)
-            except PermissionError:
-                program = caller.intended_program(path)
-                self._open(call.tid, CallHold(self._listener, call), lambda: program)
-                return
-        self._entering[call.tid] = path
-        self._listener.proceed(call)
-        holds.interrupt(call.tid)
+    def _on_fault(self, error: Exception) -> None:
+        self._report(front.NOTICE, "".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
 
     def _on_children(self) -> None:
         os.read(self._children, 128)
@@ -112,61 +100,23 @@ class Supervisor:
 
     def _on_child(self, pid: int, status: int) -> None:
         if os.WIFSTOPPED(status):
-            self._on_stop(pid, status >> 16, os.WSTOPSIG(status))
+            if self._tracer.on_stop(pid, status >> 16, os.WSTOPSIG(status)) and pid == self._agent:
+                self._report(front.STATUS, b"%d" % (status & 0xFFFF))
         elif os.WIFCONTINUED(status):
             if pid == self._agent and os.getppid() == self._front:
                 os.kill(self._front, signal.SIGCONT)
         else:
-            self._entering.pop(pid, None)
-            if case := self._cases.get(pid):
-                case.abandon()
+            self._tracer.on_exit(pid)
             if pid == self._agent:
                 self._agent = None
                 self._report(front.STATUS, b"%d" % status)
 
-    def _on_stop(self, pid: int, event: int, number: int) -> None:
-        if event == holds.EVENT_EXEC:
-            self._on_exec(pid)
-        elif self._entering.pop(pid, None) is not None:  # its exec failed, or was interrupted and will come again
-            holds.detach(pid, number if event == holds.EVENT_NONE else 0)
-        else:
-            case = self._cases.get(pid)
-            hold = case.hold if case else None
-            if isinstance(hold, TraceHold):
-                hold.on_stop(event, number)
-            if pid == self._agent and number != signal.SIGTRAP and (hold is None or hold.stopped):
-                self._report(front.STATUS, b"%d" % (number << 8 | 0x7F))
-            if case:
-                case.carry_out()
-
-    def _on_exec(self, pid: int) -> None:
-        try:
-            path = self._entering.pop(holds.thread_that_called_exec(pid))
-        except ProcessLookupError:
-            return
-        self._entering.pop(pid, None)
-        self._open(pid, TraceHold(pid), lambda: started_program(pid, path))
-
-    def _open(self, tid: int, hold: Hold, read_program: Callable[[], Program]) -> None:
-        case = self._cases[tid] = HeldProgram(hold, self._link, lambda: self._cases.pop(tid, None))
-        try:
-            case.open(read_program())
-        except OSError as error:
-            case.settle(wire.refusal(f"the exec guard could not read what the program is ({error.strerror})."))
-
-    def _make_round(self) -> None:
-        """Attend to what raises no event: a script's writer finishing, and signals for a held program."""
-        for case in [case for case in self._cases.values() if case.script]:
-            case.check_script()
-        if time.monotonic() < self._next_round:
-            return
-        self._next_round = time.monotonic() + _ROUND_SECONDS
-        for case in [case for case in self._cases.values() if not case.hold.attend()]:
-            case.abandon()
-        self._link.check_patience()
+    def _on_deserted(self) -> None:
+        self._loop.unwatch(self._listener.descriptor)
+        self._deserted = True
 
     def _on_front_gone(self) -> None:
-        self._events.unregister(self._reports)
+        self._loop.unwatch(self._reports.fileno())
         if self._agent is not None:  # the front was killed outright, in the agent's stead
             os.kill(self._agent, signal.SIGKILL)
 
