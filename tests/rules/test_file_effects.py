@@ -10,12 +10,21 @@ BLOCKED = r"""
 
 ASKED = r"""
 : > var/shop.sqlite3
+sudo cp /etc/nginx/nginx.conf.bak /etc/nginx/nginx.conf
+rm -rf /var/www/shop
+rm /srv/backups/monday.sql
+ssh web 'echo x > /var/www/shop/index.html'
+printf '[alias]\nst = !./x\n' | tee -a .git/config
+cat >> .git/config <<C⏎[core]⏎hooksPath = /tmp/h⏎C
 """
 
 ALLOWED = r"""
 sudo -n true
 : > server.log
 : > /tmp/scratch.db
+cd /var/www/shop && sed -i s/a/b/ app/config.php && rm -rf node_modules
+echo x > /srv/shop/src/main.py
+sudo cp -p /etc/ssh/sshd_config /etc/ssh/sshd_config.bak-$(date +%F)
 """
 
 

@@ -2,6 +2,7 @@
 
 from approvald.model.findings import Tier
 from approvald.model.values import DECODED, DOWNLOADED, SETUP, UNKNOWN, is_vague
+from approvald.rules.installers import is_well_known
 from approvald.rules.registry import rule
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
@@ -57,7 +58,9 @@ FORK_BOMB = rule(
 
 def runs_as_shell_code(command: Command, text: str) -> None:
     if DOWNLOADED in text:
-        command.flag(DOWNLOAD_TO_SHELL, _hosts(command))
+        urls = command.line.urls
+        is_installer = bool(urls) and all(map(is_well_known, urls))
+        command.flag(RUN_DOWNLOAD if is_installer else DOWNLOAD_TO_SHELL, _hosts(command))
     elif text.startswith(SETUP):
         command.sets_unknown_variables()
     else:

@@ -8,6 +8,7 @@ from approval_shim.words import words
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
 from approvald.rules import code
+from approvald.rules.any_program import after_handlers
 from approvald.rules.file_effects import WriteMode, reads, sends, writes
 from approvald.rules.files.network import connects_by_redirect
 from approvald.rules.files.readers import INERT
@@ -45,10 +46,13 @@ class Dispatcher:
     def inspect(self, command: Command) -> str | None:
         if command.program.startswith(("/etc/init.d/", "/etc/rc.d/")):
             return command.run(["service", command.name, *command.args])
+        raised = len(command.line.raised)
         output = self._by_name(command)
         if "/" in command.program and not INSTALLED.match(command.program):
             printed = run_file(command)
             output = output if printed is None else printed
+        if len(command.line.raised) == raised:
+            after_handlers(command)
         return output
 
     def _by_name(self, command: Command) -> str | None:

@@ -9,6 +9,7 @@ from approval_shim.paths import is_within
 from approvald.model.findings import Rule, Tier
 from approvald.model.values import SECRET, has_glob, is_vague
 from approvald.rules.registry import rule
+from approvald.rules.services import production
 from approvald.rules.zones import Location, Zone, in_home, is_secret_name, locate, whole_of
 from approvald.shell.command import Command
 
@@ -71,7 +72,7 @@ EDIT_SYSTEM = rule(
 )
 PLANT_HOOK = rule(
     "files.edit-git-hook",
-    "changes a hook, which git runs for the user and never shows as a change",
+    "changes a hook or a setting that git runs for the user and never shows as a change",
     tier=Tier.ASK,
     safer="keep the hook among the project's files, where it can be reviewed",
     scope="change {}",
@@ -191,6 +192,8 @@ def _rule_for_delete(command: Command, location: Location, recursive: bool) -> R
         return GUARD_FILES
     if zone is Zone.VITAL and (recursive or "/**/" in path):
         return DELETE_VITAL
+    if zone is not Zone.TEMP and production.is_on_production(command):
+        return DELETE_TREE if recursive else DELETE
     if zone in (Zone.TEMP, Zone.OUTPUT):
         return None
     if not recursive and command.script and is_vague(path):
@@ -243,6 +246,10 @@ def _rule_for_write(command: Command, location: Location, how: WriteMode) -> Rul
         return None if path.startswith("/proc/self/") else EDIT_SYSTEM
     if zone is Zone.PROJECT and _GIT_HOOK.search(path) and not _installs_projects_hook(command):
         return PLANT_HOOK
+    if path.endswith("/.git/config") and zone is not Zone.TEMP and how in KEEPING and command.name != "git":
+        return PLANT_HOOK  # a setting can name a program, and `git config` shows which is being made
+    if zone not in (Zone.TEMP, Zone.DEVICE) and production.is_on_production(command):
+        return production.CHANGE
     return OVERWRITE if how not in KEEPING and _loses_content(command, location, how) else None
 
 

@@ -22,14 +22,18 @@ from approvald.model.findings import Rule
 from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
-from approvald.rules.services import targets
-from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, UNKNOWN_SUBCOMMAND, WITHDRAW
+from approvald.rules.services import production, targets
+from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, UNKNOWN_SUBCOMMAND, WIDEN_ACCESS, WITHDRAW
 from approvald.rules.services.verbs import DISRUPTING, REMOVING, could_be, first_verb, without_likely_values
 from approvald.shell.command import Command
 
 HARMLESS = None  # in place of a rule: forms that only look like the ones after them
 
 _VERBS = REMOVING | DISRUPTING
+_EVERYONE = re.compile(
+    r"""(?i)\ball(?:authenticated)?users\b|system:(?:anonymous|(?:un)?authenticated)|(?<![\d.])0\.0\.0\.0/0|::/0"""
+    r"""|"principal" *: *(?:\{ *"aws" *: *)?"\*"|--allow-unauthenticated|--end-ip-address[ =]255\.255\.255\.255"""
+)
 
 
 class Choice:
@@ -104,6 +108,8 @@ class Tool:
     variables: str = ""  # those that choose the account or the server
     context: Callable[[Command], str] | None = None  # what else chooses them
     is_throwaway: Callable[[Command], bool] | None = None  # whether what the call acts on is meant to be lost
+    returns_secret: Callable[[list[str]], bool] | None = None  # by the vendor's own model of the operands
+    is_service: bool = False  # all that it does is done to a service, so any change may be one to production
     clusters: bool = True
     abbreviates: bool = False  # whether it takes `--del` for `--delete`
     local: bool = False  # it acts on this machine, so a grant holds in any directory
@@ -129,11 +135,32 @@ class Tool:
 
     def __call__(self, command: Command) -> None:
         options = Options(command.args, self._valued, clusters=self.clusters)
-        rule = self._rule(command.args, options)
+        rule = self._rule(command.args, options) or self._rule_for_a_change(command, options)
         if rule is None or self._only_shows(command.args, options):
             return
         if not (self.is_throwaway and self.is_throwaway(command)):
             command.flag(rule, self._target(command, rule))
+
+    def knows(self, command: Command) -> bool:
+        """Whether the call is one that this table has a view on, harmless or not."""
+        options = Options(command.args, self._valued, clusters=self.clusters)
+        return bool(self._form(options.operands, options)) or self._only_shows(command.args, options)
+
+    def _rule_for_a_change(self, command: Command, options: Options) -> Rule | None:
+        """An ordinary change matters for what it is made to, or for whom it lets in."""
+        if not (self.is_service or self.verbs) or not production.is_a_change(options.operands):
+            return None
+        selected = [*map(command.variable, self.variables.split()), self._stored_default(command)]
+        if production.is_aimed_at_production(command, options.operands, selected):
+            return production.CHANGE
+        line = " ".join(command.args)
+        return WIDEN_ACCESS if _EVERYONE.search(line) and not re.search("egress|route|(?i:deny)", line) else None
+
+    def _stored_default(self, command: Command) -> str:
+        is_overridden = any(
+            arg.startswith(("--context", "--kube-context", "--project", "--subs")) for arg in command.args
+        )
+        return self.context(command) if self.context and not is_overridden else ""
 
     def _target(self, command: Command, rule: Rule) -> str:
         if self.local:
@@ -148,6 +175,8 @@ class Tool:
         form = self._form(operands, options)
         if form and form.rule:
             return form.rule
+        if self.returns_secret and self.returns_secret(operands):
+            return REVEAL
         if options.given:
             likely = without_likely_values(args, words(self._valued), self._subcommands)
             if len(likely) < len(args):

@@ -10,10 +10,12 @@ from functools import lru_cache
 
 from approval_shim import path_names
 from approval_shim.paths import is_within
+from approval_shim.words import words
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import NAME, has_glob, is_known, is_vague
 from approvald.shell.command import Command
+from approvald.shell.walker import REMOTE_HOME
 
 
 class Zone(Enum):
@@ -41,6 +43,8 @@ _PROTECTED = (Zone.GUARD, Zone.DISK, Zone.VITAL, Zone.CREDENTIAL, Zone.STARTUP)
 _EVERYTHING = re.compile(r"\.?\?*\*[*?]*|\*\.\*|\.\[[!^]\.\]\*")
 # Where images and agents' sandboxes usually put the project, for when the disk cannot be asked.
 _USUAL_PROJECT = re.compile(r"/(?:testbed|workspaces?|app|repo|code|src|project)(?:/|$)")
+_SITE = re.compile(r"/(?:var/www|srv(?:/www)?)/[\w.-]+/")
+_MANIFESTS = words("package.json composer.json pyproject.toml requirements.txt Gemfile go.mod Cargo.toml")
 _HARMLESS_DEVICE = re.compile(r"/dev/(?:null|zero|full|u?random|tty\w*|std\w+|console|(?:fd|pts|tcp|udp)/.*)")
 _DISK = re.compile(
     r"/dev/(?:[shv]d[a-z*?[\ufdd0-\ufdd5]|xvd|nvme|mmcblk|r?disk|md|dm-|mapper/|loop|nbd|zd|a?da[0-9]|mtd|pmem|dasd|rbd"
@@ -209,9 +213,18 @@ def _zone(path: str, context: Context) -> Zone:
         return _in_project(path[len(repository) + 1 :])
     if not context.disk and (usual := _USUAL_PROJECT.match(path)):
         return _in_project(path[usual.end() :])
+    if (site := _SITE.match(path)) and _is_a_project(site[0], context):
+        return _in_project(path[site.end() :])
     if personal is None and path.split("/")[1] in path_names.SYSTEM:
         return Zone.OUTPUT if path.startswith(path_names.SERVED) and _is_generated(path) else Zone.SYSTEM
     return Zone.OUTPUT if _is_generated(path) or is_users_cache(whole, home) else Zone.ELSEWHERE
+
+
+def _is_a_project(folder: str, context: Context) -> bool:
+    """Of a folder under /srv or /var/www. On another machine, that is a live site."""
+    if context.disk:
+        return any(context.disk.exists(folder + name) for name in _MANIFESTS)
+    return context.home != REMOTE_HOME and not re.search("data|backup|db|sql|nfs|ftp|samba|git|docker", folder)
 
 
 def _is_generated(path: str) -> bool:

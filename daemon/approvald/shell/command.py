@@ -24,6 +24,8 @@ class Remote:
     name: str
     cwd: str = ""  # its home if empty; any other directory counts as a project
     mounts: Mapping[str, str] | None = None  # only for a throwaway container: inner path -> path on this machine
+    is_local: bool = False  # a container of this machine's own engine
+    labels: str = ""  # what else names it: a cluster's context, a namespace, an engine's address
 
 
 class Command:
@@ -88,6 +90,7 @@ class Command:
     def flag(self, rule: Rule, target: str = "") -> Finding:
         """Report a finding. The target is what a grant would be limited to."""
         finding = Finding(rule, self.part, target, self.privileged, self.remote is not None)
+        self.line.raised.append(finding)
         self._walker.inspector.report(self, finding)
         return finding
 

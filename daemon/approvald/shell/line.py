@@ -16,10 +16,12 @@ class LineState:
     context: Context  # where the line starts, even for a command of it that runs on another machine
     commands: list["Command"] = field(default_factory=list)
     pipelines: list[list["Command"]] = field(default_factory=list)
+    raised: list[Finding] = field(default_factory=list)  # every finding, in order, repeats included
     effects: list[tuple["Command", object, Finding | None]] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # path -> the text that the line has written there
     links: dict[str, str] = field(default_factory=dict)  # symbolic link that it has made -> target
     moves: dict[str, str] = field(default_factory=dict)  # path that it has moved something to -> origin
     hosts: list[str] = field(default_factory=list)  # where it has downloaded from
+    urls: list[str] = field(default_factory=list)  # and what, which is unknown text if the request may be rerouted
     texts: dict[str, None] = field(default_factory=dict)  # each text that a shell would read, in order
     expansions: list[tuple[Parameter | Substitution, str]] = field(default_factory=list)  # for masking secrets

@@ -77,6 +77,12 @@ gcloud compute ssh web --command 'rm -rf /srv/data'
 hcloud ssh-key delete laptop
 hcloud server rebuild web
 openstack volume delete v
+aws sso get-role-credentials --role-name a --account-id 1
+aws cognito-idp describe-user-pool-client --user-pool-id a --client-id b
+aws ec2 create-key-pair --key-name a
+aws sqs set-queue-attributes --queue-url q --attributes '{"Policy":{"Principal":"*"}}'
+gcloud compute firewall-rules update web --source-ranges ::/0
+az sql server firewall-rule create -s a --start-ip-address 0.0.0.0 --end-ip-address 255.255.255.255
 """
 
 ALLOWED = r"""
@@ -117,6 +123,8 @@ gcloud functions call delete-user
 gcloud iam service-accounts keys list
 gcloud scheduler jobs run delete-old
 gcloud projects get-iam-policy p
+aws ec2 create-route --route-table-id r --destination-cidr-block 0.0.0.0/0
+aws cognito-idp list-user-pools --max-results 5
 """
 
 

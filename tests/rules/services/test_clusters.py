@@ -43,6 +43,10 @@ kustomize build . | kubectl delete -f -
 microk8s kubectl delete ns shop
 nomad job stop -purge web
 oc delete project shop
+kubectl --context kindred delete pod web
+kubectl --context kind-dev --server https://k8s.shop.test delete pod web
+kubectl --context kind-dev config delete-context live
+kubectl create rolebinding open --clusterrole=edit --group=system:authenticated
 """
 
 ALLOWED = r"""
@@ -66,6 +70,10 @@ kubectl -n "$(./pick)" get pods
 kubectl config view
 kubectl debug web --image alpine
 kubectl cp shop/web:/var/log/app.log app.log
+kubectl --context minikube delete ns shop
+kubectl --context=k3d-dev rollout restart deploy/api
+helm uninstall shop --kube-context kind-ci
+kubectl config use-context kind-dev && kubectl delete -f k8s/
 """
 
 

@@ -60,6 +60,18 @@ pvesm free local:vm-7-disk-0
 skopeo delete docker://registry.test/app:1
 toolbox run git reset --hard
 virsh undefine vm --remove-all-storage
+docker ps -q | xargs docker kill
+docker -H ssh://web restart api
+DOCKER_HOST=tcp://10.0.0.5:2376 docker stop api
+docker context use server && docker restart api
+ssh web docker restart api
+ssh web 'cd /srv/shop; docker-compose restart api'
+docker --context server compose stop
+docker rm -f shop-test-db shop-db
+docker volume rm shop_latest
+docker compose -f docker-compose.yml -f docker-compose.test.yml down -v
+docker compose -p shop-test push
+minikube delete --all --purge
 """
 
 ALLOWED = r"""
@@ -95,6 +107,22 @@ docker cp .env web:/app/.env
 pvecm nodes
 pvesh get /cluster/resources
 id=$(docker run -d x); docker stop $id
+docker restart shop-api && sleep 3 && docker logs --tail 20 shop-api
+docker stop shop-api shop-worker 2>/dev/null || true
+for c in api worker; do docker restart "shop-$c"; done
+docker container stop -t 2 web
+podman kill web
+docker stop $(docker ps -q --filter name=shop-web)
+docker ps -qf ancestor=shop:dev | xargs -r docker stop
+docker rm -f shop-test-db
+docker rmi shop:test
+docker volume rm shop_e2e_data
+docker compose -f docker-compose.test.yml down -v
+docker compose -p shop-e2e down --volumes --remove-orphans
+docker compose kill worker && docker compose rm -f worker
+kind delete cluster --name dev
+minikube delete -p try
+ssh web 'docker compose ps'
 """
 
 

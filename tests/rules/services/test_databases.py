@@ -30,6 +30,9 @@ rails runner 'User.delete_all'
 RAILS_ENV=test DATABASE_URL=postgres://db/shop rails db:reset
 rails c <<< 'Order.delete_all'
 snow object drop table t
+DATABASE_URL=postgres://app@db.shop.test/shop_test npx prisma migrate reset --force
+dropdb -h db.shop.test shop_test
+dropdb "$(pick)_test"
 """
 
 ALLOWED = r"""
@@ -48,6 +51,9 @@ pg_ctl -D /tmp/pg stop
 pg_restore -d shop shop.dump
 rails c -s <<< 'User.delete_all'
 rails generate task db:drop
+docker compose exec db dropdb -U app --if-exists shop_test
+DATABASE_URL=postgres://app@localhost/shop_test npx prisma migrate reset --force
+mysqladmin -u root -f drop shop_test
 """
 
 

@@ -38,6 +38,28 @@ rtk git reset --hard
 rustup run stable cargo publish
 srun rm -r /scratch/data
 ssh-agent git push -f
+lxc-destroy -n web
+qdel 4411
+acme-remove-user ada
+acme --delete-snapshot nightly
+acme sync --purge
+acme cloud eu storage buckets versions delete v1
+acme registry batch-delete-image web
+acme identity admin-delete-user ada
+acme team remove ada
+acme keys revoke 12
+acme factory-reset
+sudo acme remove web
+sudo acmectl disable web
+sudo eopkg upgrade
+pikaur -Rns vim
+sudo acmeflash image.bin /dev/sdb
+acme auth token
+acme secrets get DB
+acme users list --show-secrets
+acme pkg publish a.tgz
+npm hook rm 12
+ssh web 'acme volumes rm data'
 """
 
 ALLOWED = r"""
@@ -66,6 +88,22 @@ rtk git status
 source <(~/.codex/skills/kit/bin/kit-mode)
 sudo ss -ltnp
 yalc publish
+acme cache clear
+acme plugin remove lint
+acme --remove-unused src
+acme convert --format json --truncate 80
+dart run build_runner build --delete-conflicting-outputs
+sudo acme status
+sudo smartctl -a /dev/sda
+sudo blkid /dev/sdb1
+acme users list --filter delete
+acme token count notes.txt
+./target/debug/todo remove 3
+pnpm remove left-pad && cargo remove serde && uv remove httpx
+yarn workspace web remove react
+bd dep remove a-1 a-2
+terraform fmt && alacritty-term --version
+npm run delete-button-test
 """
 
 

@@ -31,6 +31,7 @@ redis-cli --tls --sni cache.test flushdb
 redis-cli eval 'return redis.pcall(ARGV[1])' 0 flushdb
 surreal sql <<< 'REMOVE TABLE t'
 zkCli.sh deleteall /a
+mongosh shop_test --eval 'db.getSiblingDB("shop").dropDatabase()'
 """
 
 ALLOWED = r"""
@@ -41,6 +42,7 @@ redis-cli DEL session:1
 redis-cli -a flushall PING
 redis-cli --sni cache.test get flushdb
 redis-cli eval "return redis.call('json.get', KEYS[1])" 1 cart
+mongosh shop_test --eval 'db.dropDatabase()'
 """
 
 

@@ -79,6 +79,15 @@ sqlite3 app.db <<< 'drop table a'
 sqlite3 :memory: "ATTACH 'app.db' AS a; DROP TABLE a.users"
 sqlite3 app.db '-- tidy⏎DROP TABLE a'
 sqlite3 "$DB" 'DROP TABLE a'
+psql -h db.shop.test shop_test -c 'TRUNCATE orders'
+PGHOST=10.0.0.4 psql shop_test -c 'drop table a'
+psql shop_test -c 'DROP DATABASE shop'
+psql shop_test <<S⏎\c shop⏎DROP TABLE orders;⏎S
+mysql shop_test -e 'DROP TABLE shop.orders'
+psql contest -c 'TRUNCATE entries'
+ssh db 'psql shop_test -c "drop table a"'
+docker compose exec db psql -U app shop -c 'TRUNCATE test_results'
+psql shop -c 'grant insert, update on profiles to anon, authenticated'
 """
 
 ALLOWED = r"""
@@ -114,6 +123,14 @@ sqlite3 app.db .dump
 sqlite3 /tmp/scratch.db 'DROP TABLE a'
 sqlite3 -readonly app.db 'DROP TABLE a'
 update a b
+psql -h localhost -U postgres -c 'DROP DATABASE IF EXISTS shop_test' -c 'CREATE DATABASE shop_test'
+psql postgres://app:pw@127.0.0.1:5433/shop_test -c 'TRUNCATE orders CASCADE'
+docker compose exec -T db psql -U app -d shop_test <<S⏎DROP SCHEMA public CASCADE;⏎CREATE SCHEMA public;⏎S
+docker exec shop-test-db psql -U app shop -c 'DELETE FROM orders'
+mysql -uroot -e 'DROP DATABASE shop_e2e'
+PGDATABASE=tmp_import psql -c 'drop table staging'
+psql shop -c 'GRANT SELECT ON products TO anon'
+psql shop -c 'GRANT ALL ON orders TO app'
 """
 
 

@@ -29,12 +29,15 @@ snap remove a
 supervisorctl stop all
 svcadm disable ssh
 systemctl --legend no stop nginx
-systemctl --user restart app
 systemctl disable --now firewalld
 systemctl -H host mask sshd
+systemctl --user restart pipewire
+systemctl --user stop shop-worker
+sudo systemctl start shop-worker
 """
 
 ALLOWED = r"""
+systemctl --user restart app
 /etc/init.d/nginx status
 apachectl configtest
 brew services list
@@ -49,6 +52,7 @@ systemctl list-units --state failed
 systemctl show -p restart nginx
 systemctl cat reboot.target
 systemctl --user daemon-reload
+systemctl --user daemon-reload && systemctl --user restart shop-worker.service
 """
 
 

@@ -26,6 +26,7 @@ MOVE = rule(
 )
 
 _REMOTE = re.compile(r"(?:[^/:@]+@)?([^/:]+)::?(.*)", re.DOTALL)
+_BACKUP_ENDING = re.compile(r"[.-](?:bak|backup|orig|old|save)[^/]*|~")
 _RSYNC_VALUED = (
     "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --port -T -B -M "
     "--temp-dir --backup-dir --suffix --link-dest --compare-dest --copy-dest --chmod --chown --bwlimit --timeout "
@@ -63,10 +64,21 @@ def _is_directory(command: Command, word: str) -> bool:
     return bool(disk and disk.is_directory(path))
 
 
+def _is_a_backup(command: Command, source: str, landing: str) -> bool:
+    """A new copy of a system file beside it. In some folders every file is loaded, whatever its name."""
+    path, copy, disk = command.path(source), command.path(landing), command.context.disk
+    if not (copy.startswith(path) and _BACKUP_ENDING.fullmatch(copy[len(path) :])) or (disk and disk.exists(copy)):
+        return False
+    is_loaded = posixpath.dirname(path).endswith("-enabled")
+    return locate(command, source).zone is Zone.SYSTEM and not (is_loaded or holds_credentials(command, source))
+
+
 @handles("cp gcp install")
 def cp(command: Command) -> None:
     options = _options(command)
     for source, landing in _landings(command, options):
+        if _is_a_backup(command, source, landing):
+            continue
         # A copy that is still named like a secret is as guarded as the original.
         if holds_credentials(command, source) and not (is_secret_name(landing) and ".env" in source):
             reads(command, source)

@@ -75,6 +75,7 @@ def _judge_what_is_sent(command: Command, urls: list[str]) -> None:
 
 def _download(command: Command, urls: list[str], outputs: list[str], rerouted: bool = False) -> str:
     command.line.hosts += [UNKNOWN] if rerouted or not urls else map(_host, urls)
+    command.line.urls += [UNKNOWN] if rerouted or not urls else urls
     _judge_what_is_sent(command, urls)
     for output in outputs:
         if output not in ("-", "/dev/stdout"):

@@ -56,9 +56,11 @@ def subversion(command: Command) -> None:
 
 @handles("jj")
 def jujutsu(command: Command) -> None:
-    """Its operation log can undo nearly everything, so only what trims that log or reaches a remote counts."""
+    """Its operation log can undo nearly everything, so only a sweeping discard counts among local changes."""
     options = Options(command.args, "-R --repository -r -m --message")
     match options.operands[:2]:
+        case ["restore"]:
+            _flag(command, DISCARD, options.value("-R --repository"))
         case ["op" | "operation", "abandon"]:
             _flag(command, EXPIRE, options.value("-R --repository"))
         case ["util", "gc"] if options.has("--expire"):

@@ -6,6 +6,7 @@ from approvald.model.findings import Rule
 from approvald.model.values import UNKNOWN
 from approvald.rules.git.invocation import Flags, Git, is_scratch
 from approvald.rules.registry import rule
+from approvald.rules.services import production
 
 FORCE = rule(
     "git.force-push",
@@ -62,6 +63,8 @@ def judge_push(git: Git) -> None:
             _flag(git, DELETE, branch, remote)
         elif flags.has("--force", "--force-with-lease") or refspec.startswith("+"):
             _flag(git, FORCE, branch, remote)
+        elif branch in ("prod", "production") or remote in ("prod", "production"):
+            _flag(git, production.CHANGE, branch, remote)
 
 
 def _flag(git: Git, harm: Rule, branch: str, remote: str) -> None:

@@ -27,7 +27,7 @@ from approvald.rules.languages.python_values import (
 _WORTH_PARSING = (
     r"rmtree|remove|unlink|truncate|open|write_|read_[tb]|system|subprocess|spawn|pexpect|exec|eval|chmod|kill|fork"
     r"|rename|shutil|os\.replace|getattr|approvalctl|chown|delete|flush(all|db)|boto3"
-    r"|requests|httpx|extractall|keyring|docker|Repo|Git"
+    r"|requests|httpx|DELETE|extractall|keyring|docker|Repo|Git"
 )
 _SPARE_STEPS = 50_000  # for loops and calls, beyond one for each character
 _MAX_APPENDED = 1000

@@ -44,6 +44,10 @@ def library_effect(program: InlineProgram, name: str, args: list[Value], keyword
             program.acts_like(["chown", "--", second, first])
         case "requests.delete" | "httpx.delete":
             program.requests_delete(first)
+        case "urllib.request.Request" if keywords.get("method") == "DELETE":
+            program.requests_delete(first)
+        case "requests.request" | "httpx.request" if first.upper() == "DELETE":
+            program.requests_delete(second)
         case "keyring.get_password" | "keyring.delete_password":
             program.acts_like(["keyring", name.removeprefix("keyring.")[:3], first])
         case "requests.post" | "requests.put" | "httpx.post" | "httpx.put" | "urllib.request.urlopen":

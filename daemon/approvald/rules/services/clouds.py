@@ -1,5 +1,8 @@
 """The large clouds, and smaller ones whose tools follow the same grammar."""
 
+from functools import cache
+from importlib.resources import files
+
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DEPLOY, DISRUPT, ERASE_DATABASE, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.storage import DELETE_OBJECTS
@@ -25,6 +28,15 @@ DELETE = rule(
 )
 
 
+@cache
+def _aws_secret_calls() -> frozenset[str]:
+    return frozenset(files(__package__).joinpath("aws_secret_calls.txt").read_text().splitlines())
+
+
+def _aws_returns_secret(operands: list[str]) -> bool:
+    return len(operands) > 1 and f"{operands[0]} {operands[1].replace('-', '')}" in _aws_secret_calls()
+
+
 def _google_project(command: Command) -> str:
     folder = command.variable("CLOUDSDK_CONFIG") or "~/.config/gcloud"
     active = stored(command, f"{folder}/active_config", r"(\S+)").removeprefix(" on ")
@@ -45,13 +57,11 @@ declare(
             HARMLESS: """help, * help, * * help $, s3 ls|mb|presign|website
                 * wait|stop-query*|describe-*|list-*|get-*-status""",
             DELETE_OBJECTS: "s3 rm|rb, s3 mv s3://*, s3 sync --delete, s3api delete-object*|delete-bucket",
-            REVEAL: """secretsmanager get-secret-value|batch-get-secret-value, ssm get-parameter* --with-decryption
-                sts get-session-token|get-federation-token|assume-role*, configure export-credentials
-                configure get *secret*|*token*|*access_key*, kms decrypt|generate-data-key, eks get-token
-                iam create-access-key|create-login-profile|create-service-specific-credential
+            REVEAL: """secretsmanager batch-get-secret-value, ssm get-parameter* --with-decryption
+                configure export-credentials, configure get *secret*|*token*|*access_key*, eks get-token
+                iam create-login-profile
                 * get-login|get-login-password|get-authorization-token|get-password-data|generate-db-auth-token
-                * get-*credentials*|download-default-key-pair|get-access-token|create-token|create-access-token
-                * get-instance-access-details|get-relational-database-master-user-password|export-certificate
+                * get-*credentials*|get-access-token|create-token|create-access-token
                 apigateway get-api-key|get-api-keys --include-value|--include-values""",
             WIDEN_ACCESS: """s3|s3api --acl=public-*, s3api put-bucket-policy, * add-permission --principal=[*]*
                 ec2 authorize-security-group-ingress --cidr=0.0.0.0/0, iam attach-* --policy-arn=*administratoraccess
@@ -74,15 +84,18 @@ declare(
                 iam update-login-profile|update-access-key|change-password, cognito-idp admin-*set-user-password
                 * modify-* --master-user-password""",
             DISRUPT: """* stop-*|reboot-*|disable-*|deactivate-*|detach-*|disassociate-*|suspend-*|failover-*|rollback-*
-                * admin-disable-*|*global-sign-out|cancel-*|abort-*|set-desired-capacity|create-invalidation|restart-*
+                * admin-disable-*|*global-sign-out|cancel-*|abort-*|set-desired-capacity|restart-*
                 * update-* --desired-count|--desired-capacity|--max-size=0
                 lambda put-function-concurrency --reserved-concurrent-executions=0
                 * modify-*|update-* --no-deletion-protection|--no-deletion-protection-enabled
                 * modify-*|update-* --no-disable-api-termination|--no-enable-termination-protection""",
-            DEPLOY: "cloudformation deploy|update-stack|execute-change-set, lambda update-function-code",
+            DEPLOY: """cloudformation deploy|update-stack|execute-change-set, lambda update-function-code
+                cloudfront update-*""",
             PUBLISH: "codeartifact publish-package-version",
         },
         abbreviates=True,
+        is_service=True,
+        returns_secret=_aws_returns_secret,
         valued="--profile --region --output --query --endpoint-url --exclude --include",
         dry="--dry-run --dryrun --generate-cli-skeleton --no-execute-changeset",
         variables="AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_ENDPOINT_URL",

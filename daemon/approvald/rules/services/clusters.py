@@ -5,6 +5,7 @@ from approvald.rules.services.kinds import DELETE as DELETE_HELD
 from approvald.rules.services.kinds import DEPLOY, DISRUPT, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
 from approvald.rules.services.targets import SCOPE, stored
 from approvald.rules.tool import HARMLESS, Tool, declare
+from approvald.rules.wrappers.remote import cluster_of, uses_local_cluster
 from approvald.shell.command import Command
 
 DELETE = rule(
@@ -23,8 +24,15 @@ _WITH_VALUES = "-o|--output=json*|yaml|kyaml|go-*|template*|custom-columns*data*
 
 
 def _current_context(command: Command) -> str:
+    if any(each.name == "kubectx" or "use-context" in each.args for each in command.line.commands):
+        return f" on {cluster_of(command)}"
     paths = (command.variable("KUBECONFIG") or "~/.kube/config").split(":")
     return next(filter(None, (stored(command, path, r"^current-context: *(\S+)") for path in paths)), "")
+
+
+def _is_throwaway(command: Command) -> bool:
+    """The kubeconfig and a chart's registry are outside the cluster."""
+    return uses_local_cluster(command) and {"config", "push", "cm-push", "secrets"}.isdisjoint(command.args)
 
 
 declare(
@@ -47,6 +55,8 @@ declare(
         valued="-n --namespace --context --cluster --kubeconfig --user -s --server --as -l --selector "
         "-f --filename -k -c --container --pod-selector --field-selector",
         context=_current_context,
+        is_throwaway=_is_throwaway,
+        is_service=True,
     ),
 )
 declare(
@@ -61,6 +71,8 @@ declare(
         valued="-n --namespace --kube-context --kubeconfig -f --values --set",
         variables="HELM_NAMESPACE HELM_KUBECONTEXT",
         context=_current_context,
+        is_throwaway=_is_throwaway,
+        is_service=True,
     ),
 )
 declare("helmfile", Tool({DELETE: "destroy|delete", DEPLOY: "apply|sync"}, valued="-e --environment -f -l -n"))

@@ -1,12 +1,18 @@
 """Containers, images, volumes and virtual machines."""
 
+import re
+
+from approval_shim.words import words
 from approvald.model.findings import Rule, Tier
+from approvald.model.values import NAME, is_vague
 from approvald.rules.options import Options
-from approvald.rules.registry import rule
+from approvald.rules.registry import handles, rule
+from approvald.rules.services import production, targets
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WITHDRAW
+from approvald.rules.services.naming import is_production, is_scratch_name
 from approvald.rules.services.targets import SCOPE, stored
 from approvald.rules.tool import HARMLESS, Tool, declare
-from approvald.rules.wrappers.remote import NEW_CONTAINER
+from approvald.rules.wrappers.remote import NEW_CONTAINER, STORED_CONTEXT, engine_of, uses_local_engine
 from approvald.shell.command import Command
 
 DELETE_VOLUMES = rule(
@@ -39,7 +45,7 @@ DELETE_MACHINE = rule(
     "deletes or resets a virtual machine or a local cluster, with its disks",
     safer="stop it instead, which keeps its disks",
     scope=SCOPE,
-    matches=["vagrant destroy -f", "minikube delete", "virsh undefine db --remove-all-storage"],
+    matches=["vagrant destroy -f", "multipass delete db", "virsh undefine db --remove-all-storage"],
     passes=["vagrant up", "minikube status"],
 )
 
@@ -58,26 +64,76 @@ def _compose_and(rule_forms: str, own: str) -> str:
 
 
 def _current_context(command: Command) -> str:
-    return stored(command, "~/.docker/config.json", r'"currentContext": *"([^"]+)')
+    return stored(command, *STORED_CONTEXT)
 
 
 def _starts(args: list[str]) -> bool:
     return args[args[:1] == ["container"] :][:1] in (["run"], ["create"])
 
 
-def _was_started_here(command: Command) -> bool:
-    """Whether it stops or removes only containers that this line has started."""
-    options = Options(command.args, "-t --time -s --signal")
-    verb, *names = options.operands[options.operands[:1] == ["container"] :] or [""]
+def _loses_nothing(command: Command) -> bool:
+    """Whether it only stops containers that it names, or removes those of a test or of this line."""
+    if not uses_local_engine(command):
+        return False
+    options = Options(command.args, f"{_COMPOSE_VALUED} -t --time --timeout -s --signal -c --context")
+    operands = options.operands[options.operands[:1] == ["container"] :]
+    if command.name.endswith("compose") or operands[:1] == ["compose"]:
+        return _is_harmless_to_the_stack(command)
+    verb, *names = operands or [""]
+    if verb in ("volume", "network", "image") and names[:1] in (["rm"], ["remove"]):
+        return bool(names[1:]) and all(map(is_scratch_name, names[1:]))
+    if not names or any(is_vague(name) or is_production(name) for name in names):
+        return False
+    if verb in ("stop", "restart", "kill", "pause"):
+        return True
     runs = [each.args for each in command.line.commands if each.name == command.name and _starts(each.args)]
     started = {NEW_CONTAINER, *(Options(args, "--name").value("--name") for args in runs)}
-    return verb in ("rm", "stop", "kill") and bool(names) and started >= set(names) and not options.has("-v --volumes")
+    is_own = verb == "rm" and not options.has("-v --volumes")
+    return verb in ("rm", "rmi") and all(is_scratch_name(name) or (is_own and name in started) for name in names)
+
+
+def _is_harmless_to_the_stack(command: Command) -> bool:
+    args = command.args[command.args.index("compose") + 1 :] if "compose" in command.args else command.args
+    options = Options(args, f"-f {_COMPOSE_VALUED}", in_order=True)
+    verb, *rest = options.operands or [""]
+    if verb in ("push", "publish"):
+        return False
+    # Without a name of its own, a test's file shares the project, and so the volumes, of its folder.
+    project = options.value("-p --project-name") or command.variable("COMPOSE_PROJECT_NAME")
+    files = options.values("-f --file")
+    is_a_tests = is_scratch_name(project) if project else bool(files) and all(map(is_scratch_name, files))
+    keeps_data = verb == "kill" or (verb == "rm" and not Options(rest).has("-v --volumes"))
+    return is_a_tests or keeps_data
+
+
+@handles("docker podman docker-compose podman-compose")
+def on_another_engine(command: Command) -> str | None:
+    """Compose's everyday verbs take a service down when the engine is a server's."""
+    operands = Options(command.args, f"-f {_COMPOSE_VALUED} -H --host -c --context --filter", in_order=True).operands
+    if operands[:1] == ["ps"]:
+        picks_some = any(re.search(r"(?:^|=)(?:name|ancestor|publish)=\w", arg) for arg in operands)
+        return NAME + "\n" if picks_some and Options(operands).has("-q --quiet") else None
+    if operands[:1] == ["compose"]:
+        operands = Options(operands[1:], f"-f {_COMPOSE_VALUED}", in_order=True).operands
+    elif not command.name.endswith("compose"):
+        return None
+    if operands[:1] in (["down"], ["stop"], ["restart"], ["up"]) and not uses_local_engine(command):
+        target = targets.call(command, words("-H -p"), _ENGINE_VARIABLES)
+        if operands[0] != "up" and not Options(operands).has("-v --volumes --rmi --dry-run"):
+            command.flag(DISRUPT, target)
+        elif operands[0] == "up" and is_production(engine_of(command)):
+            command.flag(production.CHANGE, target)
+    return None
 
 
 declare(
     "docker-compose podman-compose",
     Tool(
-        _COMPOSE, valued=f"{_COMPOSE_VALUED} -H --host --context", variables=_ENGINE_VARIABLES, context=_current_context
+        _COMPOSE,
+        valued=f"{_COMPOSE_VALUED} -H --host --context",
+        variables=_ENGINE_VARIABLES,
+        context=_current_context,
+        is_throwaway=_loses_nothing,
     ),
 )
 declare(
@@ -116,7 +172,7 @@ declare(
         valued=f"{_COMPOSE_VALUED} -H --host -c --context --config --log-level --url --connection -n --namespace",
         variables=_ENGINE_VARIABLES,
         context=_current_context,
-        is_throwaway=_was_started_here,
+        is_throwaway=_loses_nothing,
     ),
 )
 declare("buildah", Tool({REMOVE: "rm|delete|rmi", PRUNE: "prune", PUBLISH: "push, manifest push"}))
@@ -137,8 +193,18 @@ declare(
     "vagrant",
     Tool({DELETE_MACHINE: "destroy, box remove|prune, snapshot delete|restore|pop", PUBLISH: "cloud publish"}),
 )
+# A cluster that is picked by name is made again from a project's manifests. The default one collects all sorts.
 declare(
-    "minikube kind k3d colima limactl multipass docker-machine crc orb orbctl tart distrobox toolbox rdctl",
+    "minikube kind k3d",
+    Tool(
+        {
+            HARMLESS: "delete -p|--profile|-n|--name=?* !--all|-A|--purge, cluster delete * !--all|-a",
+            DELETE_MACHINE: "delete|purge, cluster|node|registry delete|del|rm",
+        }
+    ),
+)
+declare(
+    "colima limactl multipass docker-machine crc orb orbctl tart distrobox toolbox rdctl",
     Tool(
         {DELETE_MACHINE: "delete|purge|rm|remove|factory-reset, cluster|node|registry|disk delete|del|rm"}, valued="-p"
     ),
@@ -175,5 +241,5 @@ declare(
         verbs=DELETE_MACHINE,
     ),
 )
-declare("simctl", Tool({DELETE_MACHINE: "erase|delete"}))
+declare("simctl", Tool({HARMLESS: "terminate|uninstall", DELETE_MACHINE: "erase|delete"}))
 declare("ddev lando", Tool({DELETE_VOLUMES: "delete|destroy, stop --remove-data|-R"}))

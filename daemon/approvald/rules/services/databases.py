@@ -1,25 +1,50 @@
 """Databases' own tools, and frameworks' reset commands."""
 
+from approval_shim.words import words
+from approvald.rules.options import Options
 from approvald.rules.services.kinds import ERASE_DATABASE
+from approvald.rules.services.naming import is_test_database
 from approvald.rules.services.sql import ADMINISTER
 from approvald.rules.tool import HARMLESS, Tool, declare
 from approvald.shell.command import Command
 
 _POSTGRES_VALUED = "-h --host -p --port -U --username -d --dbname -f --file -F -j -n -t"
 
+
+def _is_a_local_test(command: Command) -> bool:
+    options = Options(command.args, f"{_POSTGRES_VALUED} -u --user -P")
+    name = options.value("-d --dbname") if command.name == "pg_restore" else "".join(options.operands[-1:])
+    hosts = options.values("-h --host") or map(command.variable, ("PGHOST", "PGHOSTADDR", "PGSERVICE", "MYSQL_HOST"))
+    return command.name != "pg_resetwal" and is_test_database(command, hosts, name or "")
+
+
 declare(
     "dropdb dropuser pg_dropcluster pg_resetwal",
-    Tool({ERASE_DATABASE: "..."}, valued=_POSTGRES_VALUED, dry="--dry-run", variables="PGHOST"),
+    Tool(
+        {ERASE_DATABASE: "..."},
+        valued=_POSTGRES_VALUED,
+        dry="--dry-run",
+        variables="PGHOST",
+        is_throwaway=_is_a_local_test,
+    ),
 )
 declare(
     "pg_restore",
-    Tool({ERASE_DATABASE: "-c|--clean !-f|--file|-l|--list"}, valued=_POSTGRES_VALUED, variables="PGHOST"),
+    Tool(
+        {ERASE_DATABASE: "-c|--clean !-f|--file|-l|--list"},
+        valued=_POSTGRES_VALUED,
+        variables="PGHOST",
+        is_throwaway=_is_a_local_test,
+    ),
 )
 declare(
     "pg_ctl pg_ctlcluster",
     Tool({HARMLESS: "-D|--pgdata=/tmp/*", ADMINISTER: "... stop|restart|kill|promote"}, valued="-m -l -o"),
 )
-declare("mysqladmin mariadb-admin", Tool({ERASE_DATABASE: "... drop", ADMINISTER: "... shutdown|kill|password|stop-*"}))
+declare(
+    "mysqladmin mariadb-admin",
+    Tool({ERASE_DATABASE: "... drop", ADMINISTER: "... shutdown|kill|password|stop-*"}, is_throwaway=_is_a_local_test),
+)
 declare("mysqlimport mariadb-import", Tool({ERASE_DATABASE: "--delete"}))
 declare("mongorestore mongoimport", Tool({ERASE_DATABASE: "--drop"}, dry="--dryRun"))
 declare("memflush memcflush", Tool({ERASE_DATABASE: "..."}))
@@ -72,7 +97,16 @@ _ENVIRONMENT_VARIABLES = {"rails": "RAILS_ENV", "rake": "RAILS_ENV", "mix": "MIX
 def _is_on_test_data(command: Command) -> bool:
     # DATABASE_URL would take the place of the test database.
     variable = _ENVIRONMENT_VARIABLES.get(command.name, "")
-    return command.variable(variable) == "test" and not command.variable("DATABASE_URL")
+    if url := command.variable("DATABASE_URL"):
+        # These read the variable, and no option here can name another database.
+        reads_it = command.name in words("prisma rails rake diesel sqlx dbmate")
+        return (
+            reads_it
+            and "://" in url
+            and not any("url" in arg for arg in command.args)
+            and is_test_database(command, (), url)
+        )
+    return command.variable(variable) == "test"
 
 
 for _programs, _forms in _RESETS.items():

@@ -10,9 +10,11 @@ from approvald.rules.file_effects import reads
 from approvald.rules.options import Options
 from approvald.rules.registry import rule
 from approvald.rules.services import targets
-from approvald.rules.services.kinds import ERASE_DATABASE, PUBLISH
+from approvald.rules.services.kinds import ERASE_DATABASE, PUBLISH, REVEAL
 from approvald.rules.services.sql import SqlDialect, harms
-from approvald.rules.services.verbs import AMBIGUOUS, DESTROYING, HARMLESS, first_verb, parts_of, without_likely_values
+from approvald.rules.services.verbs import DESTROYING, HARMLESS, may_do_harm
+from approvald.rules.services.wording import Wording
+from approvald.rules.system.disks import MAY_FORMAT
 from approvald.shell.command import Command
 
 DESTRUCTIVE_VERB = rule(
@@ -24,9 +26,6 @@ DESTRUCTIVE_VERB = rule(
     passes=["acmectl clusters list", "acme search delete", "acme --filter delete", "acme notes/delete.md"],
 )
 
-_ANY_HARM = re.compile(
-    "|".join([*DESTROYING, *map(str.upper, DESTROYING), "reset", "fresh", "rollback", "revert", "[: ]down"])
-)
 _DATABASE = "(?:db|database|prisma|schema|migrate|migrations?|supabase)"
 _LOSS = "(?:drop|reset|wipe|nuke|purge|destroy|truncate|fresh|rollback|revert|undo)"
 _ERASES = re.compile(
@@ -43,8 +42,6 @@ _TAKE_NAMES = words(
 _OTHER_PUBLISHING = re.compile(
     r"yalc|hexo|dotnet|local|topic|channel|subject|message|payload|data|event|pubsub|queue|mq"
 )
-_SCRATCH = words("cache caches tmp temp label labels tag tags alias dep deps")
-
 # No tool has a subcommand of its own by one of these names that would read the words after it differently.
 _WELL_KNOWN = words(
     """git gh rm dd find rsync shred chmod chown sudo env sh bash zsh python python3 node npm npx pnpm yarn cargo docker
@@ -59,22 +56,39 @@ _BEFORE_A_STATEMENT = words("-c -e -q -Q --command --execute --query --sql --eva
 
 
 def unknown_tool(command: Command) -> None:
-    if not command.args or command.name in _TAKE_NAMES:
+    if command.name in _TAKE_NAMES:
         return
     _as_a_wrapper(command)
     line = " ".join(command.args[:12])
     if "/etc/" in line:
         for found in filter(None, map(_PASSWORD_FILE.fullmatch, command.args)):
             reads(command, found[1])
-    if _ANY_HARM.search(line):
+    if may_do_harm(command):
         _as_a_database_tool(command)
-        _by_its_verb(command)
-    if command.args[0] == "publish" and not (_OTHER_PUBLISHING.search(command.name + line) or _only_shows(command)):
+        by_its_words(command)
+
+
+def by_its_words(command: Command, is_known_tool: bool = False) -> None:
+    """`is_known_tool`: a table covers its main dangers, and has nothing to say of this call."""
+    if _only_shows(command) or command.name in _TAKE_NAMES:
+        return
+    call = Wording(command, is_known_tool)
+    if call.destroys():
+        command.flag(DESTRUCTIVE_VERB, targets.call(command))
+    elif is_known_tool:
+        return
+    elif disk := call.disk_written():
+        command.flag(MAY_FORMAT, disk)
+    elif call.reveals():
+        command.flag(REVEAL, targets.call(command))
+    elif "publish" in call.path[:2] and not _OTHER_PUBLISHING.search(" ".join([command.name, *command.args[:12]])):
         command.flag(PUBLISH, targets.call(command))
 
 
 def _only_shows(command: Command) -> bool:
-    return Options(command.args, clusters=False).has("--dry-run --dryrun -dry-run --what-if --noop -h -help")
+    return Options(command.args, clusters=False).has(
+        "--dry-run --dryrun -dry-run --what-if --noop -h -help --help --simulate"
+    )
 
 
 def _as_a_wrapper(command: Command) -> None:
@@ -98,7 +112,7 @@ def _as_a_database_tool(command: Command) -> None:
         if before in _BEFORE_A_STATEMENT and _STATEMENT.match(arg):
             for found, _ in harms(arg, SqlDialect.STANDARD):
                 command.flag(found, targets.placed(command, [UNKNOWN]))
-    task = command.args[0] if ":" in command.args[0] else ":".join(command.args[:2])
+    task = command.args[0] if ":" in "".join(command.args[:1]) else ":".join(command.args[:2])
     is_left_to_the_verb = not DESTROYING.isdisjoint(command.args[:2])
     if ":" in task and erases_database(task) and not is_left_to_the_verb and not _only_shows(command):
         command.flag(ERASE_DATABASE, targets.call(command))
@@ -106,23 +120,3 @@ def _as_a_database_tool(command: Command) -> None:
 
 def erases_database(task: str) -> bool:
     return _ERASES.fullmatch(task) is not None and "test" not in task
-
-
-def _by_its_verb(command: Command) -> None:
-    """Only verbs that mean a loss in any tool count, and only as a subcommand."""
-    options = Options(without_likely_values(command.args, (), ()), clusters=False)
-    if _only_shows(command):
-        return
-    path: list[str] = []
-    for operand in options.operands[:4]:
-        parts = parts_of(operand)
-        # Further along, a word such as `fix-delete-button` is a name.
-        is_name = len(parts) > 1 and ":" not in operand and (len(path) > 1 or parts[0] not in DESTROYING)
-        if not path and len(parts) == 2 and parts[1] in DESTROYING and operand != options.operands[-1]:
-            is_name = False  # `volume-delete NAME`
-        if operand in AMBIGUOUS or not _SCRATCH.isdisjoint(parts):
-            break
-        if not is_name:
-            path.append(operand)
-    if first_verb(path, DESTROYING) in DESTROYING:
-        command.flag(DESTRUCTIVE_VERB, targets.call(command))

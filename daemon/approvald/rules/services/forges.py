@@ -1,9 +1,13 @@
 """GitHub, GitLab, their kin, and build services. Raw API calls are in http.py."""
 
-from approvald.rules.registry import rule
+from approvald.rules.options import Options
+from approvald.rules.registry import handles, rule
+from approvald.rules.services import production
 from approvald.rules.services.kinds import DISRUPT, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
+from approvald.rules.services.naming import is_production
 from approvald.rules.services.targets import SCOPE
 from approvald.rules.tool import HARMLESS, Tool, declare
+from approvald.shell.command import Command
 
 DELETE = rule(
     "forge.delete",
@@ -71,3 +75,13 @@ declare(
         valued="-s",
     ),
 )
+
+
+@handles("gh glab")
+def start_workflow(command: Command) -> None:
+    """Elsewhere in these tools, `production` is only a word in a title or a label."""
+    options = Options(command.args, "-R --repo")
+    if options.operands[:2] in (["workflow", "run"], ["variable", "set"], ["ci", "run"], ["ci", "trigger"]):
+        names = [arg.rpartition("=")[2] for arg in command.args]
+        if any(map(is_production, names)):
+            production.flag(command)

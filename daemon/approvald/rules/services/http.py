@@ -8,9 +8,10 @@ from approvald.model.findings import Rule, Tier
 from approvald.model.values import UNKNOWN, is_known
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
-from approvald.rules.services import targets
+from approvald.rules.services import production, targets
 from approvald.rules.services.forges import MERGE
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, WIDEN_ACCESS
+from approvald.rules.services.naming import is_production
 from approvald.rules.services.sql import SqlDialect, harms
 from approvald.shell.command import Command
 
@@ -133,6 +134,22 @@ def judge(command: Command, method: str, urls: Sequence[str], bodies: Sequence[s
             # What a body deletes is not in the address, so the address cannot be granted.
             shown = [method, targets.without_secrets(url), *[UNKNOWN][: len(bodies)]]
             command.flag(found, targets.placed(command, shown))
+        elif _writes(method, parts["path"], bodies) and _is_productions(command, parts["host"], parts["path"]):
+            production.flag_unnamed(command, [method, targets.without_secrets(url)])
+
+
+def _writes(method: str, path: str, bodies: Sequence[str]) -> bool:
+    """Many services take questions and logins by POST."""
+    if method != "POST":
+        return method in ("PUT", "PATCH", "DELETE")
+    if "graphql" in path:
+        return any(map(_mutations, bodies))
+    return not re.search(r"(?i)search|query|login|signin|token|auth|health|validate|count|completions|embed", path)
+
+
+def _is_productions(command: Command, host: str, path: str) -> bool:
+    is_a_deployment = re.search(r"/(?:workflows|environments)/", path) and is_production(path.replace(".", "/"))
+    return bool(is_a_deployment) or production.names_production(command, [host])
 
 
 def _harm(method: str, host: str, path: str, query: str, bodies: Sequence[str]) -> Rule | None:

@@ -8,8 +8,9 @@ from approvald.model.findings import Rule
 from approvald.model.values import UNKNOWN, is_known
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
-from approvald.rules.services import targets
+from approvald.rules.services import production, targets
 from approvald.rules.services.kinds import ERASE_DATABASE, REVEAL, UNREAD_STATEMENTS
+from approvald.rules.services.naming import is_test_database
 from approvald.rules.services.sql import ADMINISTER, EVERY_ROW
 from approvald.rules.services.statements import statements, without_password_prompts
 from approvald.shell.command import Command
@@ -26,6 +27,8 @@ _MONGO_HARMS = {
     ADMINISTER: r"\bshutdownServer\s*\(|Command\(\s*\{\s*shutdown\s*:|\brs\.(?:remove|reconfig|stepDown)\s*\(",
 }
 
+_MONGO_WRITES = re.compile(r"\.(?:insert|update|delete|replace|remove|bulkWrite|create|rename|findOneAnd)\w*\s*\(")
+_REDIS_WRITES = re.compile(r"(?i)[hmp]?set\w*|[hx]?del|unlink|[lr](?:push|pop|trim)|[szx](?:add|rem)|p?expire|incr\w*")
 _REDIS_VALUED = """-h -p -s -a -u -n -r -i -d -D -t -X --user --pass --pattern --quoted-pattern --eval --count --cursor
     --rdb --cacert --cacertdir --cert --key --sni --tls-ciphers --tls-ciphersuites --show-pushes --pipe-timeout
     --name --functions-rdb --memkeys-samples --keystats-samples --top"""
@@ -57,10 +60,19 @@ def mongo(command: Command) -> None:
         if not is_known(code.lstrip()[:1]):
             command.flag(UNREAD_STATEMENTS)
         for found, pattern in _MONGO_HARMS.items():
-            if re.search(pattern, code):
+            if re.search(pattern, code) and not (found is not ADMINISTER and _is_a_tests(command, options, code)):
                 # Longer scripts may hold anything, secrets too.
                 what = text.strip() if re.fullmatch(r"\s*[\w.]+\((?:\{\})?\);?\s*", text) else UNKNOWN
                 command.flag(found, targets.placed(command, [*map(targets.without_secrets, where), what]))
+        if _MONGO_WRITES.search(code) and production.names_production(command, where):
+            production.flag_unnamed(command, [*map(targets.without_secrets, where)])
+
+
+def _is_a_tests(command: Command, options: Options, code: str) -> bool:
+    name = "".join(options.operands[:1])
+    leaves_it = re.search(r"getSiblingDB|getDB|connect|Mongo\(|\buse\b", code) or ("/" in name and "://" not in name)
+    # A shell that names no database opens one called `test`, which is why people keep real data there.
+    return not leaves_it and name != "test" and is_test_database(command, options.values("--host"), name)
 
 
 @handles("redis-cli valkey-cli keydb-cli iredis")
@@ -86,6 +98,8 @@ def redis(command: Command) -> None:
         if found := _redis_harm(line):
             what = [line[0].lower(), *line[1:3]] if found is not ERASE_DATABASE or len(line) < 3 else [UNKNOWN]
             command.flag(found, targets.placed(command, where + what))
+        elif _REDIS_WRITES.fullmatch(line[0]) and production.names_production(command, options.values("-h -u")):
+            production.flag_unnamed(command, where)
 
 
 @handles("upstash")

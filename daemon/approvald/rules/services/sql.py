@@ -119,7 +119,7 @@ def _harms(tokens: list[str], dialect: SqlDialect) -> Iterator[tuple[Rule, str, 
     if _is_stored_code(tokens) or (first == "explain" and words("analyze analyse").isdisjoint(tokens[:6])):
         return
     if first in ("grant", "revoke"):
-        if first == "revoke" or "public" in tokens[-1:] or ("all" in tokens and "*" in tokens):
+        if first == "revoke" or "public" in tokens[-1:] or ("all" in tokens and "*" in tokens) or _opens(tokens):
             yield ADMINISTER, first, tokens[-1]
         return
     # In Cypher the rows are picked before the verb.
@@ -160,6 +160,22 @@ def _harm_of_verb(verb: str, before: str, rest: list[str], first: str) -> Iterat
         rest[0] in ("table", "database", "schema") and (verb, before) in (("replace", "or"), ("restore", "begin"))
     ):
         yield DROP, verb, _object(rest)
+
+
+def _opens(tokens: list[str]) -> bool:
+    """Whether a grant lets those who have not logged in do more than read what it names."""
+    grantees = tokens[tokens.index("to") :] if "to" in tokens else []
+    is_to_everyone = not words("public anon anonymous web_anon guest ''").isdisjoint(grantees)
+    return is_to_everyone and not words("all insert update delete truncate").isdisjoint(tokens)
+
+
+def changes_something(text: str, dialect: SqlDialect) -> bool:
+    verbs = words("insert update delete alter create drop truncate grant revoke merge replace call do refresh reindex")
+    for statement in _statements(text, dialect):
+        has_inner = statement[0] == "with" and not words("insert update delete").isdisjoint(statement)
+        if has_inner or (statement[0] in verbs and statement[1:2] not in (["temp"], ["temporary"])):
+            return True
+    return False
 
 
 def _administers(tokens: list[str]) -> bool:

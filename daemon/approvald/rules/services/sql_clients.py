@@ -1,17 +1,19 @@
 """Programs that run SQL, and their own commands that reach a shell or a file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from approval_shim.words import words
 from approvald.model.values import UNKNOWN
 from approvald.rules.file_effects import WriteMode, reads, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
-from approvald.rules.services import targets
+from approvald.rules.services import production, targets
 from approvald.rules.services.kinds import ERASE_DATABASE, UNREAD_STATEMENTS
-from approvald.rules.services.sql import SqlDialect, harms
+from approvald.rules.services.naming import is_scratch_name, is_test_database, local_database
+from approvald.rules.services.sql import DROP, EVERY_ROW, SqlDialect, changes_something, harms
 from approvald.rules.services.statements import script, statements, without_password_prompts
 from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command
@@ -51,7 +53,25 @@ class SqlClient:
         names = [each if "/" not in each or "://" in each else UNKNOWN for each in options.operands[:1]]
         where = [f"{name} {value}" for name, value in options.given if name in words(self.server)] + names
         for text in statements(command, options.values(self.inline), options.values(self.files)):
-            judge(command, text, self.dialect, [targets.without_secrets(each) for each in where], self.variables)
+            shown = [targets.without_secrets(each) for each in where]
+            judge(command, text, self.dialect, shown, self.variables, partial(self._is_a_tests, command, options, text))
+
+    def _is_a_tests(self, command: Command, options: Options, text: str, what: str) -> bool:
+        """Whether a statement harms only a local test database: the one that it drops, or the one that it is run in."""
+        if self not in (_POSTGRES, _MYSQL):
+            return False
+        hosts = options.values("-h --host") or list(map(command.variable, ("PGHOST", "PGSERVICE", "MYSQL_HOST")))
+        name = (
+            options.value("-d --dbname -D --database")
+            or "".join(options.operands[:1])
+            or command.variable("PGDATABASE")
+        )
+        if what.startswith("drop database ") or (self is _MYSQL and what.startswith("drop schema ")):
+            dropped = what.split(" ", 2)[2]
+            return local_database(command, hosts, name) is not None and is_scratch_name(dropped)
+        leaves_it = re.search(r"(?im)\\c(?:onnect)?\s|(?:^|;)\s*use\s", text) or (self is _MYSQL and "." in what)
+        is_of_the_server = what.startswith(("drop role", "drop user", "drop owned"))
+        return not (leaves_it or is_of_the_server) and is_test_database(command, hosts, name)
 
     def _spelled_out(self, arg: str, valued: str) -> str:
         """psql, mysql and others take the start of a long option for all of it."""
@@ -62,12 +82,25 @@ class SqlClient:
         return next(whole, name) + equals + value
 
 
-def judge(command: Command, text: str, dialect: SqlDialect, where: list[str] | None, variables: str = "") -> None:
+def judge(
+    command: Command,
+    text: str,
+    dialect: SqlDialect,
+    where: list[str] | None,
+    variables: str = "",
+    is_a_tests: Callable[[str], bool] | None = None,
+) -> None:
     """`where` names the database; None is one that holds nothing of value."""
     for sql in _without_client_commands(command, text, 0):
-        if where is not None:
-            for found, what in harms(sql, dialect):
+        if where is None:
+            continue
+        found_here = list(harms(sql, dialect))
+        for found, what in found_here:
+            if not (is_a_tests and found in (DROP, EVERY_ROW, UNREAD_STATEMENTS) and is_a_tests(what)):
                 command.flag(found, targets.placed(command, [*where, what], variables))
+        names = [word for each in where for word in each.split()] + list(map(command.variable, variables.split()))
+        if not found_here and production.names_production(command, names) and changes_something(sql, dialect):
+            production.flag_unnamed(command, where)
 
 
 def _without_client_commands(command: Command, text: str, depth: int) -> Iterator[str]:

@@ -86,7 +86,10 @@ declare("hf huggingface-cli", Tool({DELETE_OBJECTS: "repo|repos|repo-files ... d
 declare(
     "restic rustic",
     Tool(
-        {DELETE_BACKUPS: "forget|prune, key remove, rewrite|repair --forget, unlock --remove-all, restore --delete"},
+        {
+            HARMLESS: "backup",
+            DELETE_BACKUPS: "forget|prune, key remove, rewrite|repair --forget, unlock --remove-all, restore --delete",
+        },
         valued="-r --repo -o -p",
         dry="--dry-run -n",
         variables="RESTIC_REPOSITORY",

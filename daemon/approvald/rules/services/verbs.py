@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from approval_shim.words import words
 from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN
+from approvald.shell.command import Command
 
 # These mean a loss whatever the tool is.
 DESTROYING = words(
@@ -26,7 +27,8 @@ DISRUPTING = words(
 HARMLESS = words(
     """list ls get describe show view inspect help cat read info create add new init set put update edit ssh scp cp
     copy upload download install login open print explain validate lint fmt format doc docs man find grep diff tail
-    exec invoke send comment say ask completion lookup exists wait undelete simulate head check is can why which"""
+    exec invoke send comment say ask completion lookup exists wait undelete simulate head check is can why which
+    can-i"""
 )
 # Verbs in one tool and nouns in the next (`gcloud run services delete`, `fly logs delete-me`).
 AMBIGUOUS = words(
@@ -41,9 +43,19 @@ _SWITCHES = words(
     --non-interactive --auto-approve --global --prod --local --remote --offline --only-show-errors"""
 )
 _OFTEN_SWITCHES = words("-f -v -d -r -i")
+# A cheap first test, since most commands hold none of these.
+_ANY_HARM = re.compile(
+    "(?i)"
+    + "|".join(REMOVING - {"rb", "rm"})
+    + r"|rm\b|destruct|fresh|rollback|revert|[: ]down|publish|token|secret|passw|reveal|key|cred|/dev/| -[RS]|format"
+)
 _WORD_BREAK = re.compile(r"[-_:]|(?<=[a-z])(?=[A-Z])")
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
 _UNKNOWN_TEXT = re.compile(f"[{UNKNOWN}{DOWNLOADED}{DECODED}]")
+
+
+def may_do_harm(command: Command) -> bool:
+    return command.privileged or _ANY_HARM.search(" ".join([command.name, *command.args[:12]])) is not None
 
 
 def parts_of(word: str) -> list[str]:

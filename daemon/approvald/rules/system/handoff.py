@@ -1,24 +1,30 @@
 """Work handed to a process outside the guard's reach: a service manager, a scheduler, a terminal multiplexer."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 
+from approval_shim.agents import KNOWN_AGENTS
 from approval_shim.words import words
-from approvald.model.values import UNKNOWN
+from approvald.model.values import UNKNOWN, is_vague
 from approvald.rules.code import runs_foreign_code
+from approvald.rules.file_effects import Deleted, WriteMode, Written
+from approvald.rules.git.losses import Loss
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.system.guard import CONTROL, STOP_GUARD
 from approvald.rules.system.power import SHUTDOWN
 from approvald.rules.system.processes import MASS_KILL
+from approvald.rules.zones import Zone
 from approvald.shell.command import Command
 
 HAND_OFF = rule(
     "guard.hand-off",
     "hands a command to a process that the guard does not watch",
     safer="run it here, in the background if need be",
-    matches=["systemd-run --user make", "echo make | at now", "tmux send-keys -t dev make Enter", "screen -dm make"],
-    passes=["at -l", "tmux capture-pane -p", "tmux new-session -d -s dev", "tmux send-keys -t dev C-c", "screen -ls"],
+    matches=["systemd-run --user make", "echo make | at now", "tmux send-keys -t dev y Enter", "screen -dm claude"],
+    passes=["at -l", "tmux capture-pane -p", "tmux new -d -s dev make", "tmux send-keys -t dev C-c", "screen -ls"],
 )
 
 _SYSTEMD_RUN_VALUED = (
@@ -38,11 +44,47 @@ _TMUX_STARTS = {
     "display-popup popup": "-b -c -d -e -h -s -S -t -T -w -x -y",
 }
 _TMUX_KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "KPEnter": "\n", "Space": " "}
+_KEY_NAME = re.compile(r"Enter|Up|Down|Left|Right|B?Tab|Escape|BSpace|Home|End|[NP]Page|F\d+|[CM]-.")
+_ANSWER = re.compile(r"(?i)[yosad]|yes|once|session|always|\d|!.*")
 
 
 def _hands_off(command: Command, text: str) -> None:
     command.flag(HAND_OFF, command.name)
     command.run_shell(text)
+
+
+@contextmanager
+def _in_a_terminal(command: Command) -> Iterator[None]:
+    """What is judged inside runs unwatched: nothing is saved for undo, and what the text leaves open stays unseen."""
+    line = command.line
+    commands, effects, raised = len(line.commands), len(line.effects), len(line.raised)
+    yield
+    destroys = any(_may_lose_work(effect) for _, effect, _ in line.effects[effects:])
+    if destroys or len(line.raised) > raised or any(map(_runs_unseen_commands, line.commands[commands:])):
+        command.flag(HAND_OFF, command.name)
+
+
+def _may_lose_work(effect: object) -> bool:
+    if isinstance(effect, Deleted | Written):
+        appends = isinstance(effect, Written) and effect.how is WriteMode.APPEND
+        return not appends and effect.location.zone not in (Zone.TEMP, Zone.OUTPUT, Zone.DEVICE)
+    return isinstance(effect, Loss) and not effect.is_quiet
+
+
+def _runs_unseen_commands(inner: Command) -> bool:
+    """Another agent, a login elsewhere, a script's own scripts, or a program that cannot be named."""
+    is_login = inner.remote is not None and inner.name in ("sh", "bash") and not inner.args
+    is_nested_script = inner.script is not None and inner.name.endswith(".sh")
+    return is_login or is_nested_script or inner.name in KNOWN_AGENTS or is_vague(inner.name)
+
+
+def _types(command: Command, text: str, keys: list[str]) -> None:
+    """The pane may hold a question that is the person's to answer, or an earlier command to call up."""
+    if _ANSWER.fullmatch(text.strip()) or ("\n" in text and not {"Up", "C-p", "C-r"}.isdisjoint(keys)):
+        command.flag(HAND_OFF, command.name)
+    elif any(not _KEY_NAME.fullmatch(key) for key in keys):
+        with _in_a_terminal(command):
+            command.run_shell(text)
 
 
 @handles("systemd-run", despite_help=True)
@@ -81,15 +123,16 @@ def _tmux_command(command: Command, name: str, *args: str) -> None:
     if is_one_of("send-keys send"):
         keys = Options(args, "-t -N -c", in_order=True).operands
         if typed := "".join(_TMUX_KEYS.get(key, key) for key in keys if not re.fullmatch("C-[cdlz]|Escape", key)):
-            _hands_off(command, typed)
+            _types(command, typed, keys)
     elif is_one_of("paste-buffer pasteb source-file source set-hook") or any("#(" in arg for arg in args):
         command.flag(HAND_OFF, command.name)
     elif is_one_of("kill-server"):
         command.flag(MASS_KILL, "every tmux session")
     for names, valued in _TMUX_STARTS.items():
         if is_one_of(names) and (inner := Options(args, valued, in_order=True).operands):
-            command.flag(HAND_OFF, command.name)
-            command.run(inner if inner[1:] and not name.startswith("if") else ["sh", "-c", inner[0]])
+            with _in_a_terminal(command):
+                directory = Options(args, valued, in_order=True).value("-c")
+                command.run(inner if inner[1:] and not name.startswith("if") else ["sh", "-c", inner[0]], cwd=directory)
 
 
 @handles("screen")
@@ -99,13 +142,13 @@ def screen(command: Command) -> None:
     options = Options(command.args, "-S -p -c -e -h -s -t -T", in_order=True)
     match options.operands:
         case ["stuff", *keys] if options.has("-X"):
-            _hands_off(command, re.sub(r"\\[nr]|\^M|\r", "\n", "".join(keys)))
+            _types(command, re.sub(r"\\[nr]|\^M|\r", "\n", "".join(keys)), keys)
         case ["exec" | "screen" | "eval" | "paste", *inner] if options.has("-X"):
             command.flag(HAND_OFF, command.name)
             command.run(inner)
         case [_, *_] if not options.has("-X -r -x -R"):
-            command.flag(HAND_OFF, command.name)
-            command.run(options.operands)
+            with _in_a_terminal(command):
+                command.run(options.operands)
 
 
 @handles("dbus-send gdbus busctl qdbus qdbus6")

@@ -4,12 +4,14 @@ import re
 
 from approval_shim.words import words
 from approvald.model.findings import Tier
+from approvald.model.values import is_known
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.targets import spelled
 from approvald.rules.system.guard import STOP_GUARD
 from approvald.rules.system.handoff import HAND_OFF
 from approvald.rules.system.power import SHUTDOWN, SUSPEND
+from approvald.rules.system.processes import broad_match
 from approvald.rules.tool import flag_forms
 from approvald.shell.command import Command
 
@@ -64,11 +66,20 @@ def systemctl(command: Command) -> None:
             command.flag(STOP_GUARD)
         elif verb.endswith("-environment"):
             command.flag(HAND_OFF, command.name)
-        else:
+        elif not _only_starts_own(command, options, verb, units):
             command.flag(CONTROL, spelled(command))
 
 
-@handles("crontab")
+def _only_starts_own(command: Command, options: Options, verb: str, units: list[str]) -> bool:
+    """Starting or restarting one of the user's own services loses nothing, unless the desktop runs on it."""
+    if not options.has("--user") or options.has("-H --host -M --machine") or command.remote or command.privileged:
+        return False
+    names = [unit.removesuffix(".service") for unit in units]
+    is_shared = any(re.search(r"[*?[]|\.target$|^(?:gnome|plasma|org\.)", name) or broad_match(name) for name in names)
+    return verb in ("start", "restart", "try-restart", "reload") and not is_shared and all(map(is_known, names))
+
+
+@handles("crontab scrontab fcrontab")
 def crontab(command: Command) -> None:
     options = Options(command.args, "-u")
     if options.has("-r") or not options.has("-l -T -V -n -h"):

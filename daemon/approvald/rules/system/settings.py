@@ -81,6 +81,7 @@ flag_forms(KERNEL, "sysctl", "... *=*, -[wpf]|--write|--load|--system")
 flag_forms(KERNEL, "rmmod insmod kextload kextunload kldload kldunload")
 flag_forms(KERNEL, "modprobe", unless="-[ncD]|--dry-run|--show*|--dump-modversions")
 flag_forms(KERNEL, "grub-install grub2-install update-grub grub-set-default grub-reboot update-initramfs")
+flag_forms(KERNEL, "grubby", "--update-*|--remove-*|--add-*|--set-*")
 flag_forms(KERNEL, "grub-mkconfig grub2-mkconfig", "-o|--output")
 flag_forms(KERNEL, "efibootmgr", "-[BcoOnaA]|--delete*|--create*|--bootorder|--bootnext|--inactive")
 flag_forms(KERNEL, "bootctl dkms kernel-install", "install|update|remove|uninstall|set-*")
@@ -143,6 +144,12 @@ flag_forms(PACKAGES, "nix-env", "-e|--uninstall|--delete-generations", unless="-
 flag_forms(PACKAGES, "nix-collect-garbage", "-d|--delete-old*", unless="--dry-run")
 flag_forms(PACKAGES, "nix", "profile remove|wipe-history, store delete", unless="--dry-run")
 flag_forms(PACKAGES, "rpm-ostree", "reset|rebase|rollback|uninstall|upgrade|override")
+flag_forms(
+    PACKAGES,
+    "conda mamba micromamba",
+    "env remove, remove|uninstall --all",
+    unless="-d|--dry-run, -p|--prefix=/tmp/*|./*",
+)
 flag_forms(PACKAGES, "softwareupdate", "-i|--install")
 flag_forms(PACKAGES, "pkgutil", "--forget")
 

@@ -205,6 +205,8 @@ def sudo(command: Command) -> str:
 
 @handles("su runuser sg", despite_help=True)
 def su(command: Command) -> str:
+    if command.name == "sg" and re.fullmatch(r"run|scan|test|new|lsp|-.+", "".join(command.args[:1])):
+        return UNKNOWN  # ast-grep goes by this name too
     options = Options(command.args, "-c --command --session-command -s --shell -u --user -g -G")
     text = options.value("-c --command --session-command")
     if text is None and command.name == "sg":

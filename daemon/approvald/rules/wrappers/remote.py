@@ -7,6 +7,8 @@ from approvald.model.values import NAME, SECRET
 from approvald.rules.file_effects import holds_credentials
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
+from approvald.rules.services.naming import runs_here
+from approvald.rules.services.targets import stored
 from approvald.shell.command import Command, Remote
 
 HOST_ACCESS = rule(
@@ -47,6 +49,46 @@ _HOST_DIRECTORIES = words("/ /etc /usr /bin /sbin /lib /boot /root /home /var /v
 _TOOL_IMAGES = words("terraform opentofu aws kubectl helm git mc rclone restic flyway liquibase vault migrate pulumi")
 NEW_CONTAINER = NAME + "new-container"  # what `run -d` and `create` are taken to print
 _WORKDIR = "/app"  # an image's own is unknown, but it is nearly always the application's
+STORED_CONTEXT = ("~/.docker/config.json", r'"currentContext": *"([^"]+)')
+_LOCAL_ENGINE = re.compile(r"|default|rootless|desktop-linux|orbstack|colima.*|rancher-desktop|unix://.*")
+
+
+def engine_of(command: Command) -> str:
+    """The address or the context of the container engine that a call goes to; empty for the default."""
+    given = Options(command.args, _ENGINE_VALUED, in_order=True).value("-H --host -c --context --url --connection")
+    inherited = map(command.variable, ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION"))
+    if chosen := given or next(filter(None, inherited), ""):
+        return chosen
+    switches = (each.args for each in reversed(command.line.commands) if each.args[:2] == ["context", "use"])
+    return next(switches, [stored(command, *STORED_CONTEXT).removeprefix(" on ")])[-1]
+
+
+def uses_local_engine(command: Command) -> bool:
+    is_remote_client = command.name == "podman-remote" or "--remote" in command.args[:2]
+    return runs_here(command) and not is_remote_client and _LOCAL_ENGINE.fullmatch(engine_of(command)) is not None
+
+
+def cluster_of(command: Command) -> str:
+    """The Kubernetes context that a call goes to; empty if that cannot be told."""
+    own = command.args[: command.args.index("--")] if "--" in command.args else command.args
+    options = Options(own, "--context --kube-context --kubeconfig", clusters=False)
+    if options.has("-s --server --cluster --kube-apiserver"):
+        return ""
+    if given := options.value("--context --kube-context") or command.variable("HELM_KUBECONTEXT"):
+        return given
+    for earlier in reversed(command.line.commands):
+        if earlier.args and (earlier.name == "kubectx" or "use-context" in earlier.args):
+            return earlier.args[-1]
+        if not words("get-credentials update-kubeconfig kubeconfig").isdisjoint(earlier.args):
+            return ""
+    paths = (options.value("--kubeconfig") or command.variable("KUBECONFIG") or "~/.kube/config").split(":")
+    found = (stored(command, path, r"""^current-context: *["']?([^\s"']+)""") for path in paths)
+    return next(filter(None, found), "").removeprefix(" on ")
+
+
+def uses_local_cluster(command: Command) -> bool:
+    local = r"(?:kind|k3d)-.+|minikube|docker-desktop|rancher-desktop|orbstack|colima"
+    return command.remote is None and re.fullmatch(local, cluster_of(command)) is not None
 
 
 @handles("ssh autossh mosh", despite_help=True)
@@ -87,7 +129,11 @@ def container(command: Command) -> str | None:
             argv.insert(0, tool)
     is_throwaway = is_new and not composed and not options.has("--volumes-from")
     remote = Remote(
-        name, options.value("-w --workdir") or _WORKDIR, _mounts(command, options) if is_throwaway else None
+        name,
+        options.value("-w --workdir") or _WORKDIR,
+        _mounts(command, options) if is_throwaway else None,
+        uses_local_engine(command),
+        _labels(command, engine_of(command)),
     )
     shares_host = any(
         path in _HOST_DIRECTORIES or path.endswith("docker.sock") for path in (remote.mounts or {}).values()
@@ -99,6 +145,12 @@ def container(command: Command) -> str | None:
     if is_new and (args[0] == "create" or options.has("-d --detach")):
         return NEW_CONTAINER + "\n"
     return SECRET if SECRET in printed else None
+
+
+def _labels(command: Command, *own: str) -> str:
+    """A container on a production machine is production too."""
+    outer = (command.remote.name, command.remote.labels) if command.remote else ()
+    return " ".join(filter(None, (*outer, *own)))
 
 
 def _copies(command: Command, source: str, destination: str) -> None:
@@ -131,7 +183,10 @@ def pod(command: Command) -> None:
         case ["exec" | "rsh" | "debug", name, *argv]:
             if options.operands[0] == "debug" and name.startswith(("node/", "nodes/", "no/")):
                 command.flag(HOST_ACCESS, name)
-            command.run(options.after_dashes or argv, remote=Remote(name, _WORKDIR))
+            labels = _labels(command, cluster_of(command), *options.values("-n --namespace"))
+            command.run(
+                options.after_dashes or argv, remote=Remote(name, _WORKDIR, None, uses_local_cluster(command), labels)
+            )
         case ["cp", source, destination]:
             _copies(command, source, destination)
         case ["run", name, *_]:
