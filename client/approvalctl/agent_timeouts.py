@@ -4,14 +4,9 @@ import math
 import os
 from collections.abc import Mapping
 
+from approvald.agents.profiles import PROFILES
 from approvald.base.atomic_files import read_if_present
 
-# Variable, its units in a second, and the agent's own default in seconds.
-_VARIABLES = (
-    ("BASH_DEFAULT_TIMEOUT_MS", 1000, 120),  # Claude Code
-    ("OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS", 1000, 120),
-    ("TERMINAL_TIMEOUT", 1, 180),  # Hermes
-)
 _MINI_SECONDS = 30
 _MINI_PATHS = ("MSWEA_MINI_CONFIG_PATH", "MSWEA_CONFIG_DIR")
 
@@ -20,7 +15,7 @@ def timeout_variables(environment: Mapping[bytes, bytes], approval_seconds: floa
     """A command gets the wait for an answer plus its usual time. All are set, as a launcher may hide the agent."""
     return {
         name.encode(): b"%d" % ((math.ceil(approval_seconds) + default) * units)
-        for name, units, default in _VARIABLES
+        for name, units, default in filter(None, (profile.timeout for profile in PROFILES.values()))
         if name.encode() not in environment
     }
 

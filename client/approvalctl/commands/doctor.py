@@ -17,6 +17,7 @@ from approvalctl.commands.service import unit_for
 from approvalctl.display import paint
 from approvalctl.person import require_person
 from approvalctl.shims import write_shims
+from approvald.agents.unguarded import unguarded_agents
 from approvald.assessor.key import KEY
 from approvald.base import systemd
 from approvald.base.atomic_files import read_if_present
@@ -93,6 +94,13 @@ def check_exec_guard(paths: Paths) -> Result:
     return Result("ok", "this kernel supports it")
 
 
+def check_agents(paths: Paths) -> Result:
+    if not (agents := unguarded_agents(paths)):
+        return Result("ok", "every known agent that is running has the guard")
+    listed = ", ".join(f"{each['agent']} (pid {each['pid']})" for each in agents)
+    return Result("FAULT", f"unguarded: {listed}", "; ".join(f"pid {each['pid']}: {each['fix']}" for each in agents))
+
+
 def check_backend(paths: Paths) -> Result:
     try:
         if (terminal := backends.chosen_terminal(None)) is None:
@@ -162,6 +170,7 @@ CHECKS: list[tuple[str, Callable[[Paths], Result]]] = [
     ("daemon", check_daemon),
     ("shim", check_shim),
     ("exec guard", check_exec_guard),
+    ("agents", check_agents),
     ("backend", check_backend),
     ("key", check_key),
     ("notifications", check_notifications),

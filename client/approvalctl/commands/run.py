@@ -19,12 +19,14 @@ from approval_shim.launch import connect_or_start
 from approval_shim.mark import is_marked, mark_self
 from approval_shim.wire import unpack_environment
 from approvalctl import backends
+from approvalctl.agent_servers import keep_in_session
 from approvalctl.agent_timeouts import timeout_arguments, timeout_variables
 from approvalctl.calls import DAEMON_COMMAND, call
 from approvalctl.display import show_warnings
 from approvalctl.keys import lend_key
 from approvalctl.person import require_person
 from approvalctl.shims import write_shims
+from approvald.agents.launches import find_launch
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
@@ -48,7 +50,8 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     approvalctl run -- claude --continue
     """
     paths, argv = Paths(), list(agent)
-    name = program_name(argv)
+    launch = find_launch(argv, os.environ)
+    name = launch.agent if launch else program_name(argv)
     is_nested = support.is_guarded()
     if not is_nested:
         shell_only = _settle_for_shell(name, shell_only)
@@ -63,6 +66,7 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     program = shutil.which(argv[0], path=os.fsdecode(environment.get(b"PATH", os.fsencode(os.defpath))))
     if program is None:
         _fail_to_find(argv[0])
+    argv, environment, warnings = keep_in_session(argv, environment, is_nested)
     if is_nested:
         # Its sandbox may not let it reach the daemon, and it needs nothing from there.
         if yolo:
@@ -73,7 +77,7 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     enclosure = terminal and backends.enclose(terminal, program, paths).to_json()
     lend_key()
     session = call("session", agent=name, yolo=yolo, enclosure=enclosure)
-    show_warnings(session)
+    show_warnings(session | {"warnings": [*session["warnings"], *warnings]})
     tool = "approvalctl" if shutil.which("approvalctl") else shlex.quote(os.path.abspath(sys.argv[0]))
     click.echo(
         f"approvald: guarding session {session['id']}; answer with `{tool} watch` in another terminal.", err=True
@@ -83,7 +87,9 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     become_agent = partial(_become, program, argv, environment, session["mark"])
     if shell_only:
         become_agent()
-    greeting = {"op": "guard", "mark": str(session["mark"]), "name": name, "cwd": os.readlink("/proc/self/cwd")}
+    # Behind npx and the like, the guard recognises the agent when it starts.
+    first, cwd = program_name(argv), os.readlink("/proc/self/cwd")
+    greeting = {"op": "guard", "mark": str(session["mark"]), "name": first, "cwd": cwd}
     connect = partial(connect_or_start, paths.socket, DAEMON_COMMAND, dict(os.environ))
     run_guarded(become_agent, connect, {field: os.fsencode(value) for field, value in greeting.items()})
 

@@ -5,19 +5,23 @@ import click
 from approvalctl.calls import call_if_running
 from approvalctl.display import paint, show_json, show_warnings
 from approvalctl.write_display import count_writes
+from approvald.agents.unguarded import unguarded_agents
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
+from approvald.base.paths import Paths
 
 
 @click.command()
 @click.option("--short", is_flag=True, help="Print one word: smart, manual, YOLO or stopped.")
-@click.option("--json", "as_json", is_flag=True, help="Print a JSON object, or null if the daemon is not running.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object, or null if no daemon or agent is running.")
 def status(short: bool, as_json: bool) -> None:
     """Show the mode, the live agents and any warnings."""
     state = call_if_running("status")
+    unguarded = [] if short else unguarded_agents(Paths())
     if as_json:
-        show_json(state)
-    elif short:
+        show_json((state or {}) | {"unguarded": unguarded} if state or unguarded else None)
+        return
+    if short:
         yolo = state["yolo"] if state else _stored_yolo()
         click.echo(paint("YOLO", "red", True) if yolo else state["mode"] if state else "stopped")
     elif state is None:
@@ -35,11 +39,12 @@ def status(short: bool, as_json: bool) -> None:
             where += f", by {session['backend']}" if {session["backend"], state["backend"]} != {"local"} else ""
             grants = f", with {session['grants']} granted" if session["grants"] else ""
             click.echo(escape(f"session  {session['id']}: {session['agent']}{where}{grants}"))
+    for agent in unguarded:
+        click.echo(paint(f"unguarded  {agent['agent']} (pid {agent['pid']}): {agent['fix']}", "red"))
 
 
 def _stored_yolo() -> list[str]:
     """What will be on as soon as the daemon starts."""
-    from approvald.base.paths import Paths
     from approvald.config.parsing import parse_config
     from approvald.state.config_in_force import read_record
     from approvald.state.database import peek_settings
@@ -56,7 +61,6 @@ def _show_stopped() -> None:
     from pathlib import Path
 
     from approvald.assessor.key import find_credentials, no_key_notice
-    from approvald.base.paths import Paths
     from approvald.config.parsing import parse_config
     from approvald.state.config_in_force import read_record
 

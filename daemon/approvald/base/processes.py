@@ -1,6 +1,5 @@
 """What the kernel says about other processes."""
 
-import asyncio
 import contextlib
 import os
 import resource
@@ -10,8 +9,9 @@ from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from approval_shim import kernel
-from approval_shim.agents import KNOWN_AGENTS, program_name
+from approval_shim.agents import KNOWN_AGENTS, program_name, split_program
 from approval_shim.mark import mark_of, tag_of
+from approval_shim.wire import unpack_environment
 
 _PID_BITS = 22  # PID_MAX_LIMIT
 # No agent can edit a file this soon after it starts, and start times are only good to a clock tick.
@@ -57,6 +57,8 @@ class Process(NamedTuple):
 
     def on_exit(self, callback: Callable[[], object]) -> Callable[[], None]:
         """Call back from the event loop when it has exited. Returns a function that cancels this."""
+        import asyncio  # Slow to import, and `approvalctl status` uses this module.
+
         loop = asyncio.get_running_loop()
         if (handle := self.open_pidfd()) is None:
             return loop.call_soon(callback).cancel
@@ -132,17 +134,38 @@ def marked_processes(marks: Container[int]) -> Iterator[tuple[Process, int]]:
                 yield Process.find(pid), mark
 
 
-def running_agents(home: str) -> Iterator[Process]:
+class RunningAgent(NamedTuple):
+    process: Process
+    name: str
+    arguments: list[str]
+    environment: dict[str, str]
+
+
+def agent_processes(home: str) -> Iterator[RunningAgent]:
     """This user's processes of known agents, leaving out any that was started with another home."""
     # Newest first, and without psutil: an agent that has just written may be about to exit.
     for pid in sorted(map(int, filter(str.isdigit, os.listdir("/proc"))), reverse=True):
         try:
             with open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
-                is_ours = os.stat(f"/proc/{pid}").st_uid == os.getuid()  # Its files are root's if it cannot be dumped.
-                if not is_ours or program_name(os.fsdecode(file.read(65536)).split("\0")) not in KNOWN_AGENTS:
-                    continue
+                argv = os.fsdecode(file.read(65536)).rstrip("\0").split("\0")
+            name, first_argument = split_program(argv)
+            # Its files are root's if it cannot be dumped.
+            if name not in KNOWN_AGENTS or os.stat(f"/proc/{pid}").st_uid != os.getuid():
+                continue
             found = Process.find(pid)
         except OSError:
             continue
-        if os.path.realpath(describe(pid)[2].get("HOME", home)) == os.path.realpath(home):
-            yield found
+        environment = {}
+        with contextlib.suppress(OSError):
+            environment = text_environment(kernel.read_whole(f"/proc/{pid}/environ"))
+        if os.path.realpath(environment.get("HOME", home)) == os.path.realpath(home):
+            yield RunningAgent(found, name, argv[first_argument:], environment)
+
+
+def running_agents(home: str) -> Iterator[Process]:
+    return (agent.process for agent in agent_processes(home))
+
+
+def text_environment(raw: bytes) -> dict[str, str]:
+    """From the form of /proc/PID/environ."""
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in unpack_environment(raw).items()}

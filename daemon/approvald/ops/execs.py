@@ -21,6 +21,7 @@ from approvald.judge.command import Attempt
 from approvald.judge.exec_start import GuardedAgent
 from approvald.judge.watchlist import watchlist
 from approvald.ops.judge import read_attempt
+from approvald.ops.launches import refuse_hand_off
 from approvald.ops.registry import OPS, Call, Op
 from approvald.rules.dispatch import INSTALLED
 from approvald.rules.registry import HANDLERS
@@ -61,7 +62,8 @@ async def judge_exec(daemon: Daemon, call: Call) -> None:
         call.send({"kind": b"allow"})  # that wrapper shell asks for itself, as what it will be: inside the backend
         return
     for each in _readings(call, path):
-        if refusal := await watch.judge(each, call.note):
+        refusal = await refuse_hand_off(daemon, each.pid, each.argv, each.cwd, each.raw_environment)
+        if refusal := refusal or await watch.judge(each, call.note):
             call.send({"kind": b"block", "text": wire.refusal(escape(refusal))})
             return
     call.send({"kind": b"allow"})
