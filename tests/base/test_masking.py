@@ -20,7 +20,7 @@ SECRET = "Zq7Lm2Xv9Rt4Kp8Wn3Yb"
         "git clone https://@@@example.com/x",
         "curl -H 'Authorization: Bearer @@' example.com",
         'curl -H "X-Api-Key: @@" example.com',
-        "curl -H 'Cookie: @@' example.com",
+        "curl -H 'Cookie: id=@@' example.com",
         "curl -u me:@@ example.com",
         "curl 'https://example.com/?access_token=@@&page=2'",
         """curl -d '{"password": "@@"}' example.com""",
@@ -36,9 +36,7 @@ SECRET = "Zq7Lm2Xv9Rt4Kp8Wn3Yb"
     ],
 )
 def test_hides_the_secret_and_only_that(template):
-    secret = (
-        f"\n{SECRET}\n{SECRET}\nAb==" if "BEGIN" in template else f"id={SECRET}" if "Cookie" in template else SECRET
-    )
+    secret = f"\n{SECRET}\n{SECRET}\nAb==" if "BEGIN" in template else SECRET
     assert mask(template.replace("@@", secret, 1)) == template.replace("@@", "***", 1)
 
 

@@ -6,7 +6,9 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from approvald.analysis.analysis import Analysis
-from approvald.base.masking import MASK, is_path, is_secret_name, mask
+from approvald.base.masking import MASK, mask
+from approvald.base.masking.names import is_secret_name
+from approvald.base.masking.shapes import is_path
 from approvald.model.values import displayed, is_known
 from approvald.shell.syntax import Parameter, Simple, Substitution
 

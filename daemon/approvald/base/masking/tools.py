@@ -1,0 +1,258 @@
+"""Where each tool takes a secret among its arguments.
+
+A tool is looked for at any place in a command, so no wrapper (`sudo`, `ssh`, `docker exec`) needs to be known.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from approval_shim.words import words
+from approvald.base.masking.fields import assigned_parts
+from approvald.base.masking.names import is_secret_name
+from approvald.base.masking.scanning import Span, Word
+
+
+class Tool(NamedTuple):
+    names: str
+    options: str = ""  # whose value is a secret
+    pairs: str = ""  # whose value is USER:SECRET
+    attached: str = ""  # whose value is a secret only in the same word
+    valued: str = ""  # the letters of other short options that take a value
+    # Runs of operands, with commas between them. `^` is their start, `_` is any, `?` a secret, `:` USER:SECRET, and
+    # `=` NAME=SECRET. With `...`, all that follow are the same.
+    operands: str = ""
+    when: str = ""  # a pattern that its arguments must hold
+    separators: str = ":"
+    is_wrapper: bool = False  # its own arguments end at the first operand
+
+
+_TOOLS = (
+    Tool("curl", "--oauth2-bearer", "-u -U -E --user --proxy-user --cert", valued="AbcCdDeFHKmoPQrtTwxXyYz"),
+    Tool("http https xh xhs httpie", pairs="-a"),
+    Tool("ab", pairs="-A -P"),
+    Tool("hey wrk siege", pairs="-a"),
+    Tool("etcdctl", pairs="--user", operands="user add :"),
+    Tool("lftp", pairs="-u --user", separators=",:"),
+    Tool("ncftp ncftpget ncftpput", "-p"),
+    Tool("mysql mariadb mycli", attached="-p", valued="uhPDeS"),
+    Tool("mysqladmin mariadb-admin", attached="-p", valued="uhPS", operands="password ?"),
+    Tool("mongo mongosh cqlsh cypher-shell mydumper myloader iredis", "-p", valued="uhdcoa"),
+    Tool("sqlcmd bcp osql isql tsql sqsh mssql-cli", "-P", valued="SUdQqio"),
+    Tool("sqlplus rman expdp impdp sqlldr exp imp", operands="^ :", separators="/"),
+    Tool("redis-cli valkey-cli keydb-cli redis-benchmark", "-a", valued="hpnusri", operands="auth ?..."),
+    Tool("rabbitmqctl", operands="add_user _ ?, change_password _ ?, authenticate_user _ ?", valued="np"),
+    Tool("rabbitmqadmin couchbase-cli", "-p"),
+    Tool("influx", "-t -p -password", valued="uobn"),
+    Tool("mosquitto_pub mosquitto_sub mqtt", "-P", valued="hputm"),
+    Tool("mosquitto_passwd htpasswd", operands="last", when=r"(?:^| )-\w*b", valued="C"),
+    Tool("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", "-w", valued="DHbhf"),
+    Tool("ldappasswd slappasswd", "-w -s -a", valued="DHh"),
+    Tool("ipmitool", "-P", valued="IHU", operands="set password _ ?"),
+    Tool("snmpwalk snmpget snmpset snmpbulkwalk", "-c -A -X", valued="vulax"),
+    Tool("smbclient rpcclient smbget smbcacls net", pairs="-U --user", separators="%"),
+    Tool("net", operands="use _ _ _ ?, user _ ?"),
+    Tool("xfreerdp wlfreerdp", attached="/p: /gp:"),
+    Tool("rdesktop", "-p", valued="ud"),
+    Tool("plink pscp psftp", "-pw"),
+    Tool("sshpass", "-p", valued="fdP", is_wrapper=True),
+    Tool("ssh-keygen", "-N -P", valued="tfCb"),
+    Tool("useradd usermod groupadd", "-p", valued="cdegGsu"),
+    Tool("mkpasswd", operands="^ ?", valued="mSR"),
+    Tool("openssl", "-k -K"),
+    Tool("openssl", operands="passwd ?...", when="^passwd"),
+    Tool("zip unzip zipcloak", "-P", valued="dx"),
+    Tool("7z 7za 7zr 7zz rar unrar", attached="-p -hp", valued="abcdefghijklmnoqrstuvwxyz"),
+    Tool("pdftk", operands="input_pw ?, user_pw ?, owner_pw ?"),
+    Tool("security", "-p -P -w", when="keychain|add-|import", valued="asl"),
+    Tool("nmcli", operands="password ?, wifi-sec.psk ?, 802-11-wireless-security.psk ?"),
+    Tool("wpa_passphrase", operands="^ _ ?"),
+    Tool("x11vnc vncserver", "-storepasswd"),
+    Tool("twine jfrog jf", "-p", valued="ur"),
+    Tool(
+        "docker podman nerdctl buildah skopeo helm oras crane oc az cf fly argocd", "-p", when=r"\blogin\b", valued="u"
+    ),
+    Tool("cf", operands="auth _ ?"),
+    Tool("doctl flyctl vercel", "-t"),
+    Tool("aws", "--value", when="put-parameter"),
+    Tool("az", "--value", when="secret set"),
+    Tool("gh glab", "-b --body -v --value", when="secret set|variable set.* (?:-m|--masked)", valued="Reoa"),
+    Tool("kubectl oc", pairs="--from-literal", when="secret", separators="="),
+    Tool("vault bao", operands="login ?, unseal ?, kv put =..., kv patch =..."),
+    Tool("fly flyctl supabase", operands="secrets set =..."),
+    Tool("dotnet", operands="user-secrets set _ ?", valued="p"),
+    Tool("dotnet nuget choco", "-k -p", when=r"\bpush\b|\bsource\b|apikey", valued="su"),
+    Tool("pulumi", operands="config set _ ?", when="--secret"),
+    Tool("cargo", operands="login ?"),
+    Tool("snyk", operands="auth ?"),
+    Tool("ngrok", pairs="--basic-auth", operands="authtoken ?"),
+    Tool("mc", operands="alias set _ _ _ ?, host add _ _ _ ?, user add _ _ ?"),
+    Tool("poetry composer", operands="http-basic _ ?, pypi-token ?, github-oauth ?, gitlab-token ?"),
+    Tool("bundle", operands="config _ :, set _ :"),
+    Tool("mvn mvnw gradle gradlew sonar-scanner", attached="-Dsonar.login="),
+    Tool("grafana-cli grafana", operands="reset-admin-password ?"),
+    Tool("rclone", operands="obscure ?"),
+    Tool("convertto-securestring", operands="^ ?"),
+)
+_FAMILY = r"(?:mysql|mariadb|mongo)(?=-?(?:dump|import|export|restore|show|check|pump|binlog|slap|sh|stat|top|backup))"
+_SETTERS = words("config configure set SET setenv setx config:set")
+_POSTGRES_TOOLS = words("psql dropdb dropuser createdb pg_dump pg_restore")
+_NAMES_A_THING = words("--name -name -iname -u --user -h --host --network --link install")
+_VALUED_LONG_OPTIONS = words("--registry --project --stack --method --node --vhost")
+_READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)-stdin|--with-(?:token|api-key)
+    |--?(?:pass\w*|key|token)(?:-fd|-file|in)?[= ](?:0|-|stdin|/dev/stdin)(?!\S)
+    |(?<![\w/.-])(?:/\w{1,9}/s?bin/)?(?:(?:smb|vnc|k|mk|ht|sasl)?passwd2?|cryptsetup|kinit|ssh-add|secret-tool\ store
+        |pass\ insert|keyring\ set|(?:docker|podman|vault|cargo|npm|auth)\ login|vercel\ env\ add)(?![\w/.-])
+    |\bsecrets?(?::|\ |\ versions\ )(?:set|put|create|add)\b"""
+# A text without any of these has no stage that `reads_secret`, but for the name of a file.
+STDIN_HINTS = words("sudo chpasswd newusers cryptsetup kinit ssh-add login base64 vercel keyring")
+
+
+@cache
+def _by_name() -> dict[str, list[Tool]]:
+    found: dict[str, list[Tool]] = {}
+    for tool in _TOOLS:
+        for name in tool.names.split():
+            found.setdefault(name, []).append(tool)
+    return found
+
+
+def _tools_called(word: str) -> list[Tool]:
+    name = word[-40:].rpartition("/")[2].strip("${}").lower().removesuffix(".exe")
+    family = re.match(_FAMILY, name) if name[:1] == "m" else None
+    return _by_name().get(family[0] if family else name, [])
+
+
+def names_a_tool(text: str) -> bool:
+    return any(word in STDIN_HINTS or _tools_called(word) for word in set(re.findall(r"[\w-]++", text)))
+
+
+def secret_arguments(argv: Sequence[Word]) -> Iterator[Span]:
+    yield from _by_option_name(argv)
+    seen: set[Tool] = set()
+    for index, word in enumerate(argv):
+        if index and argv[index - 1].text in _NAMES_A_THING:
+            continue
+        for tool in _tools_called(word.text):
+            if tool not in seen:
+                seen.add(tool)
+                yield from _of_tool(tool, argv[index + 1 :])
+
+
+def reads_secret(command: str) -> bool:
+    """Whether all of this command's standard input is a secret."""
+    return re.search(_READS_SECRET, command) is not None
+
+
+def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
+    """`--db-password X`, `TOKEN='X Y'` and `config set token X`, in any tool."""
+    texts = [word.text for word in argv]
+    has_postgres_tool = not _POSTGRES_TOOLS.isdisjoint(texts)
+    for index, word in enumerate(argv):
+        name, equals, value = word.text.partition("=")
+        following = argv[index + 1] if index + 1 < len(argv) and not texts[index + 1].startswith("-") else None
+        if name in ("-b", "--cookie") and following and "curl" in texts[max(0, index - 40) : index]:
+            for span in assigned_parts(following.text):
+                yield from following.spans(*span)
+        elif name in ("-H", "--header") and following:
+            header = following.text.partition(":")[0]
+            if is_secret_name(header) and following.text[len(header) + 1 :][:1].strip():
+                yield from following.spans(len(header) + 1)
+        elif not re.fullmatch(r"[\w./:@-]{2,200}", name) or not is_secret_name(name):
+            continue
+        elif equals:
+            # What is quoted as a whole may be a list of settings, or a command.
+            is_one_value = not (word.is_quoted and re.search(r"[\s=]", value.rstrip("=")))
+            if is_one_value and not re.match(
+                r"(?i)(?:true|false)$|[\"'](?=.*[\"'])|\.\*|\w+[.\[]\w*[\['(]|[\w.-]+,[\w.-]+=", value
+            ):
+                yield from word.spans(len(name) + 1)
+        elif following and name.startswith("-"):
+            # In `-psecret shop` the name is the value, and PostgreSQL's `--password` only asks for one.
+            if re.match(r"-p(?!ass|w|sk|r)", name) or (name == "--password" and has_postgres_tool):
+                continue
+            if not re.match(r"(?:env|file|fd|pass):|stdin$|id=", following.text) and name not in ("--auth", "-auth"):
+                yield from following.spans()
+            elif name.endswith("auth"):
+                yield from _after_separator(following, 0, ":")
+        elif following and not _SETTERS.isdisjoint(texts[max(0, index - 3) : index]):
+            is_last = index + 2 == len(argv) or texts[index + 2].startswith("-")
+            if is_last and name != "secret" and texts[index - 1] not in ("get", "unset", "rm", "delete", "remove"):
+                yield from following.spans()
+
+
+def _of_tool(tool: Tool, args: Sequence[Word]) -> Iterator[Span]:
+    if tool.when and not re.search(tool.when, " ".join(word.text for word in args)[:2000]):
+        return
+    operands, rest = [], iter(args)
+    for word in rest:
+        option, start = _option(tool, word.text)
+        if not option:
+            if tool.is_wrapper:
+                break
+            operands.append(word)
+            continue
+        if option in words(tool.attached):
+            if not re.fullmatch(r"[\d.]+:[\d:]+", word.text[start:]):  # a container's ports
+                yield from word.spans(start)
+        elif _takes_value(tool, option):
+            value, start = (word, start) if start < len(word.text) else (next(rest, Word()), 0)
+            if option in words(tool.pairs):
+                yield from _after_separator(value, start, tool.separators)
+            elif option in words(tool.options) and (start or not value.text.startswith("--")):
+                yield from value.spans(start)
+    for pattern in filter(None, tool.operands.split(", ")):
+        yield from _of_operands(tool, pattern.split(), operands)
+
+
+def _takes_value(tool: Tool, option: str) -> bool:
+    is_known = option in words(tool.options) or option in words(tool.pairs) or option in _VALUED_LONG_OPTIONS
+    return is_known or (len(option) == 2 and option[1] in tool.valued)
+
+
+def _option(tool: Tool, text: str) -> tuple[str, int]:
+    """The option in a word that may take a value, and where that would start. Empty for an operand."""
+    if attached := next((each for each in words(tool.attached) if text.startswith(each)), None):
+        return attached, len(attached)
+    if not text.startswith("-"):
+        return "", 0
+    name = text.partition("=")[0]
+    if text.startswith("--") or name in words(tool.options):
+        return name, len(name) + 1
+    for index, letter in enumerate(text[1:12], 2):
+        if _takes_value(tool, f"-{letter}") or f"-{letter}" in words(tool.attached):
+            return f"-{letter}", index
+    return text, len(text)
+
+
+def _of_operands(tool: Tool, pattern: list[str], operands: list[Word]) -> Iterator[Span]:
+    if pattern == ["last"]:
+        yield from operands[-1].spans() if len(operands) > 1 else ()
+        return
+    # Poetry writes `http-basic.NAME`.
+    texts = [word.text.lower() if "." in pattern[0] else word.text.lower().partition(".")[0] for word in operands]
+    if pattern[0] != "^" and pattern[0] not in texts:
+        return
+    rest = operands if pattern[0] == "^" else operands[texts.index(pattern[0]) + 1 :]
+    steps = pattern[1:]
+    if steps[-1].endswith("..."):
+        steps[-1:] = steps[-1][0] * len(rest)
+    for step, word in zip(steps, rest, strict=False):
+        if step == "?":
+            if not re.match(r"[a-z_]+=\w", word.text):
+                yield from word.spans()
+        elif step in ":=":
+            if "://" not in word.text or step == "=":
+                yield from _after_separator(word, 0, step if step == "=" else tool.separators)
+        elif step not in ("_", word.text):
+            return
+
+
+def _after_separator(word: Word, start: int, separators: str) -> Iterator[Span]:
+    if match := re.compile(f"[{separators}]").search(word.text, start):
+        if match.end() == len(word.text) and match[0] == ":":  # a key in the user's place
+            yield from word.spans(start, match.start())
+        else:
+            host = word.text.rfind("@") if match[0] == "/" else -1
+            yield from word.spans(match.end(), host if host > 0 else None)
