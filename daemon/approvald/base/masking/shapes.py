@@ -83,7 +83,7 @@ def _secret_in(word: str, start: int, before: str, in_url: bool = False) -> Iter
         return
     found = re.search(_LABEL, before[-60:])
     label = found[1] if found else ""
-    if hints_at_secret(label) and (found and found[2].strip() or label[0] == "-" or not is_hex or in_url):
+    if hints_at_secret(label) and ((found and found[2].strip()) or label[0] == "-" or not is_hex or in_url):
         yield start + (0 if is_hex else random_from or 0), start + len(word)
     elif is_hex:
         is_header = re.search(r"""(?:-H|--header)[ =]?['"][\w-]+: ?$""", before[-60:])
