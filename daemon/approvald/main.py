@@ -65,6 +65,7 @@ def _run(paths: Paths, detached: bool) -> None:
     import asyncio
     import logging
 
+    from approvald.base.masking.log_records import MaskingFormatter
     from approvald.server.gc_tuning import Collector
     from approvald.server.server import Server
 
@@ -81,7 +82,9 @@ def _run(paths: Paths, detached: bool) -> None:
     async def serve() -> None:
         await Server(paths).run(ready)
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s approvald: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(MaskingFormatter("%(asctime)s approvald: %(message)s"))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
     asyncio.run(serve())
 
 

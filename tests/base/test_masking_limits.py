@@ -3,9 +3,12 @@
 import random
 
 import pytest
-from judging import verdict
+from judging import CONTEXT, verdict
 
+from approvald.analysis.analysis import analyse_text
+from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import mask
+from approvald.rules.code import UNREADABLE
 
 
 @pytest.mark.parametrize(
@@ -80,6 +83,7 @@ def test_leaves_ordinary_text(command):
 def test_no_mix_of_quotes_and_secrets_hides_a_hardline_command():
     leads = ["", "", "eval ", "bash -c ", "echo ", "env ", "ssh h ", ": ", "# "]
     secrets = ["TOKEN=", "x --password ", "token: ", "a://b:", "x -H api-key:", "x login -p ", "Cookie: a=", "mysql -p"]
+    secrets += ["ab -A a:", "sshpass -p ", "Authorization: A ", "x config set token "]
     glue = ["'", "'", '"', '"', " ", ";", "|", "&", "\n", "`", "$(", ")", "x", "\\", "@h/a"]
     tails = ["", "", "; $TOKEN", "; eval $TOKEN", " | sh"]
     chance, blocked = random.Random(1), 0
@@ -87,7 +91,10 @@ def test_no_mix_of_quotes_and_secrets_hides_a_hardline_command():
         first, second, third = ("".join(chance.choices(glue, k=chance.randrange(most))) for most in (2, 4, 3))
         text = f"{chance.choice(leads)}{first}{chance.choice(secrets)}{second}reboot{third}{chance.choice(tails)}"
         if "reboot" not in mask(text):
-            assert verdict(text) != "block", text
+            # What cannot be parsed is judged line by line, and only the analysis knows what came of that.
+            analysis = analyse_text(text, CONTEXT)
+            is_guess = any(each.rule is UNREADABLE for each in analysis.findings)
+            assert verdict(text) != "block" or (is_guess and "reboot" in SecretValues(analysis).mask(text)), text
         else:
             blocked += verdict(text) == "block"
     assert blocked > 500

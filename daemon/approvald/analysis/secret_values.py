@@ -1,13 +1,15 @@
-"""The values of one command's secret variables. Expanded into a target or an argument, they look like any text."""
+"""The secrets that one command holds or expands. Copied into a target or an argument, they look like any text."""
 
 import re
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 
 from approvald.analysis.analysis import Analysis
-from approvald.base.masking import MASK, mask
+from approvald.base.masking import MASK, hide
 from approvald.base.masking.names import is_secret_name
+from approvald.base.masking.scanning import Span
+from approvald.base.masking.search import secret_spans
 from approvald.base.masking.shapes import is_path
 from approvald.model.values import displayed, is_known
 from approvald.shell.syntax import Parameter, Simple, Substitution
@@ -15,10 +17,10 @@ from approvald.shell.syntax import Parameter, Simple, Substitution
 # Each is searched for in every text that is shown.
 _MOST_VALUES = 200
 _LONGEST_VALUE = 4000
+_LONGEST_SEARCHED = 20_000  # of a line, for values to hide in other texts
 _ASSIGNMENT = re.compile(r"""(?<!\w)(\w++)=['"]?+([^\s'"`$;&|<>()]++)""")
 _WORD = re.compile(r"[^\s`;&|<>()]+")
 _ORDINARY_WORD = re.compile(r"[A-Z]?[a-z]{1,9}|\d{1,9}")
-_NAME_OF_A_THING = re.compile(r"(?i)(?:S3|OBJECT|CACHE|SORT|PARTITION|PRIMARY|PROJECT|ISSUE)_KEY$")
 _LAST_NAME = re.compile(r"""([\w-]+)(?:\.txt)?['"]?$""")
 
 
@@ -30,18 +32,37 @@ class SecretValues:
 
     def mask(self, text: str) -> str:
         """As `masking.mask`, and each of these values gives way to its variable's name."""
-        text = mask(text)
+        text = hide(text, self._spans(text))
         if not (labels := self._labels):
             return text
         return self._values.sub(lambda match: labels[match[0]], text)
 
+    def _spans(self, text: str) -> list[Span]:
+        """The analysis knows more than the text does of what would run, and of which files would change."""
+        spans = secret_spans(text)
+        if not (spans and self._analysis.findings):
+            return spans
+        in_sight = bytearray(len(text))
+        for path in self._changed_paths:
+            for match in re.finditer(re.escape(path), text):
+                in_sight[match.start() : match.end()] = b"\1" * len(path)
+        unseen = self._flagged_parts | self._programs.difference(re.findall(r"[\w.-]+", hide(text, spans)))
+        return [
+            (start, end)
+            for start, end in spans
+            if not in_sight[start] and unseen.isdisjoint(map(str.strip, re.split("[;&|]", text[start:end])))
+        ]
+
     @cached_property
     def _labels(self) -> dict[str, str]:
         """What to show for each value."""
-        found = {value: f"${name}" for name, value in self._variables() if _is_secret(name) and _is_distinctive(value)}
+        found = {
+            value: f"${name}" for name, value in self._variables() if is_secret_name(name) and _is_distinctive(value)
+        }
         # With no finding, nothing is shown that the analyser expanded.
         if self._analysis.findings:
-            found = {value: label for value, label in self._expansions() if self._is_revealed(value, label)} | found
+            others = dict.fromkeys(self._typed, MASK) | self._expansions
+            found = {value: label for value, label in others.items() if self._is_revealed(value, label)} | found
         return {value: label for value, label in islice(found.items(), _MOST_VALUES) if self._can_hide(value)}
 
     @cached_property
@@ -54,12 +75,13 @@ class SecretValues:
         return _as_word(value) if is_alone else re.escape(value)
 
     def _variables(self) -> Iterator[tuple[str, str]]:
+        yield from self._environment.items()
         for command in self._analysis.commands[:1]:
-            yield from command.line.context.env.items()
             for text in command.line.texts if self._analysis.findings else ():
                 yield from _ASSIGNMENT.findall(text)
 
-    def _expansions(self) -> Iterator[tuple[str, str]]:
+    @cached_property
+    def _expansions(self) -> dict[str, str]:
         """The secrets that the line put into its words, with their labels."""
         found = {
             displayed(value.strip()): label
@@ -67,7 +89,7 @@ class SecretValues:
             for part, value in command.line.expansions
             if (label := _label(part)) and 0 < len(value) <= _LONGEST_VALUE and any(map(is_known, value.strip()))
         }
-        return islice(found.items(), _MOST_VALUES)
+        return dict(islice(found.items(), _MOST_VALUES))
 
     def _is_revealed(self, value: str, label: str) -> bool:
         """Whether only its expansion would show it. POSTGRES_PASSWORD=postgres must not hide every "postgres"."""
@@ -79,18 +101,51 @@ class SecretValues:
         return value in self._expanded_text and not re.search(_as_word(value), self._open_text)
 
     def _can_hide(self, value: str) -> bool:
-        """What runs stays in sight."""
+        """What runs stays in sight, and so does a target that the line spells out."""
+        if value in self._targets and value not in self._environment.values():
+            if value in self._line[0] and any(value in path for path in self._changed_paths):
+                return False
+            if value not in self._expansions and re.search(_as_word(value), self._open_text):
+                return False
         if _is_distinctive(value) and any(value in program for program in self._programs):
             return False
         return not is_path(value) and self._programs.isdisjoint(_WORD.findall(value))
 
     @cached_property
+    def _environment(self) -> Mapping[str, str]:
+        return next((command.line.context.env for command in self._analysis.commands), {})
+
+    @cached_property
+    def _line(self) -> tuple[str, list[Span]]:
+        text = self._analysis.shown[:_LONGEST_SEARCHED]
+        return text, self._spans(text)
+
+    @cached_property
+    def _typed(self) -> list[str]:
+        """In a target or a reason, these lack the words around them that gave them away."""
+        text, spans = self._line
+        return [text[start:end] for start, end in spans[:_MOST_VALUES] if end - start > 2]
+
+    @cached_property
     def _open_text(self) -> str:
-        return f"{mask(self._analysis.shown)}\n{self._analysis.commands[0].line.context.cwd}"
+        return "\n".join((hide(*self._line), *(each.line.context.cwd for each in self._analysis.commands[:1])))
+
+    @cached_property
+    def _changed_paths(self) -> list[str]:
+        targets = (each.shown_target for each in self._analysis.findings if each.rule.id.startswith("files."))
+        return list(islice(dict.fromkeys(target for target in targets if "/" in target), _MOST_VALUES))
+
+    @cached_property
+    def _flagged_parts(self) -> set[str]:
+        return {each.part for each in self._analysis.findings}
 
     @cached_property
     def _expanded_text(self) -> str:
         return "\n".join({text for each in self._analysis.findings for text in (each.shown_target, each.part)})
+
+    @cached_property
+    def _targets(self) -> str:
+        return "\n".join({each.shown_target for each in self._analysis.findings})
 
     @cached_property
     def _target_paths(self) -> str:
@@ -98,21 +153,15 @@ class SecretValues:
 
     @cached_property
     def _programs(self) -> set[str]:
-        return {name for each in self._analysis.commands for name in (each.program, each.script or "")}
+        return {name for each in self._analysis.commands for name in (each.program, each.script) if name}
 
 
 def _label(part: Parameter | Substitution) -> str | None:
     """None unless it gives a secret, as `$API_KEY`, `$(cat api_token)` and `$(printenv API_KEY)` do."""
     if isinstance(part, Parameter):
-        return f"${part.name}" if _is_secret(part.name) else None
+        return f"${part.name}" if is_secret_name(part.name) else None
     last = _LAST_NAME.search(part.body.source[-60:]) if isinstance(part.body, Simple) else None
-    return MASK if last and _is_secret(last[1]) else None
-
-
-@lru_cache(maxsize=2048)
-def _is_secret(name: str) -> bool:
-    """S3_KEY=logs/today.txt must not hide what is deleted."""
-    return is_secret_name(name) and not _NAME_OF_A_THING.search(name[-40:])
+    return MASK if last and is_secret_name(last[1]) else None
 
 
 def _is_distinctive(value: str) -> bool:

@@ -35,6 +35,7 @@ class Server:
         notifications = asyncio.create_task(daemon.desktop.notifier.run())
         await daemon.writes.start()
         expiry = asyncio.create_task(self._expire_snapshots())
+        masking = asyncio.create_task(daemon.log.mask_old_secrets(daemon.paths))
         on_ready()
         await daemon.stopping.wait()
 
@@ -44,6 +45,7 @@ class Server:
         await asyncio.sleep(0.02)  # for those commands to be told
         await daemon.writes.stop()
         expiry.cancel()
+        masking.cancel()
         notifications.cancel()
         await asyncio.wait([notifications], timeout=1)
         self._router.close()

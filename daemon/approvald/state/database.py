@@ -43,9 +43,12 @@ class Database:
         self.path = path
         self.fault: str | None = None  # why the last write failed
         self._unsaved: dict[str, str | None] = {}
+        self._is_compacting = False
         self._db = open_database(path, MIGRATIONS)
+        self._db.execute("PRAGMA secure_delete = ON")  # Not every build of SQLite starts with it.
 
     def close(self) -> None:
+        self._is_compacting = False
         self._save_settings()
         self._db.close()
 
@@ -69,6 +72,8 @@ class Database:
 
     def write(self, sql: str, rows: Iterable[Sequence[object]] = ((),)) -> bool:
         """Run a statement once for each row, in one transaction. A full disk sets `fault` and stops no command."""
+        if self._is_compacting:
+            return False
         try:
             with self._db:
                 self._db.executemany(sql, rows)
@@ -81,6 +86,17 @@ class Database:
             self.fault = None
             self._save_settings()
         return True
+
+    async def compact(self) -> None:
+        """Leave nothing of what was deleted or replaced in the file or its WAL. Writes are refused meanwhile."""
+        self._is_compacting = True
+        try:
+            await asyncio.to_thread(_compact, self.path)
+        except sqlite3.Error as error:
+            raise unusable(self.path, error) from error
+        finally:
+            self._is_compacting = False
+        self._save_settings()
 
     def get(self, key: str) -> Any:
         return self.get_all(key).get(key)
@@ -149,6 +165,14 @@ def _settings(path: str, rows: list[sqlite3.Row]) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in rows}
     except ValueError as error:
         raise damaged(path, "a stored setting is not JSON") from error
+
+
+def _compact(path: str) -> None:
+    with contextlib.closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?mode=rw", uri=True)) as db:
+        db.execute("VACUUM")
+        is_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_busy:
+        raise UserError(f"another program is reading {path}")
 
 
 def _read(path: str, sql: str, parameters: Sequence[object]) -> list[sqlite3.Row]:

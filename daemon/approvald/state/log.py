@@ -10,9 +10,11 @@ from typing import Any
 
 from approvald.base.escaping import escape_lines
 from approvald.base.masking import Mask, mask, shortened
+from approvald.base.paths import Paths
 from approvald.base.processes import steady_time
 from approvald.model.findings import Finding
 from approvald.state.database import Database
+from approvald.state.old_secrets import OldSecrets, masked_rows
 from approvald.state.queue import Answer, Observer, Request
 
 MAX_COMMAND_CHARACTERS = 8000
@@ -92,6 +94,10 @@ class Log(Observer):
             else:
                 database.put(_WAITING_KEY + row[-1], None)
         self._write()
+        self._old_secrets = OldSecrets(database)
+
+    async def mask_old_secrets(self, paths: Paths) -> None:
+        await self._old_secrets.mask_all(paths, self._writing)
 
     def add(self, entry: Entry) -> None:
         self._entries.append(entry)
@@ -120,8 +126,11 @@ class Log(Observer):
         await self.flush()
         conditions = " AND ".join(FILTERS[name][1].format(number) for number, name in enumerate(filters, 2)) or "true"
         sql = f"SELECT {_COLUMNS} FROM log WHERE {conditions} ORDER BY id DESC LIMIT ?1"
-        rows = await self._database.query_aside(sql, (count, *filters.values()))
-        return [dict(row) | {"rules": row["rules"].split(), "parts": json.loads(row["parts"])} for row in rows[::-1]]
+        may_hold_secrets = self._old_secrets.are_in_log
+        rows = list(map(dict, await self._database.query_aside(sql, (count, *filters.values()))))
+        if may_hold_secrets:
+            rows = await asyncio.to_thread(masked_rows, rows)
+        return [row | {"rules": row["rules"].split(), "parts": json.loads(row["parts"])} for row in rows[::-1]]
 
     async def outcome_of(self, request_id: str) -> tuple[str, str] | None:
         """The verdict on a closed request, and who gave it."""

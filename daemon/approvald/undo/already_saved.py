@@ -4,6 +4,8 @@ import threading
 import time
 
 from approvald.analysis.analysis import Analysis
+from approvald.analysis.secret_values import SecretValues
+from approvald.base.masking import shortened
 from approvald.facts.steps import Step, edits_in_place, steps_to_probe
 from approvald.model.values import is_known
 from approvald.rules.file_effects import Deleted, Written
@@ -13,11 +15,12 @@ from approvald.undo.impact import Impact
 
 # A line that runs for longer has made work of its own, which its first snapshot does not hold.
 _LONGEST_LINE_SECONDS = 3600
+_LONGEST_COMMAND = 4000
 
 
 class AlreadySaved:
     def __init__(self) -> None:
-        self._command = ""
+        self._line: Analysis | None = None
         self._left_open: set[type] = set()
         self._snapshot: int | None = None
         self._valid_until = 0.0
@@ -28,18 +31,19 @@ class AlreadySaved:
         """Below the line, what passes on its text is a build's own, unless the line left such a target open."""
         if is_line and (left_open := _left_open(analysis)):
             self._left_open |= left_open
-            self._command = self._command or analysis.shown
+            self._line = self._line or analysis
         return steps_to_probe(analysis, None if is_line else self._left_open)
 
     def has_saved(self, steps: list[Step]) -> bool:
         return not steps or (time.monotonic() < self._valid_until and all(map(self._holds, steps)))
 
-    def save(self, command: str, impact: Impact) -> bool:
+    def save(self, analysis: Analysis, impact: Impact) -> bool:
         """Blocks. Returns whether anything was saved, and raises BrokenPromiseError if the command must not run."""
         with self._lock:
             if time.monotonic() >= self._valid_until:
                 self._snapshot, self._saved = None, set()
-            snapshot = impact.save(self._command or command, self._snapshot)
+            line = self._line or analysis
+            snapshot = impact.save(shortened(line.shown, _LONGEST_COMMAND, SecretValues(line).mask), self._snapshot)
             if snapshot is None:
                 return False
             if snapshot != self._snapshot:

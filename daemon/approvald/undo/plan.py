@@ -4,15 +4,11 @@ from collections.abc import Callable, Container
 from dataclasses import replace
 
 from approvald.analysis.analysis import Analysis
-from approvald.analysis.secret_values import SecretValues
-from approvald.base.masking import shortened
 from approvald.model.findings import Finding
 from approvald.policy.decide import Decision, Verdict
 from approvald.undo.already_saved import AlreadySaved
 from approvald.undo.impact import Impact
 from approvald.undo.snapshots import Snapshots
-
-_LONGEST_COMMAND = 4000
 
 
 class UndoPlan:
@@ -52,5 +48,4 @@ class UndoPlan:
 
     def save(self) -> bool:
         """Returns whether it did. Raises BrokenPromiseError if the command must not run."""
-        command = shortened(self._analysis.shown, _LONGEST_COMMAND, SecretValues(self._analysis).mask)
-        return self.impact is not None and self.ledger.save(command, self.impact)
+        return self.impact is not None and self.ledger.save(self._analysis, self.impact)

@@ -36,7 +36,8 @@ def runs_input(stage: Stage | None) -> bool:
         if stage is None:
             return False
         names = [_program(word) for word in stage.words[:50]]
-        if "xargs" in names or names[-2:-1] in (["ssh"], ["at"]) or (names[-1:] in (["-i"], ["-s"]) and "sudo" in names):
+        starts_shell = names[-2:-1] in (["ssh"], ["at"]) or (names[-1:] in (["-i"], ["-s"]) and "sudo" in names)
+        if starts_shell or "xargs" in names:
             return True
         if next((name for name in reversed(names) if not name.startswith("-")), "") in _RUN_THEIR_INPUT:
             return True

@@ -17,7 +17,9 @@ _KINDS_OF_KEY = words(
     "api app access account secret private master admin auth client license licence encryption signing subscription "
     "shared session service application consumer functions unseal deploy webhook"
 )
-_KEYS_OF_THINGS = words("s3 object cache sort partition primary foreign project issue row hash range routing public")
+_KEYS_OF_THINGS = words(
+    "object cache sort partition primary foreign project issue row hash range routing public unique group lookup"
+)
 _ABOUT_A_SECRET = words(
     "file files path dir name names url uri endpoint type length len size count limit ttl expiry lifetime timeout id "
     "stdin fd env var helper command cmd ref arn policy mode method format header prefix field prompt required enabled "
@@ -47,8 +49,8 @@ def is_secret_name(name: str) -> bool:
         if part in _ABOUT_A_SECRET or (before in _NOT_A_VALUE and not name.isupper()):
             return False
         if part == "key":
-            # In code and options a key is mostly an index. In the environment it mostly opens something.
-            is_secret = before in _KINDS_OF_KEY or (name.isupper() and before not in ("", "s", *_KEYS_OF_THINGS))
+            # In an option or a field a key is mostly an index. In a variable it mostly opens something.
+            is_secret = before in _KINDS_OF_KEY or ("_" in name and before not in ("", "s", *_KEYS_OF_THINGS))
         else:
             is_secret = bool(re.fullmatch(_SECRET_PART, part)) or (part in _ONLY_AT_THE_END and not after)
             is_secret &= bool(before) or part not in ("pat", "pin")

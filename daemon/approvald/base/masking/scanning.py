@@ -22,7 +22,7 @@ _IN_DOUBLE_QUOTES = re.compile(
     r"""(?P<continuation>\\\n)|\\(?P<escaped>["$`\\])|(?P<double>")|(?P<open>\$\(|`)|(?P<text>[^\\"$`]++|.)""",
     re.DOTALL,
 )
-_SEPARATOR = re.compile(r"[\s;&|<>()`]")
+SEPARATOR = re.compile(r"[\s;&|<>()`]")
 _ANSI_STRING = re.compile(r"(?>(?:[^'\\]++|\\.)*)", re.DOTALL)
 
 
@@ -80,7 +80,7 @@ class Scan:
         unclosed = [start for start, end in self.quotes.items() if end == len(text)]
         unclosed += [level.quote for level in self._levels if level.quote is not None]
         if unclosed:
-            self.syntax += (match.start() for match in _SEPARATOR.finditer(text, min(unclosed)))
+            self.syntax += (match.start() for match in SEPARATOR.finditer(text, min(unclosed)))
         while self._levels:
             self._end_stage()
             self._levels.pop()
@@ -90,7 +90,11 @@ class Scan:
         match = (_UNQUOTED if level.quote is None else _IN_DOUBLE_QUOTES).match(self.text, at)
         assert match
         kind, token, end = match.lastgroup, match[0], match.end()
-        if kind == "text":
+        if token[0] == "#" and level.word is None and level.opener != "`":
+            # Its quotes must not pair with any on the next line.
+            end = self.text.find("\n", at) % (len(self.text) + 1)
+            self.stages.append(Stage(inputs=[Word(self.text[at + 1 : end], list(range(at + 1, end)), True)]))
+        elif kind == "text":
             if token == "$":
                 self.dollars.append(at)
             self._add(token, at)

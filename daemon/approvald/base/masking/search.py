@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from approvald.base.masking import fields, in_sight, shapes
 from approvald.base.masking.names import HINT
-from approvald.base.masking.scanning import SUBSTITUTED, Scan, Span, Stage, runs
+from approvald.base.masking.scanning import SEPARATOR, SUBSTITUTED, Scan, Span, Stage, runs
 from approvald.base.masking.streams import secret_inputs
 from approvald.base.masking.tools import names_a_tool, secret_arguments
 
@@ -29,6 +29,7 @@ _SUBSTITUTION = rf"\$[({{]|`[^`]*`|{SUBSTITUTED}"
 class _Layer(NamedTuple):
     scan: Scan
     offsets: Sequence[int]  # of each character, in the whole text
+    later_words: set[int]  # the places in a word that is read again which are past its first separator
 
 
 def secret_spans(text: str) -> list[Span]:
@@ -75,8 +76,9 @@ class _Search:
     def _by_place(self) -> Iterator[Span]:
         for layer in self._layers:
             for stage in layer.scan.stages:
-                for span in self._in_stage(stage):
-                    yield from self._allowed(layer, *span)
+                for start, end in self._in_stage(stage):
+                    if start not in layer.later_words and not layer.scan.text.startswith("(", end):
+                        yield from self._allowed(layer, start, end)
             yield from self._in_fields(layer, set())
         if names := set(self._secret_variables):
             for layer in self._layers:
@@ -84,12 +86,13 @@ class _Search:
 
     def _read(self, text: str, offsets: Sequence[int], is_run: bool, depth: int) -> None:
         scan = Scan(text)
-        self._layers.append(_Layer(scan, offsets))
+        self._layers.append(layer := _Layer(scan, offsets, set()))
         if is_run:
             self._mark(offsets, scan.syntax, _SYNTAX)
             self._mark(offsets, scan.dollars, _DOLLAR)
+        scan.stages = [stage for stage in scan.stages if stage.words or stage.inputs]
         for stage in scan.stages:
-            for word in in_sight.removed_files(stage) if is_run else ():
+            for word in in_sight.removed_files(stage):
                 if not re.search(r"\s.*[=:]", word.text[:200]):
                     self._mark(offsets, word.offsets, _IN_SIGHT)
                 self._removed_variables.update(re.findall(r"\$\{?(\w+)", word.text))
@@ -101,6 +104,8 @@ class _Search:
             inner = [word for word in stage.words + stage.inputs if re.search(_NEEDS_QUOTES, word.text)]
             run = in_sight.run_words(stage) if inner and is_run else set()
             for word in inner:
+                if id(word) in run and (separator := SEPARATOR.search(word.text)):
+                    layer.later_words.update(word.offsets[separator.start() :])
                 if depth < _DEEPEST:
                     name = None if word.is_quoted or id(word) in run else re.match(r"[\w.-]++=", word.text)
                     start = name.end() if name else 0

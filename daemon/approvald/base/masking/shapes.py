@@ -59,7 +59,12 @@ def random_words(text: str) -> Iterator[Span]:
         word, (start, end) = match[0], match.span()
         before = text[max(0, start - 200) : start]
         if "/" not in word:
-            if not re.match(r"\.[a-z]{1,4}\b(?![.-])", text[end : end + 6]) and not before.endswith("$"):
+            is_listed_digest = re.fullmatch("[0-9a-f]+", word) and re.match(r" [ *][\w./-]", text[end : end + 3])
+            if (
+                not re.match(r"\.[a-z]{1,4}\b(?![.-])", text[end : end + 6])
+                and not before.endswith("$")
+                and not is_listed_digest
+            ):
                 yield from _secret_in(word, start, before)
         elif re.search(r"://\S*$", before + word[:2]) or word.startswith("s/"):
             yield from _in_url(word, start)

@@ -11,8 +11,8 @@ from approvald.base.masking.tools import reads_secret
 _PASS_IT_ON = words("cat tee tr base64 head")
 _LONGEST_PIPELINE = 5
 # Of each kind of input, the group is the secret.
-_EVERY_LINE = r"((?:[^\n\\]|\\[^n])++)(?:\\n)?"
-_AFTER_THE_USER = r"(?:^|(?<=\n)|(?<=\\n))[^:\s]{1,99}+:((?:[^\n\\]|\\[^n])++)"
+_EVERY_LINE = r"((?>(?:[^\n\\]|\\[^n])+))(?:\\n)?"
+_AFTER_THE_USER = r"(?:^|(?<=\n)|(?<=\\n))[^:\s]{1,99}+:((?>(?:[^\n\\]|\\[^n])+))"
 _ONE_WORD = r"\A([^\s\\]++)(?:\\n|\n|\Z)"
 _LONE_VALUE = r"\A(?![A-Z_]++=[^=])([^\s\\]++)(?:\\n|\n)?\Z"
 _ENCODED_LOGIN = r"\A[\w.@-]{1,99}+:(?!//)(\S++)\Z"

@@ -97,7 +97,8 @@ _TOOLS = (
 )
 _FAMILY = r"(?:mysql|mariadb|mongo)(?=-?(?:dump|import|export|restore|show|check|pump|binlog|slap|sh|stat|top|backup))"
 _SETTERS = words("config configure set SET setenv setx config:set")
-_POSTGRES_TOOLS = words("psql dropdb dropuser createdb pg_dump pg_restore")
+# Options that take no value in these tools.
+_SWITCHES = {"--password": words("psql dropdb dropuser createdb pg_dump pg_restore"), "--secret": words("pulumi")}
 _NAMES_A_THING = words("--name -name -iname -u --user -h --host --network --link install")
 _VALUED_LONG_OPTIONS = words("--registry --project --stack --method --node --vhost")
 _READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)-stdin|--with-(?:token|api-key)
@@ -148,7 +149,7 @@ def reads_secret(command: str) -> bool:
 def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
     """`--db-password X`, `TOKEN='X Y'` and `config set token X`, in any tool."""
     texts = [word.text for word in argv]
-    has_postgres_tool = not _POSTGRES_TOOLS.isdisjoint(texts)
+    switches = [option for option, tools in _SWITCHES.items() if not tools.isdisjoint(texts)]
     for index, word in enumerate(argv):
         name, equals, value = word.text.partition("=")
         following = argv[index + 1] if index + 1 < len(argv) and not texts[index + 1].startswith("-") else None
@@ -169,8 +170,8 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
             ):
                 yield from word.spans(len(name) + 1)
         elif following and name.startswith("-"):
-            # In `-psecret shop` the name is the value, and PostgreSQL's `--password` only asks for one.
-            if re.match(r"-p(?!ass|w|sk|r)", name) or (name == "--password" and has_postgres_tool):
+            # In `-psecret shop` the name is the value.
+            if re.match(r"-p(?!ass|w|sk|r)", name) or name in switches:
                 continue
             if not re.match(r"(?:env|file|fd|pass):|stdin$|id=", following.text) and name not in ("--auth", "-auth"):
                 yield from following.spans()

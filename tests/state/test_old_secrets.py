@@ -1,0 +1,104 @@
+"""What an earlier release stored in the open is masked, and nothing else changes."""
+
+import asyncio
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from machine import until
+
+from approvald.base.paths import Paths
+from approvald.state.database import MIGRATIONS, Database, open_database
+from approvald.state.log import Entry, Log
+
+LEAK = "curl -su admin:zqsesame example.invalid/{}"
+MASKED = LEAK.replace("zqsesame", "***")
+ENTRIES = 450
+
+
+def store_old_entries(path):
+    """Some are pruned, as by a build of SQLite that leaves deleted bytes in place."""
+    with closing(open_database(str(path), MIGRATIONS)) as db, db:
+        db.execute("PRAGMA secure_delete = OFF")
+        for id in range(-300, ENTRIES + 1):
+            text = LEAK.format(id)
+            row = (id, 4e9, "allow", "rules", f"runs {text}", text, "/a", "codex", "7", "x.y", json.dumps([text]), None)
+            db.execute("INSERT INTO log VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", row)
+        db.execute("DELETE FROM log WHERE id < 1")
+
+
+def files_with_secret(folder):
+    return [path.name for path in Path(folder).rglob("*") if path.is_file() and b"zqsesame" in path.read_bytes()]
+
+
+@pytest.fixture
+def paths(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    paths = Paths()
+    Path(paths.snapshots, "1-0-1-1").mkdir(parents=True)
+    store_old_entries(paths.database)
+    return paths
+
+
+def test_no_byte_of_them_is_left_and_nothing_else_is_lost(paths):
+    label = Path(paths.snapshots, "1-0-1-1/label.json")
+    label.write_text(json.dumps({"format": 1, "command": LEAK, "cwd": "/a", "loss": "1 file"}))
+    Path(paths.daemon_log).write_text(f"ValueError: {LEAK}\nnext\n")
+
+    async def upgrade():
+        log = Log(database := Database(paths.database))
+        before = await log.newest(1000, {})
+        task = asyncio.create_task(log.mask_old_secrets(paths))
+        added = 0
+        while not task.done():
+            log.add(Entry("allow", "rules", "", lambda: "ls", "/a"))
+            database.put("count", added := added + 1)
+            await asyncio.sleep(0.002)
+        after = await log.newest(100_000, {})
+        assert files_with_secret(paths.state_dir) == []
+        assert after[:ENTRIES] == before and len(after) == ENTRIES + added and database.get("count") == added
+        assert database.fault is None
+        database.close()
+        return before[-1]
+
+    entry, text = asyncio.run(upgrade()), MASKED.format(ENTRIES)
+    assert (entry["command"], entry["reason"], entry["parts"]) == (text, f"runs {text}", [text])
+    assert json.loads(label.read_text()) == {"format": 1, "command": MASKED, "cwd": "/a", "loss": "1 file"}
+    assert Path(paths.daemon_log).read_text() == f"ValueError: {MASKED}\nnext\n"
+
+
+def test_it_carries_on_after_a_stop_and_is_done_only_once(paths):
+    async def run(is_stopped=False):
+        database = Database(paths.database)
+        task = asyncio.create_task(Log(database).mask_old_secrets(paths))
+        while is_stopped and database.get("unmasked_up_to") in (None, ENTRIES):
+            await asyncio.sleep(0)
+        task.cancel() if is_stopped else await task
+        database.close()
+
+    asyncio.run(run(is_stopped=True))
+    assert files_with_secret(paths.state_dir)
+    asyncio.run(run())
+    assert files_with_secret(paths.state_dir) == []
+    with closing(sqlite3.connect(paths.database)) as db, db:
+        db.execute("UPDATE log SET command = ?", (LEAK,))
+    asyncio.run(run())
+    assert files_with_secret(paths.state_dir)
+
+
+def test_the_daemon_does_it_unasked(machine):
+    machine.state.mkdir(parents=True, exist_ok=True)
+    store_old_entries(machine.state / "state.db")
+    machine.ctl("daemon", "start")
+    assert machine.ctl_json("log")[-1]["command"] == MASKED.format(ENTRIES)
+    until(lambda: not files_with_secret(machine.state))
+
+
+def test_the_label_of_a_line_whose_targets_show_only_as_it_runs_is_masked(machine):
+    (machine.project / "notes.txt").write_text("only copy")
+    machine.config.write_text("approvals: {mode: 'off'}\n")
+    machine.ctl("run", "--", "sh", "-c", "DB_PASSWORD=zqsesame; rm $(ls | sort | grep notes)")
+    assert "DB_PASSWORD=***" in machine.ctl("undo", "--list").stdout
+    assert files_with_secret(machine.state) == []
