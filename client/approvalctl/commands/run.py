@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import sys
+from collections.abc import Callable
 from functools import partial
 from typing import NoReturn, get_args
 
@@ -14,6 +15,7 @@ import click
 from approval_shim.agents import SHIM_BYPASSERS, program_name
 from approval_shim.backends.plan import Backend
 from approval_shim.guard import support
+from approval_shim.guard.front import exit_as
 from approval_shim.guard.start import run_guarded
 from approval_shim.launch import connect_or_start
 from approval_shim.mark import is_marked, mark_self
@@ -84,14 +86,19 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     )
     environment |= timeout_variables(environment, session["timeout"])
     argv[1:1] = timeout_arguments(argv, session["timeout"])
-    become_agent = partial(_become, program, argv, environment, session["mark"])
+    status = _start(partial(_become, program, argv, environment, session["mark"]), shell_only, session["mark"], argv)
+    # The agent has ended, and the terminal is as it was.
+    exit_as(status)
+
+
+def _start(become_agent: Callable[[], NoReturn], shell_only: bool, mark: int, argv: list[str]) -> int:
+    """Returns the agent's wait status, unless this process becomes the agent."""
     if shell_only:
         become_agent()
     # Behind npx and the like, the guard recognises the agent when it starts.
-    first, cwd = program_name(argv), os.readlink("/proc/self/cwd")
-    greeting = {"op": "guard", "mark": str(session["mark"]), "name": first, "cwd": cwd}
-    connect = partial(connect_or_start, paths.socket, DAEMON_COMMAND, dict(os.environ))
-    run_guarded(become_agent, connect, {field: os.fsencode(value) for field, value in greeting.items()})
+    greeting = {"op": "guard", "mark": str(mark), "name": program_name(argv), "cwd": os.readlink("/proc/self/cwd")}
+    connect = partial(connect_or_start, Paths().socket, DAEMON_COMMAND, dict(os.environ))
+    return run_guarded(become_agent, connect, {field: os.fsencode(value) for field, value in greeting.items()})
 
 
 def _fail_to_find(name: str) -> NoReturn:

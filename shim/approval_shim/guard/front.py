@@ -1,6 +1,6 @@
 """The process that the person's shell sees: it stands in for the agent, which is the supervisor's child.
 
-It shares the agent's process group, so the terminal signals both. It stops, continues and exits as the agent does.
+It shares the agent's process group, so the terminal signals both. It stops and continues as the agent does.
 """
 
 import contextlib
@@ -22,11 +22,11 @@ _SIGNAL_RECORD = struct.Struct("=I4xiI112x")  # struct signalfd_siginfo: number,
 
 # What the supervisor reports, each followed by its value.
 STARTED, STATUS, NOTICE = b"p", b"s", b"n"
-_COULD_NOT_START = 125
+_COULD_NOT_START = 125 << 8  # as a wait status
 
 
-def stand_in(supervisor: int, reports: socket.socket) -> NoReturn:
-    """Mirror the agent until it ends. The signals in RELAYED must be blocked."""
+def stand_in(supervisor: int, reports: socket.socket) -> int:
+    """Mirror the agent until it ends, and return its wait status. The signals in RELAYED must be blocked."""
     signals = kernel.signal_descriptor(RELAYED)
     agent = 0
     while True:
@@ -39,59 +39,70 @@ def stand_in(supervisor: int, reports: socket.socket) -> NoReturn:
         if kind == STARTED:
             agent = int(value)
         elif kind == STATUS:
-            _mirror(agent, int(value))
+            if not os.WIFSTOPPED(status := int(value)):
+                return status
+            _stop_with(agent, status)
         elif kind == NOTICE:
             _say(value.decode(errors="replace"))
         elif agent:
-            _outlive_supervisor(signals, agent, supervisor)
+            return _outlive_supervisor(signals, agent, supervisor)
         else:
             _say("the exec guard stopped before the agent had started. Run it again.")
-            sys.exit(_COULD_NOT_START)
+            return _COULD_NOT_START
 
 
 def _relay(signals: int, agent: int, supervisor: int) -> None:
-    number, code, sender = _SIGNAL_RECORD.unpack(os.read(signals, _SIGNAL_RECORD.size))
-    agent_has_it = sender in (agent, supervisor) or (code == _SI_KERNEL and number in _FROM_TERMINAL)
-    if agent_has_it or number == signal.SIGCHLD or (number == signal.SIGCONT and not _is_stopped(agent)):
+    number, from_kernel, sender = take_signal(signals)
+    agent_has_it = sender in (agent, supervisor) or (from_kernel and number in _FROM_TERMINAL)
+    if agent_has_it or number == signal.SIGCHLD or (number == signal.SIGCONT and not is_stopped(agent)):
         return
     with contextlib.suppress(ProcessLookupError):
         os.kill(agent, number)
 
 
-def _is_stopped(pid: int) -> bool:
+def take_signal(signals: int) -> tuple[int, bool, int]:
+    """From a signal descriptor: the number, whether the kernel sent it, and the sender's pid."""
+    number, code, sender = _SIGNAL_RECORD.unpack(os.read(signals, _SIGNAL_RECORD.size))
+    return number, code == _SI_KERNEL, sender
+
+
+def is_stopped(pid: int) -> bool:
     try:
         return kernel.process_status(pid)[b"State"][:1] in b"Tt"
     except OSError:
         return False
 
 
-def _mirror(agent: int, status: int) -> None:
-    if os.WIFSTOPPED(status):
-        if _is_stopped(agent):
-            _suffer(os.WSTOPSIG(status))
-        return
+def _stop_with(agent: int, status: int) -> None:
+    if is_stopped(agent):
+        take_default_action(os.WSTOPSIG(status))
+
+
+def exit_as(status: int) -> NoReturn:
+    """End in the way that this wait status describes."""
     if os.WIFSIGNALED(status):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        _suffer(os.WTERMSIG(status))
+        take_default_action(os.WTERMSIG(status))
     sys.exit(os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
 
 
-def _suffer(number: int) -> None:
-    """Take a signal's default action."""
+def take_default_action(number: int) -> None:
     if number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
         signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
     signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, [number]))
 
 
-def _outlive_supervisor(signals: int, agent: int, supervisor: int) -> NoReturn:
+def _outlive_supervisor(signals: int, agent: int, supervisor: int) -> int:
     """The agent is now this process's child. It may hold unsaved work, so it is left to end in its own way."""
     _say("the exec guard has stopped, so the agent can start no more programs. Quit it and run it again.")
     while True:
         # Before waiting for a signal: the SIGCHLD may already have been taken.
         while (child := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
             if child[0] == agent:
-                _mirror(agent, child[1])
+                if not os.WIFSTOPPED(child[1]):
+                    return child[1]
+                _stop_with(agent, child[1])
         _relay(signals, agent, supervisor)
 
 

@@ -21,21 +21,14 @@ from approval_shim.guard.seccomp import Listener, install_filter
 from approval_shim.guard.supervisor import Supervisor
 
 
-def run_guarded(
-    become_agent: Callable[[], NoReturn], connect: Callable[[], Connection], greeting: wire.Message
-) -> NoReturn:
-    """Run the agent, and exit as it does. Check `support.obstacle()` first."""
+def run_guarded(become_agent: Callable[[], NoReturn], connect: Callable[[], Connection], greeting: wire.Message) -> int:
+    """Run the agent, and return its wait status. Check `support.obstacle()` first."""
     sys.stdout.flush()
     sys.stderr.flush()
-    # Blocked and not ignored: neither the agent nor a restarted daemon should inherit anything.
-    callers_mask = signal.pthread_sigmask(signal.SIG_BLOCK, front.RELAYED)
-    callers_child_action = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    restore_signals = block_signals()
 
     def restore_and_become_agent() -> NoReturn:
-        signal.signal(signal.SIGCHLD, callers_child_action)
-        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_SETMASK, callers_mask)
+        restore_signals()
         become_agent()
 
     kernel.adopt_orphans()
@@ -49,8 +42,23 @@ def run_guarded(
         finally:
             os._exit(0)
     supervisor_end.close()
-    _let_go_of_descriptors(keep=2)
-    front.stand_in(supervisor, front_end)
+    let_go_of_descriptors(keep=2)
+    return front.stand_in(supervisor, front_end)
+
+
+def block_signals() -> Callable[[], None]:
+    """Block what is to be passed on to the agent. Returns how a child gets back what this process was started with."""
+    # Blocked and not ignored: neither the agent nor a restarted daemon should inherit anything.
+    callers_mask = signal.pthread_sigmask(signal.SIG_BLOCK, front.RELAYED)
+    callers_child_action = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+    def restore() -> None:
+        signal.signal(signal.SIGCHLD, callers_child_action)
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, callers_mask)
+
+    return restore
 
 
 def _supervise(
@@ -68,7 +76,7 @@ def _supervise(
     agents.close()
     os.setsid()
     os.chdir("/")
-    _let_go_of_descriptors()
+    let_go_of_descriptors()
     loop = Loop()
     try:
         link = Link(connect, greeting | {"agent": b"%d" % agent, "pid": b"%d" % os.getpid()}, loop)
@@ -93,7 +101,7 @@ def _submit_to_filter(supervisor: socket.socket) -> None:
     os._exit(1)  # the supervisor has given up, and says why
 
 
-def _let_go_of_descriptors(keep: int | None = None) -> None:
+def let_go_of_descriptors(keep: int | None = None) -> None:
     """Whoever is at the other end of the agent's pipes must see them close when the agent closes them."""
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in map(int, os.listdir("/proc/self/fd")):
