@@ -15,6 +15,7 @@ Hosts = Annotated[tuple[str, ...], "hosts"]
 class Approvals:
     mode: Mode = "smart"
     timeout: float = 300
+    terminal_prompt: bool = True
     deny: Patterns = ()
     ask: Patterns = ()
     trusted_installers: Hosts = ()

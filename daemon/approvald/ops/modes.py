@@ -35,6 +35,7 @@ async def session(daemon: Daemon, call: Call) -> dict[str, Any]:
     state = overview(daemon)
     if state["smart_notice"]:
         state["warnings"].append(state["smart_notice"])
+    state["terminal_prompt"] = daemon.config.approvals.terminal_prompt
     return state | {"id": joined.id, "mark": joined.process.mark, "timeout": timeout}
 
 
