@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
@@ -14,6 +14,8 @@ from approvald.base.escaping import escape, escape_lines
 View = dict[str, Any]
 
 VERDICT_COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
+# The bar keeps a later line of a command from passing for one of ours.
+CONTINUATION = f"  {'|':>9}  "
 _MAX_COMMAND_LINES = 30
 _MAX_COMMAND_CHARACTERS = 3000
 _MAX_PART_CHARACTERS = 400
@@ -60,61 +62,87 @@ def show_warnings(overview: View, err: bool = True) -> None:
 
 
 def show_request(request: View) -> None:
+    _show(request_lines(request))
+
+
+def show_facts(facts: str) -> None:
+    _show(_fact_lines(facts))
+
+
+def show_finding(finding: View, command: str = "") -> None:
+    _show(_finding_lines(finding, command))
+
+
+def show_more(findings: int) -> None:
+    _show(_more_lines(findings))
+
+
+def show_diff(diff: str) -> None:
+    _show(_diff_lines(diff))
+
+
+def _show(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line)
+
+
+def request_lines(request: View, command_last: bool = False) -> Iterator[str]:
+    """`command_last` is for a screen on which a long command would push the loss and the scope out of sight."""
     state = time_left(request["seconds_left"])
     if request["blocked"]:
         state += "; the model blocked it, and approval lets one retry through"
     elif request["abandoned"]:
         state += "; it has stopped waiting, so approval lets one retry through"
-    click.echo(f"{paint(request['id'], 'yellow', True)}  {paint(escape(request['reason']), bold=True)}  ({state})")
-    _show_field("command", _cut(request["command"], [finding["part"] for finding in request["findings"]]))
+    yield f"{paint(request['id'], 'yellow', True)}  {paint(escape(request['reason']), bold=True)}  ({state})"
+    command = _field("command", _cut(request["command"], [finding["part"] for finding in request["findings"]]))
+    if not command_last:
+        yield from command
     if request["agent"]:
-        _show_field("agent", f"{escape(request['agent'])} (session {request['session']})")
+        yield from _field("agent", f"{escape(request['agent'])} (session {request['session']})")
     if request["ancestry"]:
-        _show_field("run by", escape(request["ancestry"]))
-    _show_field("directory", escape(request["cwd"]))
-    show_facts(request["facts"])
+        yield from _field("run by", escape(request["ancestry"]))
+    yield from _field("directory", escape(request["cwd"]))
+    yield from _fact_lines(request["facts"])
     if request["opinion"]:
-        _show_field("model", escape(request["opinion"]))
+        yield from _field("model", escape(request["opinion"]))
     for finding in request["findings"]:
-        show_finding(finding, request["command"])
-    show_more(request["more_findings"])
-    if request["diff"]:
-        show_diff(request["diff"])
+        yield from _finding_lines(finding, request["command"])
+    yield from _more_lines(request["more_findings"])
+    if command_last:
+        yield from command
+    yield from _diff_lines(request["diff"])
 
 
-def show_facts(facts: str) -> None:
-    if facts:
-        _show_field("loss", paint(escape(facts), "red" if "cannot be undone" in facts else "green"))
+def _fact_lines(facts: str) -> list[str]:
+    return _field("loss", paint(escape(facts), "red" if "cannot be undone" in facts else "green")) if facts else []
 
 
-def show_finding(finding: View, command: str = "") -> None:
-    _show_field("rule", f"{finding['rule']}: {finding['reason']}")
+def _finding_lines(finding: View, command: str) -> Iterator[str]:
+    yield from _field("rule", f"{finding['rule']}: {finding['reason']}")
     part = finding["part"]
     if len(part) > _MAX_PART_CHARACTERS:
         part = f"{part[:_MAX_PART_CHARACTERS]} [cut]"
     if part != command:
-        _show_field("  in", paint(escape(part), "red"))
+        yield from _field("  in", paint(escape(part), "red"))
     if finding["target"]:
-        _show_field("  target", escape(finding["target"]))
+        yield from _field("  target", escape(finding["target"]))
     if finding["safer"]:
-        _show_field("  safer", finding["safer"])
+        yield from _field("  safer", finding["safer"])
     if finding["tier"] != "hardline":
-        _show_field("  scope", escape(finding["scope"]))
+        yield from _field("  scope", escape(finding["scope"]))
 
 
-def show_more(findings: int) -> None:
-    if findings:
-        _show_field("", paint(f"and {findings} more", "yellow"))
+def _more_lines(findings: int) -> list[str]:
+    return _field("", paint(f"and {findings} more", "yellow")) if findings else []
 
 
-def show_diff(diff: str) -> None:
-    for line in escape_lines(diff).splitlines():
-        click.echo("  " + paint(line, {"+": "green", "-": "red"}.get(line[:1])))
+def _diff_lines(diff: str) -> list[str]:
+    return ["  " + paint(line, {"+": "green", "-": "red"}.get(line[:1])) for line in escape_lines(diff).splitlines()]
 
 
-def _show_field(label: str, text: str) -> None:
-    # The bar keeps a later line of a command from passing for one of ours.
-    click.echo(f"  {label:<10} " + text.replace("\n", f"\n  {'|':>9}  "))
+def _field(label: str, text: str) -> list[str]:
+    first, *later = text.split("\n")
+    return [f"  {label:<10} {first}", *(CONTINUATION + line for line in later)]
 
 
 def _cut(command: str, parts: list[str]) -> str:

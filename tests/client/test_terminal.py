@@ -48,6 +48,21 @@ def test_watch_passes_on_a_reason(machine, terminal):
     assert_refused(finish(command), "Use Staging")
 
 
+def test_watch_rings_names_its_keys_and_puts_live_requests_first(machine, terminal):
+    keyboard, screen = terminal
+    (given_up, first), (command, second) = machine.hold(ASKED), machine.hold(f"true; {ASKED}")
+    machine.start(BIN / "approvalctl", "watch", stdin=screen, stdout=screen)
+    shown = read_until(keyboard, "(Enter denies): ")
+    assert "\a" in shown and first["id"] in shown
+    os.write(keyboard, b"y\n")
+    assert " or d, then Enter" in read_until(keyboard, "(Enter denies): ")
+    given_up.kill()
+    assert second["id"] in read_until(keyboard, "(Enter denies): ")
+    os.write(keyboard, b"o\n")
+    assert finish(command).stdout == "ran\n"
+    assert first["id"] in read_until(keyboard, "(Enter denies): ")
+
+
 def test_watch_answers_held_writes_and_puts_commands_first(machine, terminal):
     keyboard, screen = terminal
     machine.config.write_text("memory: {write_approval: true}\n")

@@ -7,8 +7,9 @@ import click
 from click.shell_completion import CompletionItem
 
 from approval_shim.connection import DaemonError
-from approvalctl.calls import call, call_if_running
+from approvalctl.calls import call_if_running
 from approvalctl.display import show_json, show_request, show_warnings
+from approvalctl.terminal.question import approve_request, deny_request
 from approvalctl.write_display import count_writes
 from approvald.base.escaping import escape
 
@@ -57,7 +58,7 @@ def approve(request_id: str, session: bool, always: bool) -> None:
     """Let a waiting request go ahead."""
     if session and always:
         raise click.UsageError("give --session or --always, not both")
-    approve_request(request_id, "always" if always else "session" if session else "once")
+    click.echo(approve_request(request_id, "always" if always else "session" if session else "once"))
 
 
 @click.command()
@@ -65,17 +66,4 @@ def approve(request_id: str, session: bool, always: bool) -> None:
 @click.option("--reason", help="What to tell the agent.")
 def deny(request_id: str, reason: str | None) -> None:
     """Refuse a waiting request."""
-    deny_request(request_id, reason)
-
-
-def deny_request(request_id: str, reason: str | None) -> None:
-    click.echo(f"Denied {call('deny', id=request_id, reason=reason)['id']}.")
-
-
-def approve_request(request_id: str, scope: str) -> None:
-    request = call("approve", id=request_id, scope=scope)
-    late = " It had stopped waiting, so one identical retry will run." if request["abandoned"] else ""
-    click.echo(f"Approved {request['id']}.{late}")
-    if scope != "once":
-        for words in dict.fromkeys(finding["scope"] for finding in request["findings"] if finding["grant"]):
-            click.echo(f"Allowed {'always' if scope == 'always' else 'for this session'}: {escape(words)}")
+    click.echo(deny_request(request_id, reason))

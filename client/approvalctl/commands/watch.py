@@ -6,26 +6,24 @@ import select
 import shutil
 import termios
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import click
 
-from approval_shim.connection import Connection, DaemonError, OtherVersionError
-from approvalctl.calls import call, receive, send
-from approvalctl.commands.answers import approve_request, deny_request
+from approval_shim.connection import DaemonError, OtherVersionError
+from approvalctl.calls import call
 from approvalctl.commands.writes import approve_writes, reject_writes
-from approvalctl.display import View, show_request, show_warnings, time_left
+from approvalctl.display import View, show_request, show_warnings
+from approvalctl.terminal.inbox import Inbox
+from approvalctl.terminal.question import BELL, READING_SECONDS, Menu, Reply, answer_request, menu_for, status_line
 from approvalctl.write_display import show_changes
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.base.paths import Paths
 
-_WRITE_CHOICES = ("keep", "reject")
-# Keys pressed this soon after a request appears were meant for the one before it.
-_READING_SECONDS = 0.8
-_RETRY_SECONDS = 0.5
+# Its letters differ from those that answer a command.
+_WRITE_MENU = Menu(("keep", "reject"), "leave", "Enter leaves it held")
 
 
 @click.command()
@@ -38,130 +36,115 @@ def watch() -> None:
     call("person")
     click.echo("Watching for requests. Ctrl-C leaves them waiting.")
     with contextlib.suppress(KeyboardInterrupt, EOFError):
-        while True:
-            with contextlib.closing(_connect_when_running()) as connection:
-                try:
-                    _Watch(connection).run()
-                except OtherVersionError:
-                    raise
-                except DaemonError as error:
-                    click.echo(f"\nWaiting for the daemon to come back: {error}.")
-                    time.sleep(_RETRY_SECONDS)
+        _Watch().run()
     click.echo()
 
 
-def _connect_when_running() -> Connection:
-    """It does not start one: the person may have stopped it."""
-    while True:
-        with contextlib.suppress(DaemonError):
-            return Connection(Paths().socket)
-        time.sleep(_RETRY_SECONDS)
-
-
 class _Question(NamedTuple):
-    menu: str
+    menu: Menu
     status: Callable[[], str]  # the line above the menu
     stands: Callable[[], bool]
 
-
-def _menu(choices: Sequence[str], default: str) -> str:
-    return " | ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices) + f" ({default}): "
-
-
-def _chosen(word: str, choices: Sequence[str]) -> str | None:
-    return next((choice for choice in choices if word in (choice, choice[0])), None)
+    def status_row(self) -> str:
+        return self.status()[: shutil.get_terminal_size().columns - 1]
 
 
 class _Watch:
-    def __init__(self, connection: Connection) -> None:
-        self._state: View = {"requests": [], "writes": [], "yolo": [], "warnings": []}
-        self._heard_at = time.monotonic()
+    def __init__(self) -> None:
+        self._inbox = Inbox()
         self._left_held: set[str] = set()
-        self._connection = connection
-        send(self._connection, "pending", {})
 
     def run(self) -> None:
         while True:
-            if self._state["requests"]:
-                # First those that an agent is still waiting for.
-                self._ask(min(self._state["requests"], key=lambda request: request["abandoned"]))
-            elif write := next((each for each in self._state["writes"] if each["id"] not in self._left_held), None):
+            if request := self._inbox.next_request():
+                self._ask(request)
+            elif write := next((each for each in self._inbox.writes if each["id"] not in self._left_held), None):
                 self._ask_about_write(write)
             else:
+                select.select([self._inbox], [], [])
                 self._take_news()
 
     def _take_news(self) -> None:
-        before, self._state = self._state, receive(self._connection)
-        self._heard_at = time.monotonic()
-        if any(self._state[key] != before[key] for key in ("yolo", "warnings")):
-            show_warnings(self._state, err=False)
-        known = self._open_ids()
-        self._left_held.intersection_update(known)
-        send(self._connection, "pending", {"known": known})
-
-    def _open_ids(self) -> list[str]:
-        return [each["id"] for each in self._state["requests"] + self._state["writes"]]
+        inbox = self._inbox
+        before, was_connected = inbox.state, inbox.error is None
+        inbox.refresh()
+        if isinstance(inbox.error, OtherVersionError):
+            raise inbox.error
+        if inbox.error and was_connected:
+            click.echo(f"\nWaiting for the daemon to come back: {inbox.error}.")
+        if any(inbox.state[key] != before[key] for key in ("yolo", "warnings")):
+            show_warnings(inbox.state, err=False)
+        if inbox.take_arrival() and os.isatty(1):
+            click.echo(BELL, nl=False)
+        self._left_held.intersection_update(write["id"] for write in inbox.writes)
 
     def _ask(self, request: View) -> None:
+        inbox, request_id = self._inbox, request["id"]
+
+        def current() -> View:
+            return inbox.next_request(request_id) or {}
+
+        def answer(reply: Reply) -> None:
+            click.echo(answer_request(request_id, reply))
+
         click.echo()
         show_request(request)
-        choices = [*request["scopes"], "deny"]
         question = _Question(
-            _menu(choices, "Enter denies"),
-            partial(self._status_line, request),
-            lambda: request["id"] in self._open_ids(),
+            menu_for(request), lambda: status_line(current(), inbox), lambda: current().get("id") == request_id
         )
-        for word, reason in self._replies(question):
-            choice = _chosen(word or "deny", choices)
-            if (choice == "deny" or (choice and not reason)) and self._answer(request, choice, reason):
+        for reply in self._replies(question):
+            if self._carry_out(request_id, partial(answer, reply)):
                 return
-        click.echo(f"\nRequest {request['id']} was answered elsewhere or has expired.")
+        if any(each["id"] == request_id for each in inbox.requests):
+            click.echo(f"\nRequest {request_id} has stopped waiting, so the others go first.")
+        elif not inbox.error:
+            click.echo(f"\nRequest {request_id} was answered elsewhere or has expired.")
 
     def _ask_about_write(self, write: View) -> None:
-        """It never expires, so it gives way to a command. Its letters differ from those that answer a command."""
-        kind, write_id = write["kind"], write["id"]
+        """It never expires, so it gives way to a command."""
+        inbox, kind, write_id = self._inbox, write["kind"], write["id"]
+
+        def is_held() -> bool:
+            return any(each["id"] == write_id for each in inbox.writes)
+
         click.echo()
-        show_changes(call("writes.diff", kind=kind, id=write_id))
+        try:
+            show_changes(call("writes.diff", kind=kind, id=write_id))
+        except DaemonError as error:
+            click.echo(f"Error: {escape(str(error))}", err=True)
+            self._left_held.add(write_id)
+            return
         question = _Question(
-            _menu(_WRITE_CHOICES, "Enter leaves it held"),
-            lambda: f"{write_id}: a write to {kind}; {len(self._state['writes'])} held in all",
-            lambda: write_id in self._open_ids() and not self._state["requests"],
+            _WRITE_MENU,
+            lambda: f"{write_id}: a write to {kind}; {len(inbox.writes)} held in all",
+            lambda: is_held() and not inbox.requests,
         )
-        for word, rest in self._replies(question):
-            if not word:
+        for reply in self._replies(question):
+            if reply.choice == _WRITE_MENU.default:
                 self._left_held.add(write_id)
                 return
-            if (choice := _chosen(word, _WRITE_CHOICES)) and not rest:
-                answer = approve_writes if choice == "keep" else reject_writes
-                if self._carry_out(write_id, partial(answer, kind, (write_id,))):
-                    return
-        why = "stays held while a command waits" if write_id in self._open_ids() else "was answered elsewhere"
-        click.echo(f"\nWrite {write_id} {why}.")
+            answer = approve_writes if reply.choice == "keep" else reject_writes
+            if self._carry_out(write_id, partial(answer, kind, (write_id,))):
+                return
+        if not inbox.error:
+            why = "stays held while a command waits" if is_held() else "was answered elsewhere"
+            click.echo(f"\nWrite {write_id} {why}.")
 
-    def _replies(self, question: _Question) -> Iterator[tuple[str, str]]:
-        """The first word and the rest of each line that is typed, for as long as the question stands."""
+    def _replies(self, question: _Question) -> Iterator[Reply]:
+        """Each answer that is typed, for as long as the question stands."""
         if os.isatty(0):
-            time.sleep(_READING_SECONDS)
+            time.sleep(READING_SECONDS)
         while question.stands():
             if os.isatty(0):
                 # What was typed before this prompt was meant for something else.
                 termios.tcflush(0, termios.TCIFLUSH)
-            click.echo(f"{question.status()}\n{question.menu}", nl=False)
-            if (typed := self._read_line(question)) is not None:
-                word, _, rest = typed.partition(" ")
-                yield word.lower(), rest.strip()
-
-    def _status_line(self, request: View) -> str:
-        requests = {each["id"]: each for each in self._state["requests"]}
-        seconds = requests.pop(request["id"])["seconds_left"] - int(time.monotonic() - self._heard_at)
-        agents = ", ".join(dict.fromkeys(each["agent"] or each["kind"] for each in requests.values()))
-        others = f"; {len(requests)} more waiting ({agents})" if requests else ""
-        return escape(f"{request['id']}: {time_left(seconds)}{others}")[: shutil.get_terminal_size().columns - 1]
-
-    def _answer(self, request: View, choice: str, reason: str) -> bool:
-        if choice == "deny":
-            return self._carry_out(request["id"], partial(deny_request, request["id"], reason))
-        return self._carry_out(request["id"], partial(approve_request, request["id"], choice))
+            click.echo(f"{question.status_row()}\n{question.menu.prompt()}", nl=False)
+            if (typed := self._read_line(question)) is None:
+                return
+            if reply := question.menu.read(typed):
+                yield reply
+            else:
+                click.echo(question.menu.help())
 
     def _carry_out(self, answered: str, answer: Callable[[], None]) -> bool:
         """Returns whether the daemon took the answer."""
@@ -170,8 +153,7 @@ class _Watch:
         except (DaemonError, UserError) as error:
             click.echo(f"Error: {escape(str(error))}", err=True)
             return False
-        while answered in self._open_ids():
-            self._take_news()
+        self._inbox.mark_answered(answered)
         return True
 
     def _read_line(self, question: _Question) -> str | None:
@@ -179,8 +161,8 @@ class _Watch:
         line = b""
         can_redraw = os.isatty(0) and os.isatty(1) and os.environ.get("TERM") != "dumb"
         while not line.endswith(b"\n"):
-            ready = select.select([0, self._connection.fileno()], [], [], 1 if can_redraw else None)[0]
-            if self._connection.fileno() in ready:
+            ready = select.select([0, self._inbox.fileno()], [], [], 1 if can_redraw else None)[0]
+            if self._inbox.fileno() in ready:
                 self._take_news()
                 if not question.stands():
                     return None
@@ -190,5 +172,5 @@ class _Watch:
                 raise EOFError
             if can_redraw and 0 not in ready:
                 # Rewrite the line above the prompt, leaving what has been typed where it is.
-                click.echo(f"\x1b7\x1b[A\r{question.status()}\x1b[K\x1b8", nl=False)
-        return line.decode(errors="replace").strip()
+                click.echo(f"\x1b7\x1b[A\r{question.status_row()}\x1b[K\x1b8", nl=False)
+        return line.decode(errors="replace")
