@@ -29,7 +29,8 @@ def split_program(argv: list[str]) -> tuple[str, int]:
     operands = [index for index, word in enumerate(argv) if word and not word.startswith("-")]
     if not operands:
         return "unknown", len(argv)
-    is_interpreted = len(operands) > 1 and argv[operands[0]].rpartition("/")[2].startswith(_INTERPRETERS)
+    first = argv[operands[0]].rpartition("/")[2]
+    is_interpreted = len(operands) > 1 and first.startswith(_INTERPRETERS) and first != "bunx"
     index = operands[1 if is_interpreted else 0]
     return _name_of("/" + argv[index]), index + 1
 

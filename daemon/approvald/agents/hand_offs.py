@@ -64,8 +64,8 @@ def _problem(launch: Launch, hand_off: HandOff, mark: int | None, home: str) -> 
     for pid, its_mark in running.items():
         if its_mark is None or (its_mark != mark and not hand_off.any_session):
             state = "is unguarded" if its_mark is None else f"belongs to session {Process.from_mark(its_mark).pid}"
-            stop = f"`{server.stop}`, or else " * bool(server.stop)
-            return f"its {server.title} (pid {pid}), which {state}. To stop that, run {stop}`kill {pid}`."
+            stop = server.stop or f"kill {pid}"
+            return f"its {server.title} (pid {pid}), which {state}. Stop it with `{stop}`."
     return f"a {server.title} outside this session." if hand_off.has_address and not running else None
 
 

@@ -34,6 +34,7 @@ class Profile(NamedTuple):
     needs_server: tuple[str, ...] = ()  # launches that this variable would break
     hand_offs: tuple[HandOff, ...] = ()
     scheduler: Server | None = None  # runs the jobs that the agent's model schedules
+    helpers: tuple[str, ...] = ()  # processes of it that run no commands
 
 
 ANY_LAUNCH = ("",)
@@ -70,7 +71,7 @@ PROFILES = {
         no_server=("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1"),  # or a key press moves the session to the service
         needs_server=(*_CLAUDE_BACKGROUND, "attach", "respawn", "logs", "stop", "kill", "rm", "daemon"),
         hand_offs=(
-            HandOff(_CLAUDE_BACKGROUND, _CLAUDE_SERVICE, "Or run it in the foreground.", unless=("--json",)),
+            HandOff(_CLAUDE_BACKGROUND, _CLAUDE_SERVICE, "Or work in the foreground.", unless=("--json",)),
             HandOff(("attach", "respawn"), _CLAUDE_SERVICE, "Then use `claude --resume`.", any_session=True),
             HandOff(("--tmux",), "a tmux server", "Start tmux first, and leave that option out."),
             HandOff(("--teammate-mode=tmux",), "a tmux server", "Use `--teammate-mode in-process`."),
@@ -81,6 +82,7 @@ PROFILES = {
     "codex": Profile(
         ("@openai/codex",),
         no_server=(_CODEX_EXECUTOR, ""),
+        helpers=("app-server daemon",),
         hand_offs=(
             HandOff(("--remote",), _CODEX_SERVER, "Leave that option out.", has_address=True),
             HandOff((f"${_CODEX_EXECUTOR}",), Server("exec server", ("exec-server",)), "Unset it.", has_address=True),

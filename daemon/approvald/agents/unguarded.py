@@ -23,8 +23,9 @@ def unguarded_agents(paths: Paths) -> list[UnguardedAgent]:
     """One entry for each launch and each server, however many processes it has."""
     found = {}
     for agent in agent_processes(paths.home):
+        launch = Launch(agent.name, agent.arguments, agent.environment)
         with contextlib.suppress(OSError):
-            if not _is_guarded(agent, paths):
+            if not (launch.match(launch.profile.helpers) or _is_guarded(agent, paths)):
                 found[agent.process] = agent
     listed = []
     for process, agent in sorted(found.items()):
