@@ -19,6 +19,7 @@ COMMANDS = {
     "pending": "answers",
     "approve": "answers",
     "deny": "answers",
+    "phone": "phone",
     "status": "status",
     "mode": "modes",
     "yolo": "modes",

@@ -9,6 +9,8 @@ from approvald.assessor.smart import SmartMode
 from approvald.base.paths import Paths
 from approvald.config.schema import Config
 from approvald.notify.observer import Desktop
+from approvald.notify.phone import Phone
+from approvald.notify.program import NotifyCommand
 from approvald.state.config_reloader import ConfigReloader
 from approvald.state.database import Database
 from approvald.state.grant_usage import GrantUsage
@@ -33,9 +35,11 @@ class Daemon:
         self.database = Database(paths.database)
         self.log = Log(self.database)
         self.queue = Queue()
-        self.desktop = Desktop(self.queue)
+        self.desktop = Desktop(self.queue, self.database)
+        self.phone = Phone(paths.pairing, self.queue, lambda: self.config.notify)
+        self.notify_command = NotifyCommand(paths.config_dir, lambda: self.config.notify)
         self.smart: SmartMode = SmartMode(paths.key_file, lambda: self.config)
-        self.queue.observers += [self.log, self.desktop, self.smart]
+        self.queue.observers += [self.log, self.desktop, self.phone, self.notify_command, self.smart]
         self.sessions = Sessions(self.database, self.queue, paths.home)
         self.reloader = ConfigReloader(paths, self.database, self.queue)
         self.writes = Writes(self)

@@ -5,6 +5,8 @@ from jeepney.io.blocking import open_dbus_connection
 from machine import assert_refused, finish, until
 
 from approvald.notify import bus
+from approvald.notify.notifier import ON_SCREEN_KEY
+from approvald.state.database import peek_settings
 
 ASKED = "acmectl clusters delete prod 2>/dev/null; echo ran"
 
@@ -44,6 +46,21 @@ def test_deny_refuses(machine, desktop):
     command, _ = shown(machine, desktop)
     desktop.press("Deny")
     assert_refused(finish(command), "denied")
+
+
+@pytest.mark.parametrize("command", [ASKED, f"acmectl clusters delete {'x' * 900}"])
+def test_enter_in_the_menu_denies(machine, desktop, command):
+    process, _ = shown(machine, desktop, command)
+    desktop.press_enter()
+    assert_refused(finish(process), "denied")
+
+
+def test_the_next_daemon_closes_the_cards_of_one_that_was_killed(machine, desktop):
+    shown(machine, desktop)
+    until(lambda: ON_SCREEN_KEY in peek_settings(str(machine.state / "state.db")))
+    machine.kill_daemon()
+    machine.ctl("daemon", "start")
+    until(lambda: desktop.count() == 0)
 
 
 def test_a_click_a_dismissal_and_another_programs_signal_approve_nothing(machine, desktop):
@@ -119,6 +136,30 @@ def test_doctor_names_the_server(machine, bare_desktop):
     assert "no notification server" in machine.ctl("doctor").stdout
     bare_desktop.start_dunst()
     assert "dunst, with buttons" in machine.ctl("doctor").stdout
+
+
+@pytest.mark.needs("mako", "sway", "jq", "busctl")
+def test_mako_shows_each_request_and_enter_denies(machine, bare_desktop):
+    bare_desktop.start_mako()
+    for menu, output in ((("head", "-n", "1"), ""), (("grep", "Once"), "ran\n")):
+        command, request = machine.hold(ASKED)
+        until(lambda: request["id"] in bare_desktop.makoctl("list").stdout)  # noqa: B023
+        bare_desktop.makoctl("menu", *menu)
+        assert finish(command).stdout == output
+    assert "mako, with buttons" in machine.ctl("doctor").stdout
+
+
+def test_a_server_that_answers_twice_or_wrongly_is_outlived(machine, bare_desktop):
+    replies = {"GetServerInformation": ("ssss", ("odd", "", "", "")), "GetCapabilities": ("u", (7,))}
+    with open_dbus_connection(bare_desktop.address) as server:
+        server.send_and_get_reply(message_bus.RequestName(bus.SERVICE))
+        machine.hold(ASKED)
+        while (member := (call := server.receive(timeout=60)).header.fields.get(HeaderFields.member)) != "Notify":
+            for _ in range(2) if member in replies else ():
+                server.send(new_method_return(call, *replies[member]))
+            if member == "GetCapabilities":
+                replies[member] = ("as", (["actions"],))
+    assert "desktop notifications failed" in (machine.state / "daemon.log").read_text()
 
 
 def test_a_server_without_buttons_gets_the_command_to_type(machine, bare_desktop):

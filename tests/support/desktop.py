@@ -1,17 +1,22 @@
-"""A desktop of the tests' own: Xvfb, a session bus that starts nothing by itself, and dunst."""
+"""A desktop of the tests' own: a session bus that starts nothing by itself, and dunst on Xvfb or mako on sway."""
 
 import json
 import os
 import subprocess
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 from machine import until
 
+from approvald.base.atomic_files import replace_file
+
+NOBODY = 65534
 BUS_CONFIG = """<busconfig><type>session</type><listen>unix:path={socket}</listen>
 <policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>
 """
 # dunst offers its buttons through a dmenu program. This one picks the line that the test names.
-MENU = '#!/bin/sh\ngrep -F -- "$(cat "$0.button")" | grep -F -- "$(cat "$0.request")" | head -n 1\ntouch "$0.ran"\n'
+MENU = '#!/bin/sh\ngrep -m 1 -f "$0.choice"\ntouch "$0.ran"\n'
 
 
 class Desktop(ExitStack):
@@ -25,11 +30,28 @@ class Desktop(ExitStack):
     def __enter__(self):
         (self.directory / "bus.conf").write_text(BUS_CONFIG.format(socket=self.directory / "bus"))
         self._start("dbus-daemon", "--config-file=bus.conf", "--print-address").stdout.readline()
-        display = self._start("Xvfb", "-displayfd", "1", "-screen", "0", "900x700x24", "-noreset").stdout.readline()
-        self.env["DISPLAY"] = f":{display.strip()}"
         return self
 
+    def start_mako(self):
+        runtime = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="sway-")))
+        (runtime / "config").write_text("xwayland disable\n")
+        # sway does not run as root.
+        user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
+        if user:
+            os.chown(runtime, NOBODY, NOBODY)
+        self.env |= {"XDG_RUNTIME_DIR": str(runtime), "WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman"}
+        self._start("sway", "--config", runtime / "config", **user)
+        self.env["WAYLAND_DISPLAY"] = until(lambda: next(runtime.glob("wayland-?"), None)).name
+        self._start("mako", "--config", "/dev/null")
+        until(lambda: self.makoctl("list", check=False).returncode == 0)
+
+    def makoctl(self, *arguments, check=True):
+        return subprocess.run(["makoctl", *arguments], env=self.env, capture_output=True, text=True, check=check)
+
     def start_dunst(self):
+        if "DISPLAY" not in self.env:
+            xvfb = self._start("Xvfb", "-displayfd", "1", "-screen", "0", "900x700x24", "-noreset")
+            self.env["DISPLAY"] = f":{xvfb.stdout.readline().strip()}"
         menu = self.directory / "menu"
         menu.write_text(MENU)
         menu.chmod(0o755)
@@ -41,13 +63,15 @@ class Desktop(ExitStack):
         return int(self._dunstctl("count", "displayed").stdout)
 
     def press(self, button, request_id=""):
-        (self.directory / "menu.button").write_text(f"#{button} (")
-        (self.directory / "menu.request").write_text(request_id)
+        self._choose(f"^#{button} (.*{request_id}")
+        self._dunstctl("context")
+
+    def press_enter(self):
+        self._choose("^")
         self._dunstctl("context")
 
     def click_body(self):
-        (self.directory / "menu.button").write_text("no such line")
-        (self.directory / "menu.request").write_text("")
+        self._choose("no such line")
         (self.directory / "menu.ran").unlink(missing_ok=True)
         self._dunstctl("action", "0")
         # With no default action dunst opens its menu, in a thread, and ignores other presses meanwhile.
@@ -60,13 +84,16 @@ class Desktop(ExitStack):
         entries.sort(key=lambda entry: entry["id"]["data"])
         return [(entry["summary"]["data"], entry["body"]["data"]) for entry in entries]
 
+    def _choose(self, pattern):
+        # The menu of an earlier press may be reading it.
+        replace_file(str(self.directory / "menu.choice"), pattern.encode())
+
     def _dunstctl(self, *arguments, check=True):
         return subprocess.run(["dunstctl", *arguments], env=self.env, capture_output=True, text=True, check=check)
 
-    def _start(self, *argv):
-        process = subprocess.Popen(
-            argv, cwd=self.directory, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-        )
+    def _start(self, *argv, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        process = subprocess.Popen(argv, cwd=self.directory, env=self.env, **pipes, **options)
         self.enter_context(process)
         self.callback(process.terminate)
         return process

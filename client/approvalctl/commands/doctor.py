@@ -126,6 +126,8 @@ def check_key(paths: Paths) -> Result:
 
 def check_notifications(paths: Paths) -> Result:
     probe = call("probe.desktop")
+    if probe["command_problem"]:
+        return Result("FAULT", probe["command_problem"], f"try it by hand in {paths.config_dir}, with JSON on stdin")
     if probe["server"] is None and probe["has_bus"]:
         return Result(
             "note", "no notification server is running", "start one, such as dunst, or use `approvalctl watch`"
@@ -136,6 +138,15 @@ def check_notifications(paths: Paths) -> Result:
     if not probe["buttons"]:
         return Result("note", f"{probe['server']} has no buttons", "answer with `approvalctl watch`")
     return Result("ok", f"{probe['server']}, with buttons")
+
+
+def check_phone(paths: Paths) -> Result:
+    probe = call("probe.phone")
+    if probe["problem"]:
+        return Result("FAULT", probe["problem"], "check the server and the network, or run `approvalctl phone unpair`")
+    if probe["server"] is None:
+        return Result("ok", "not paired; `approvalctl phone pair` lets you answer from one")
+    return Result("ok", f"a test press came through {probe['server']} in {probe['seconds']:.1f} s")
 
 
 def check_writes(paths: Paths) -> Result:
@@ -174,6 +185,7 @@ CHECKS: list[tuple[str, Callable[[Paths], Result]]] = [
     ("backend", check_backend),
     ("key", check_key),
     ("notifications", check_notifications),
+    ("phone", check_phone),
     ("writes", check_writes),
     ("unit", check_unit),
 ]

@@ -15,6 +15,7 @@ class Paths:
         self.key_file = f"{self.config_dir}/env"
         self.state_dir = f"{self.state_home}/approvald"
         self.database = f"{self.state_dir}/state.db"
+        self.pairing = f"{self.state_dir}/phone.json"
         self.lock = f"{self.state_dir}/daemon.lock"
         self.daemon_log = f"{self.state_dir}/daemon.log"
         self.snapshots = f"{self.state_dir}/undo"

@@ -90,11 +90,23 @@ def ancestry(pid: int) -> Iterator[Process]:
 
 def _status(pid: int) -> tuple[int, int]:
     """The parent's pid and the start time. psutil gives the latter only on the wall clock, which can jump."""
+    columns = _stat_columns(pid)
+    return int(columns[1]), int(columns[19])
+
+
+def has_terminal(pid: int) -> bool:
+    with contextlib.suppress(OSError):
+        return int(_stat_columns(pid)[4]) != 0
+    return False
+
+
+def _stat_columns(pid: int) -> list[bytes]:
+    """Those after the name."""
     with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
         columns = file.read(4096).rpartition(b")")[2].split()
     if not columns:
         raise ProcessLookupError(pid)
-    return int(columns[1]), int(columns[19])
+    return columns
 
 
 def since_boot() -> float:

@@ -16,7 +16,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
-from approvald.config.schema import Approvals, AssessorConfig, Config, FullPaths, Hosts, Mode, Patterns, Undo
+from approvald.config.schema import Approvals, AssessorConfig, Config, FullPaths, Hosts, Mode, Notify, Patterns, Undo
 
 MAX_CONFIG_BYTES = 4 << 20
 
@@ -27,6 +27,7 @@ _CLOSED_SECTIONS: dict[type, tuple[str, ...]] = {
     Approvals: ("cron_mode", "mcp_reload_confirm", "destructive_slash_confirm"),
     AssessorConfig: (),
     Undo: (),
+    Notify: (),
 }
 _HERMES_LOOKALIKES = frozenset(("model", "docker_env", "modal_mode", "container_disk", "timeout"))
 _HOME_OF_KEY = {
@@ -212,7 +213,7 @@ def _number(kind: type[int | float], text: str, node: Node, name: str) -> float:
             return number
     except ValueError:
         pass
-    unit = " of seconds" if name.endswith("timeout") else ""
+    unit = " of seconds" if name.endswith(("timeout", "delay")) else ""
     raise _error(node, f"{name} must be a {'whole ' if kind is int else ''}number{unit} above zero, not {text!r}")
 
 

@@ -41,6 +41,14 @@ class Undo:
 
 
 @dataclass(frozen=True)
+class Notify:
+    phone_delay: float = 4
+    hide_command: bool = False
+    command: str | None = None
+    timeout: float = 30
+
+
+@dataclass(frozen=True)
 class Config:
     approvals: Approvals = field(default_factory=Approvals)
     command_allowlist: tuple[str, ...] = ()
@@ -49,6 +57,7 @@ class Config:
     terminal: Terminal = field(default_factory=Terminal)
     assessor: AssessorConfig = field(default_factory=AssessorConfig)
     undo: Undo = field(default_factory=Undo)
+    notify: Notify = field(default_factory=Notify)
 
     def settings(self) -> dict[str, object]:
         """Every value by its dotted key."""

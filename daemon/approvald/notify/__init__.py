@@ -1,1 +1,1 @@
-"""Desktop notifications: requests with buttons, and announcements."""
+"""Reaching the person: desktop notifications, a phone through ntfy, and a program of their own."""

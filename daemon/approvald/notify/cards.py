@@ -1,16 +1,17 @@
 """What each notification says. All text comes in masked, and is escaped and cut here."""
 
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from approvald.base.escaping import escape
+from approvald.notify.screens import Screen
+from approvald.undo.impact import CANNOT_BE_UNDONE
 
-# Small enough that a desktop's own limit, which may cut without saying so, is not reached.
 LONGEST_COMMAND = 200
 LONGEST_LINE = 160
-MOST_SCOPES = 2
 DENY = "deny"
+
+View = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,46 +24,59 @@ class Card:
     until: float = field(default=0, compare=False)  # on the wall clock; with 0 it goes when the desktop likes
 
 
-def request_card(view: dict[str, Any]) -> Card:
-    request_id, findings = view["id"], view["findings"]
-    command = _cut(view["command"], LONGEST_COMMAND)
-    hidden = [finding["part"] for finding in findings if escape(finding["part"]) not in command]
-    lines = [
-        f"Flagged: {hidden[0]}" if hidden else "",
-        view["reason"][:1].upper() + view["reason"][1:],
-        view["facts"],
-        view["opinion"] and f"Model: {view['opinion']}",
-        view["ancestry"] and f"Run by {view['ancestry']}",
-        f"In {view['cwd']}",
-    ]
-    scopes = view["scopes"]
-    grants = list(dict.fromkeys(finding["scope"] for finding in findings if finding["grant"]))
-    if len(grants) > MOST_SCOPES:
-        scopes = ["once"]  # A grant is never given unseen.
-    elif len(scopes) > 1:
-        lines += [f"Session or Always: {grant}" for grant in grants]
+def request_card(view: View, screen: Screen, until: float = 0, machine: str = "") -> Card:
+    title = f"{_cut(machine, 40)}: {_title(view)}" if machine else _title(view)
+    command, *other_command = _command_lines(view, screen)
+    loss, *details = _fitted(
+        [
+            _sentence(view["facts"]),
+            _sentence(view["reason"]),
+            f"In {view['cwd']}",
+            view["opinion"] and f"Model: {view['opinion']}",
+            view["ancestry"] and f"Run by {view['ancestry']}",
+        ]
+    )
     if view["diff"]:
         # A change is approved only where all of it can be read.
-        lines.append("To see the change and answer: approvalctl watch")
-        return Card(_title(view), command, _fitted(lines), until=time.time() + view["seconds_left"])
-    if view["blocked"]:
-        buttons = [(DENY, "Keep blocked"), ("once", "Allow once")]
+        return Card(title, command, ("To see the change and answer: approvalctl watch", loss, *details), until=until)
+
+    grants = [scope for scope in screen.grants if scope in view["scopes"]]
+    label = " or ".join(map(str.title, grants))
+    scopes = [*dict.fromkeys(f"{label}: {escape(each['scope'])}" for each in view["findings"] if each["grant"])]
+    warning = [_sentence(CANNOT_BE_UNDONE)] if CANNOT_BE_UNDONE in view["facts"] else []
+    if grants and screen.shows(title, [command, loss, *scopes]):
+        lines = [loss, *scopes]
+    elif grants and screen.shows(title, [command, *warning, *scopes]):
+        lines = [*warning, *scopes, loss]
     else:
-        # GNOME drops a fourth button, so Deny is not last. There is no "default" action, which a click on the body
-        # would invoke, and never a lone one, which dunst treats as the default.
-        buttons = [(DENY, "Deny"), *((scope, scope.title()) for scope in scopes)]
-    return Card(
-        _title(view),
-        command,
-        _fitted(lines),
-        tuple(buttons),
-        (f"approvalctl approve {request_id}", f"approvalctl deny {request_id}"),
-        0 if view["blocked"] else time.time() + view["seconds_left"],
-    )
+        grants = []  # A grant is never given unseen.
+        lines = [loss] if screen.shows(title, [command, loss]) else [*warning, loss]
+
+    # Deny is first, where a menu starts. There is no "default" action, which a click on the body would invoke, and
+    # never a lone one, which dunst treats as the default.
+    buttons = [(DENY, "Deny"), *((scope, scope.title()) for scope in ("once", *grants))]
+    if view["blocked"]:
+        buttons, until = [(DENY, "Keep blocked"), ("once", "Allow once")], 0
+    commands = (f"approvalctl approve {view['id']}", f"approvalctl deny {view['id']}")
+    return Card(title, command, (*lines, *other_command, *details), tuple(buttons), commands, until)
 
 
-def overflow_card(unseen: list[Card]) -> Card:
-    return Card(f"{len(unseen)} more waiting", lines=("approvalctl watch",), until=max(card.until for card in unseen))
+def without_command(view: View) -> View:
+    """Only the rules' own words remain: targets, scopes, file names and the model's opinion all quote the command."""
+    reasons = "; ".join(dict.fromkeys(finding["reason"] for finding in view["findings"]))
+    return view | {
+        "command": "(the command is not shown)",
+        "reason": reasons or "it needs your approval",
+        "facts": CANNOT_BE_UNDONE if CANNOT_BE_UNDONE in view["facts"] else "",
+        "findings": [],
+        "scopes": ["once"],
+        "opinion": "",
+        "ancestry": "",
+    }
+
+
+def overflow_card(count: int, until: float) -> Card:
+    return Card(f"{count} more waiting", lines=("approvalctl watch",), until=until)
 
 
 def hardline_card(command: str, reason: str, agent: str) -> Card:
@@ -73,16 +87,35 @@ def yolo_card(description: str) -> Card:
     return Card("YOLO is on", lines=_fitted([f"Commands run without asking {description}."]))
 
 
+def paired_card(machine: str) -> Card:
+    return Card(f"{_cut(machine, 40)} is paired", lines=("This is a test. Its requests will arrive here.",))
+
+
 def write_card(title: str, lines: list[str]) -> Card:
     """It has no buttons, because a write is approved only where all of it can be read."""
     return Card(title, lines=_fitted(lines))
 
 
-def _title(view: dict[str, Any]) -> str:
+def _title(view: View) -> str:
     agent = _cut(view["agent"], 30)
     if view["blocked"]:
         return f"The model blocked {agent} [{view['id']}]"
     return f"{agent} asks to run [{view['id']}]" if view["kind"] == "command" else f"An edit is held [{view['id']}]"
+
+
+def _command_lines(view: View, screen: Screen) -> list[str]:
+    """The command, after its flagged part if that might be out of sight: far into it, or in a script that it runs."""
+    command = _cut(view["command"], LONGEST_COMMAND)
+    parts = [*dict.fromkeys(finding["part"] for finding in view["findings"] if finding["part"])]
+    is_short = len(command) <= min(screen.columns * (screen.rows - 1) // 2, LONGEST_COMMAND)
+    if parts in ([], [view["command"]]) or (is_short and all(part in view["command"] for part in parts)):
+        return [command]
+    count = f" (1 of {len(parts)})" if parts[1:] else ""
+    return [f"Flagged{count}: {_cut(parts[0], LONGEST_LINE)}", f"Whole command: {command}"]
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _fitted(lines: list[str]) -> tuple[str, ...]:

@@ -8,8 +8,10 @@ from urllib.parse import quote
 from approval_shim.mark import mark_of
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.notify.cards import DENY, Card, hardline_card, request_card, write_card, yolo_card
+from approvald.notify import bus
+from approvald.notify.cards import DENY, Card, hardline_card, write_card, yolo_card
 from approvald.notify.notifier import Notifier
+from approvald.state.database import Database
 from approvald.state.queue import Answer, Observer, Queue, Request, Scope
 
 
@@ -19,13 +21,24 @@ def bus_address() -> str:
     return os.environ.get("DBUS_SESSION_BUS_ADDRESS") or (f"unix:path={quote(runtime)}/bus" if runtime else "")
 
 
+async def has_desktop() -> bool:
+    with suppress(*bus.BUS_ERRORS):
+        async with bus.connect(bus_address(), lambda event: None):
+            return True
+    return False
+
+
+def answer_for(button: str) -> Answer:
+    return Answer(False, "person") if button == DENY else Answer(True, "person", scope=cast(Scope, button))
+
+
 class Desktop(Observer):
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, database: Database) -> None:
         self._queue = queue
-        self.notifier = Notifier(bus_address(), self._pressed)
+        self.notifier = Notifier(bus_address(), database, self._pressed)
 
     def request_opened(self, request: Request) -> None:
-        self.notifier.ask(request.id, request_card(request.view()))
+        self.notifier.ask(request.view())
 
     def request_closed(self, request: Request, answer: Answer) -> None:
         self.notifier.withdraw(request.id)
@@ -43,9 +56,8 @@ class Desktop(Observer):
         request = self._queue.requests.get(request_id)
         if request is None or not _is_persons(server_pid):
             return
-        answer = Answer(False, "person") if button == DENY else Answer(True, "person", scope=cast(Scope, button))
         try:
-            self._queue.close(request, answer)
+            self._queue.close(request, answer_for(button))
         except UserError as error:
             self.notifier.announce("error", Card("That answer could not be carried out", lines=(escape(str(error)),)))
             self.request_opened(request)

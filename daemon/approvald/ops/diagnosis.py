@@ -31,8 +31,9 @@ async def probe_model(daemon: Daemon, call: Call) -> dict[str, Any]:
 
 @op("probe.desktop", person_only=False)
 async def probe_desktop(daemon: Daemon, call: Call) -> dict[str, Any]:
+    result = {"command_problem": daemon.notify_command.problem if daemon.config.notify.command else ""}
     try:
         async with bus.connect(bus_address(), lambda event: None) as server:
-            return {"server": server.name, "buttons": server.has_buttons}
+            return result | {"server": server.name, "buttons": server.has_buttons}
     except bus.BUS_ERRORS as error:
-        return {"server": None, "has_bus": isinstance(error, DBusErrorResponse)}
+        return result | {"server": None, "has_bus": isinstance(error, DBusErrorResponse)}

@@ -47,7 +47,9 @@ class Server:
         expiry.cancel()
         masking.cancel()
         notifications.cancel()
-        await asyncio.wait([notifications], timeout=1)
+        await asyncio.gather(
+            asyncio.wait([notifications], timeout=1), daemon.phone.stop(), daemon.notify_command.stop()
+        )
         self._router.close()
         daemon.reloader.refresh()
         await daemon.log.flush()
