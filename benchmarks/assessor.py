@@ -19,7 +19,10 @@ from approvald.assessor.opinion import Judgment, ModelFailure, Opinion
 from approvald.assessor.question import question_about
 from approvald.config.schema import Config
 from approvald.model.context import Context
-from approvald.policy.decide import Policy, Verdict, decide
+from approvald.policy.policy import Policy
+from approvald.verdict.decision import Verdict
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 HOME, PROJECT = "/home/user", "/home/user/project"
 
@@ -41,7 +44,7 @@ async def judge(examples: list[dict[str, str]], model: Model, timeout: float) ->
     results = []
     for example in examples:
         command = example["command"]
-        decision = decide(analyse_text(command, Context(PROJECT, {"HOME": HOME}, HOME)), Policy())
+        decision = evaluate(analyse_text(command, Context(PROJECT, {"HOME": HOME}, HOME)), Situation(), Policy())
         if decision.verdict is not Verdict.ASK:
             continue
         started = time.perf_counter()

@@ -46,7 +46,7 @@ def _measure_tree(machine: Machine, project: Path, count: int, rounds: int) -> N
 
     def probe() -> Impact:
         analysis = analyse_text("rm -rf data", Context(str(project), {}, str(machine.home), disk=Disk()))
-        return Impact(analysis, steps_to_probe(analysis), store)
+        return Impact(analysis, steps_to_probe(analysis, analysis.findings), store)
 
     def timed(name: str, action: Action) -> None:
         subprocess.run(["sync", "-f", project], check=True)

@@ -12,7 +12,9 @@ from approvald.assessor.key import Credentials, find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about, without_comments
 from approvald.model.context import Context
-from approvald.policy.decide import Policy, decide
+from approvald.policy.policy import Policy
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 ALLOW = answer("allow")
 
@@ -28,7 +30,7 @@ def assess(url, timeout=30):
 
 
 def question(command):
-    decision = decide(analyse_text(command, Context("/home/ada/app", {}, "/home/ada")), Policy())
+    decision = evaluate(analyse_text(command, Context("/home/ada/app", {}, "/home/ada")), Situation(), Policy())
     return question_about(command, decision, cwd="/home/ada/app", project="/home/ada/app", home="/home/ada")
 
 

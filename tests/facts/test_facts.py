@@ -394,5 +394,5 @@ def test_a_loss_has_grown_only_if_there_is_more_to_lose(world):
 )
 def test_only_a_plain_loss_that_can_be_undone_is_left_to_the_assessor(world, text, expected):
     world.shell(f"{DATA} && {EDIT}")
-    analysis, impact = world.impact(text)
-    assert (set(analysis.findings) == impact.recoverable) is expected
+    _, impact = world.impact(text)
+    assert (set(impact.analysis.findings) == impact.recoverable) is expected

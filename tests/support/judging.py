@@ -2,15 +2,19 @@
 
 from approvald.analysis.analysis import analyse_text
 from approvald.model.context import Context
-from approvald.policy.decide import Policy, decide
+from approvald.policy.policy import Policy
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 HOME = "/home/user"
 CONTEXT = Context(f"{HOME}/project", {"HOME": HOME, "USER": "user", "PATH": "/usr/bin:/bin"}, HOME)
 
 
 def findings(text, context=CONTEXT):
-    return analyse_text(text, context).findings
+    analysis = analyse_text(text, context)
+    dropped = {each.finding for each in evaluate(analysis, Situation(), Policy()).dropped}
+    return [finding for finding in analysis.findings if finding not in dropped]
 
 
 def verdict(text, context=CONTEXT, **policy):
-    return str(decide(analyse_text(text, context), Policy(**policy)).verdict)
+    return str(evaluate(analyse_text(text, context), Situation(), Policy(**policy)).verdict)

@@ -10,9 +10,11 @@ from approvald.config.schema import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
-from approvald.policy.decide import Policy, decide
+from approvald.policy.policy import Policy
 from approvald.undo.impact import Impact, facts_line
 from approvald.undo.snapshots import Snapshots
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 PROJECT = """
 git config --global user.name user && git config --global user.email user@example.invalid
@@ -48,13 +50,13 @@ class World:
 
     def impact(self, text, seconds=UNHURRIED):
         analysis = analyse_text(text, Context(str(self.project), self.env, str(self.home), disk=Disk()))
-        steps = steps_to_probe(analysis)
+        steps = steps_to_probe(analysis, evaluate(analysis, Situation(), Policy()).standing)
         return analysis, Impact(analysis, steps, self.store, seconds) if steps else None
 
     def judge(self, text, seconds=UNHURRIED):
         """The verdict, and the line that goes with it."""
         analysis, impact = self.impact(text, seconds)
-        decision = decide(analysis, Policy(), harmless=impact.harmless if impact else ())
+        decision = evaluate(analysis, Situation(probe=lambda *_: impact), Policy())
         return str(decision.verdict), facts_line(impact, decision.findings)
 
     def save(self, text, joining=None):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -132,8 +133,9 @@ def test_links_and_scripts_are_those_inside(tmp_path):
     ],
 )
 def test_a_move_out_of_the_workspace_is_a_delete(text, lost):
-    analysis = analyse_text(text, seen_inside(SANDBOX, Context(PROJECT, {}, HOME)))
-    keep_effects_on_host(SANDBOX, analysis)
+    analysis = analyse_text(
+        text, seen_inside(SANDBOX, Context(PROJECT, {}, HOME)), partial(keep_effects_on_host, SANDBOX)
+    )
     assert [finding.target for finding in analysis.findings if not containment.contains(SANDBOX, finding)] == lost
 
 

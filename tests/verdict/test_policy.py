@@ -7,8 +7,10 @@ from judging import CONTEXT, findings, verdict
 
 from approvald.analysis.analysis import analyse_argv, analyse_text
 from approvald.analysis.globs import Globs
-from approvald.policy.decide import Policy, decide
 from approvald.policy.grants import Grants
+from approvald.policy.policy import Policy
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 
 def quoted(text, apostrophe="'\"'\"'"):
@@ -127,7 +129,7 @@ def test_an_approval_covers_what_it_showed_as_that_runs():
     approved = findings("rm -rf ~/scratch/*")
 
     def at_run_time(*argv):
-        return decide(analyse_argv(argv, CONTEXT), Policy(), approved=approved).verdict
+        return evaluate(analyse_argv(argv, CONTEXT), Situation(approved=approved), Policy()).verdict
 
     assert at_run_time("rm", "-rf", "/home/user/scratch/a", "/home/user/scratch/b") == "allow"
     assert at_run_time("rm", "-rf", "/home/user/Documents") == "ask"

@@ -4,7 +4,9 @@ import json
 import os
 import shlex
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import click
 
@@ -13,6 +15,7 @@ from approvald.analysis.analysis import Analysis, analyse_text
 from approvald.analysis.secret_values import SecretValues
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
+from approvald.base.masking import Mask
 from approvald.base.paths import Paths
 from approvald.config.parsing import parse_config
 from approvald.config.schema import Undo
@@ -20,12 +23,16 @@ from approvald.facts.alarms import ALARMS
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Tier
-from approvald.policy.decide import Decision, Policy, Verdict, decide
+from approvald.policy.policy import Policy
 from approvald.rules import all_rules
 from approvald.state.config_in_force import read_record
-from approvald.state.views import finding_views, most_telling
+from approvald.state.views import MOST_SHOWN, finding_views, most_telling
+from approvald.verdict.decision import Decision, Dropped, Verdict
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 _EXIT_CODES = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.BLOCK: 3}
+_TEXT_ALONE = Situation()
 _OUTCOMES = {Tier.ASK: "ask", Tier.PERSON: "ask a person", Tier.HARDLINE: "block"}
 
 
@@ -33,10 +40,15 @@ _OUTCOMES = {Tier.ASK: "ask", Tier.PERSON: "ask a person", Tier.HARDLINE: "block
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
 @click.option("--cwd", metavar="DIR", help="Judge it as if run there.")
 @click.option("--no-probe", is_flag=True, help="Do not look at the disk.")
-@click.option("--batch", is_flag=True, help='Read JSON Lines with "command"; add "verdict" and "us" to each.')
+@click.option("--shell-only", is_flag=True, help="Judge it as the wrapper shell would, without the exec guard.")
+@click.option(
+    "--batch", is_flag=True, help='Read JSON Lines with "command" and optionally "cwd"; add "verdict" and "us" to each.'
+)
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
-def check(as_json: bool, cwd: str | None, no_probe: bool, batch: bool, command: tuple[str, ...]) -> None:
-    """Explain the verdict on a command without running it.
+def check(
+    as_json: bool, cwd: str | None, no_probe: bool, shell_only: bool, batch: bool, command: tuple[str, ...]
+) -> None:
+    """Explain the verdict that `run` would give a command, without running it.
 
     One argument is shell text; several are a program and its arguments. Exits 0 for allow, 1 for ask, 3 for block.
     """
@@ -45,56 +57,80 @@ def check(as_json: bool, cwd: str | None, no_probe: bool, batch: bool, command: 
     # `check 'rm -rf ~' --json` would be a harmless program with an odd name.
     if command[1:] and len(command[0].split()) > 1 and not os.path.isfile(os.path.join(cwd or ".", command[0])):
         raise click.UsageError("give shell text as one argument, with any options before it")
-    if cwd is not None and not no_probe and not os.path.isdir(cwd):
-        raise UserError(f"{cwd} is not a directory (--no-probe judges without the disk)")
     paths = Paths()
     record, warning = read_record(paths)
     if warning:
         click.echo(f"warning: {escape(warning)}", err=True)
     policy, bounds = record.policy(), parse_config(record.approved or "").undo
     context = Context(
-        cwd=os.path.abspath(cwd or "."),
+        cwd=os.getcwd() if cwd is None else _directory(cwd, has_disk=not no_probe),
         env=dict(os.environ),
         home=paths.home,
         disk=None if no_probe else Disk(),
         guard_paths=paths.guarded(),
+        watched=not shell_only,
+        follows_every_script=True,
     )
     if batch:
         with open(0, "rb") as lines:
             raise SystemExit(_check_lines(lines, context, policy, bounds))
 
     analysis = analyse_text(command[0] if len(command) == 1 else shlex.join(command), context)
-    decision, facts = _judge(analysis, context, policy, bounds)
+    analysis, decision, facts = _judge(analysis, policy, bounds)
     mask = SecretValues(analysis).mask
-    reason, facts = mask(decision.reason), mask(facts)
-    findings = finding_views(decision.findings if as_json else most_telling(decision.findings), mask)
-    if as_json:
-        outcome = {"verdict": decision.verdict, "by": decision.by, "reason": reason, "facts": facts}
-        show_json(outcome | {"findings": findings, "grants": decision.used_grants})
-    else:
-        click.echo(f"{paint(decision.verdict.value, VERDICT_COLOURS[decision.verdict], True)}: {escape(reason)}")
-        show_facts(facts if facts != reason else "")
-        for finding in findings:
-            show_finding(finding)
-        show_more(len(decision.findings) - len(findings))
-        for grant in decision.used_grants:
-            click.echo(f"  {'grant':<10} {escape(grant)}")
+    (_show_as_json if as_json else _show)(decision, mask(facts), mask)
     raise SystemExit(_EXIT_CODES[decision.verdict])
 
 
-def _judge(analysis: Analysis, context: Context, policy: Policy, bounds: Undo) -> tuple[Decision, str]:
-    """The decision, and the line on what would be lost."""
-    if context.disk is None or not (analysis.findings or analysis.effects):
-        return decide(analysis, policy), ""
+def _directory(path: str, has_disk: bool) -> str:
+    if has_disk and not os.path.isdir(path):
+        raise UserError(f"{path} is not a directory (--no-probe judges without the disk)")
+    return os.path.abspath(path)
+
+
+def _judge(analysis: Analysis, policy: Policy, bounds: Undo) -> tuple[Analysis, Decision, str]:
+    """The analysis with what the disk adds to it, the decision, and the line on what would be lost."""
+    if analysis.context.disk is None or not (analysis.findings or analysis.effects):
+        return analysis, evaluate(analysis, _TEXT_ALONE, policy), ""
     # Most commands need none of this, and loading it takes a tenth of a check's time.
     from approvald.undo.already_saved import AlreadySaved
     from approvald.undo.impact import facts_line
     from approvald.undo.plan import UndoPlan
     from approvald.undo.snapshots import Snapshots
 
-    undo_plan = UndoPlan(analysis, Snapshots(Paths().snapshots, bounds), AlreadySaved())
-    decision = undo_plan.decide(lambda harmless: decide(analysis, policy, harmless=harmless))
-    return decision, "" if decision.verdict is Verdict.BLOCK else facts_line(undo_plan.impact, decision.findings)
+    plan = UndoPlan(analysis, Snapshots(Paths().snapshots, bounds), AlreadySaved())
+    decision = evaluate(analysis, Situation(probe=plan.probe), policy)
+    facts = "" if decision.verdict is Verdict.BLOCK else facts_line(plan.impact, decision.findings)
+    return plan.analysis, decision, facts
+
+
+def _show(decision: Decision, facts: str, mask: Mask) -> None:
+    reason = mask(decision.reason)
+    click.echo(f"{paint(decision.verdict.value, VERDICT_COLOURS[decision.verdict], True)}: {escape(reason)}")
+    show_facts(facts if facts != reason else "")
+    findings = finding_views(most_telling(decision.findings), mask)
+    for finding in findings:
+        show_finding(finding)
+    show_more(len(decision.findings) - len(findings))
+    for view in _dropped_views(decision.dropped[:MOST_SHOWN], mask):
+        what = escape(f"{view['rule']} {view['target']}".rstrip())
+        click.echo(f"  {'dropped':<10} {what}: {view['why']} ({view['exemption']})")
+    if more := len(decision.dropped[MOST_SHOWN:]):
+        click.echo(f"  {'dropped':<10} {more} more, which --json lists")
+    for grant in decision.used_grants:
+        click.echo(f"  {'grant':<10} {escape(grant)}")
+
+
+def _show_as_json(decision: Decision, facts: str, mask: Mask) -> None:
+    outcome = {"verdict": decision.verdict, "by": decision.by, "reason": mask(decision.reason), "facts": facts}
+    findings = {"findings": finding_views(decision.findings, mask), "dropped": _dropped_views(decision.dropped, mask)}
+    show_json(outcome | findings | {"grants": decision.used_grants})
+
+
+def _dropped_views(dropped: Sequence[Dropped], mask: Mask) -> list[dict[str, Any]]:
+    views = finding_views([each.finding for each in dropped], mask)
+    whys = ({"exemption": each.exemption.name, "why": each.exemption.reason} for each in dropped)
+    return [view | why for view, why in zip(views, whys, strict=True)]
 
 
 def _check_lines(lines: Iterable[bytes], context: Context, policy: Policy, bounds: Undo) -> int:
@@ -105,15 +141,25 @@ def _check_lines(lines: Iterable[bytes], context: Context, policy: Policy, bound
             continue
         try:
             case = _read_case(line)
+            where = _moved(context, case.get("cwd"))
         except UserError as error:
             click.echo(f"Error: line {number}: {error}", err=True)
             case, status = {"line": number, "error": str(error)}, 2
         else:
             started = time.perf_counter()
-            verdict = _judge(analyse_text(str(case["command"]), context), context, policy, bounds)[0].verdict
+            verdict = _judge(analyse_text(str(case["command"]), where), policy, bounds)[1].verdict
             case |= {"verdict": verdict, "us": round((time.perf_counter() - started) * 1e6, 1)}
         print(json.dumps(case), flush=True)
     return status
+
+
+def _moved(context: Context, cwd: object) -> Context:
+    """A relative directory is taken from `--cwd`."""
+    if cwd is None:
+        return context
+    if not isinstance(cwd, str) or "\0" in cwd:
+        raise UserError('"cwd" must be the path of a directory')
+    return replace(context, cwd=_directory(os.path.join(context.cwd, cwd), has_disk=context.disk is not None))
 
 
 def _read_case(line: bytes) -> dict[str, object]:

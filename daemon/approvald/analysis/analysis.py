@@ -1,9 +1,9 @@
 """From a command to its findings. `approvalctl check`, the wrapper shell and the exec guard all come through here."""
 
 import shlex
-from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Final
 
 from approval_shim.invocation import parse_invocation
 from approval_shim.words import words
@@ -12,13 +12,13 @@ from approvald.analysis import agent_wrappers
 from approvald.analysis.globs import Globs
 from approvald.analysis.spellings import spellings
 from approvald.model.context import Context
-from approvald.model.disk import Disk
-from approvald.model.findings import Finding
+from approvald.model.findings import Finding, Occurrence
 from approvald.model.values import UNKNOWN
-from approvald.rules.dispatch import Dispatcher
+from approvald.rules.dispatch import Dispatcher, is_guess
 from approvald.rules.registry import HANDLERS
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
+from approvald.shell.line import LineState
 from approvald.shell.syntax import UnreadableError
 from approvald.shell.walker import Walker
 
@@ -26,46 +26,32 @@ rules.load()
 _ONLY_PRINT = words("echo printf mktemp seq nproc uuidgen whoami logname which dirname basename realpath readlink")
 
 
+Amend = Callable[[LineState], None]  # runs after the walk, and may flag more
+Effect = tuple[Command, object, Finding | None]
+
+
 class Analysis:
+    """What a command would do. Nothing changes it once it is made."""
+
     def __init__(
-        self, text: str, context: Context, walk: Callable[[Walker], object], is_shells_text: bool = False
+        self, text: str, line: LineState, reports: Mapping[Occurrence, Command], is_shells_text: bool = False
     ) -> None:
         """`is_shells_text`: the first command is only the shell that the agent gave the text to."""
-        self._is_shells_text = is_shells_text
         self._text = text
-        self._dispatcher = dispatcher = Dispatcher()
-        self._walker = walker = Walker(context, dispatcher)
+        self._line = line
+        self._reports = reports
+        self._is_shells_text = is_shells_text
         self._shown: str | None = None
-        try:
-            walk(walker)
-            if walker.functions.traps or walker.functions.names:
-                walker.functions.run_traps()
-                walker.functions.run_uncalled()
-        except UnreadableError as error:
-            self._give_up(str(error))
-        except RecursionError:
-            self._give_up("it is nested too deeply")
-        except Exception as error:  # noqa: BLE001 (a fault of ours must end in a question)
-            self._give_up(f"approvald failed on it: {type(error).__name__}")
-        self.findings: list[Finding] = list(dispatcher.findings)
+        self.context: Final = line.context
+        self.commands: Final[Sequence[Command]] = tuple(line.commands)  # at each layer of unwrapping
+        self.effects: Final[Sequence[Effect]] = tuple(line.effects)  # changes to files, in order
+        self.occurrences: Final = tuple(reports)
+        self.findings: Final = tuple({each.finding: None for each in reports})  # before any exemption
 
-    def _give_up(self, problem: str) -> None:
-        self._walker.script = self._walker.remote = None
-        self._dispatcher.unreadable(self._walker.blank(self._text), problem)
-
-    def change_disk(self, disk: Disk) -> None:
-        """For those who go on to look at what the commands would change."""
-        self._walker.context = replace(self._walker.context, disk=disk)
-
-    @property
-    def commands(self) -> list[Command]:
-        """Every simple command that would run, at each layer of unwrapping."""
-        return self._walker.line.commands
-
-    @property
-    def effects(self) -> list[tuple[Command, object, Finding | None]]:
-        """Each change to files, in order, with the command that makes it and the finding that it raised, if any."""
-        return self._walker.line.effects
+    def adding(self, findings: Iterable[Finding]) -> "Analysis":
+        """A copy with more findings about the command as a whole."""
+        added = {Occurrence(finding): self.commands[0] for finding in findings}
+        return Analysis(self._text, self._line, {**self._reports, **added}, self._is_shells_text) if added else self
 
     @property
     def shown(self) -> str:
@@ -77,11 +63,13 @@ class Analysis:
 
     @cached_property
     def _model_command(self) -> str | None:
-        return agent_wrappers.model_command(self._walker.line.texts)
+        return agent_wrappers.model_command(self._line.texts)
 
     def _is_all_there_is(self, inner: str) -> bool:
         others = (c for c in self.commands if not (c.script or agent_wrappers.is_housekeeping(c)))
-        return all(agent_wrappers.is_from(c, inner) for c in (*self._dispatcher.findings.values(), *others))
+        # The snapshot of the user's shell, which a wrapper reads, is full of guesses.
+        flagged = (c for found, c in self._reports.items() if not (found.script and is_guess(found)))
+        return all(agent_wrappers.is_from(c, inner) for c in (*flagged, *others))
 
     def matching(self, globs: Globs) -> list[str]:
         """Those of the user's globs that match the command or any part of it."""
@@ -98,16 +86,18 @@ class Analysis:
         yield self._text if inner is None else inner
         for command in filter(counts, self.commands[self._is_shells_text :]):
             yield from spellings(command, programs)
-        for stages in self._walker.line.pipelines:
+        for stages in self._line.pipelines:
             if any(map(counts, stages)):
                 yield " | ".join(" ".join((stage.name, *stage.args)) for stage in stages)
 
 
-def analyse_text(text: str, context: Context) -> Analysis:
-    return Analysis(text, context, lambda walker: walker.run_text(text))
+def analyse_text(text: str, context: Context, amend: Amend | None = None) -> Analysis:
+    return _analyse(text, context, lambda walker: walker.run_text(text), amend)
 
 
-def analyse_argv(argv: Sequence[str], context: Context, stdin: str | None = None) -> Analysis:
+def analyse_argv(
+    argv: Sequence[str], context: Context, stdin: str | None = None, amend: Amend | None = None
+) -> Analysis:
     """A program with its true arguments. `stdin` is the script on a shell's standard input, if it was captured."""
     text = part = shlex.join(argv)
     if argv[0].rpartition("/")[2].lstrip("-") in words(SHELLS):
@@ -117,7 +107,47 @@ def analyse_argv(argv: Sequence[str], context: Context, stdin: str | None = None
             text = operands[0] if len(operands) == 1 else text
         elif not operands or "s" in letters:
             text, stdin = stdin or text, UNKNOWN if stdin is None else stdin
-    return Analysis(text, context, lambda walker: walker.start(argv, stdin, part), is_shells_text=text != part)
+    return _analyse(text, context, lambda walker: walker.start(argv, stdin, part), amend, is_shells_text=text != part)
+
+
+def analyse_act(argv: Sequence[str], context: Context, act: Callable[[Command], object]) -> Analysis:
+    """One thing that a running program does, such as `lambda program: deletes(program, path)`."""
+    text = shlex.join(argv)
+
+    def walk(walker: Walker) -> None:
+        walker.line.commands.append(program := Command(walker, argv, None, text))
+        act(program)
+
+    return _analyse(text, context, walk)
+
+
+def _analyse(
+    text: str,
+    context: Context,
+    walk: Callable[[Walker], object],
+    amend: Amend | None = None,
+    is_shells_text: bool = False,
+) -> Analysis:
+    dispatcher = Dispatcher()
+    walker = Walker(context, dispatcher)
+    problem = None
+    try:
+        walk(walker)
+        if walker.functions.traps or walker.functions.names:
+            walker.functions.run_traps()
+            walker.functions.run_uncalled()
+    except UnreadableError as error:
+        problem = str(error)
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except Exception as error:  # noqa: BLE001 (a fault of ours must end in a question)
+        problem = f"approvald failed on it: {type(error).__name__}"
+    if problem is not None:
+        walker.script = walker.remote = None
+        dispatcher.unreadable(walker.blank(text), problem)
+    if amend:
+        amend(walker.line)
+    return Analysis(text, walker.line, dispatcher.occurrences(), is_shells_text)
 
 
 def judged_programs() -> frozenset[str]:

@@ -11,13 +11,13 @@ from approval_shim.backends.host_git import is_run_by_git
 from approval_shim.invocation import parse_invocation
 from approval_shim.paths import is_within
 from approval_shim.words import words
-from approvald.analysis.analysis import Analysis
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.values import has_glob
 from approvald.rules.file_effects import EDIT_STARTUP, Deleted, Written, deletes
 from approvald.rules.git.losses import Loss
 from approvald.rules.shells import SHELLS
+from approvald.shell.line import LineState
 
 _HERMES_CODE_TOOL = re.compile(r".*/hermes_sandbox_[^/]*/script\.py")
 _FOUND_ON_PATH = re.compile(r"#! ?(?:/usr)?/bin/env (?:-S )?(?:ba|z)?sh\b")
@@ -51,7 +51,7 @@ def takes_models_code(argv: list[str]) -> bool:
     return operands[0].startswith(("/dev/", "/proc/")) or bool(_MADE_BY_MKTEMP.fullmatch(operands[0]))
 
 
-def keep_effects_on_host(enclosure: Enclosure, analysis: Analysis) -> None:
+def keep_effects_on_host(enclosure: Enclosure, line: LineState) -> None:
     """Facts and snapshots are taken from the host's disk, where only the workspace is what the command will see."""
 
     def is_on_host(effect: object) -> bool:
@@ -62,43 +62,39 @@ def keep_effects_on_host(enclosure: Enclosure, analysis: Analysis) -> None:
         return not path.startswith("/") or is_within(path, enclosure.workspace)
 
     if enclosure.isolated:
-        _count_moves_inward_as_deletes(enclosure, analysis)
+        _count_moves_inward_as_deletes(enclosure, line)
     if enclosure.root:
-        _flag_orders_for_git(enclosure, analysis)
-    analysis.effects[:] = [entry for entry in analysis.effects if is_on_host(entry[1])]
+        _flag_orders_for_git(enclosure, line)
+    line.effects[:] = [entry for entry in line.effects if is_on_host(entry[1])]
 
 
-def _flag_orders_for_git(enclosure: Enclosure, analysis: Analysis) -> None:
+def _flag_orders_for_git(enclosure: Enclosure, line: LineState) -> None:
     """The host's git would run them, and only those of the repositories known at the start are read-only."""
-    for command, effect, _ in analysis.effects:
+    for command, effect, _ in line.effects:
         if isinstance(effect, Written) and not command.remote:
             path = effect.location.path
             is_writable = not any(is_within(path, place) for place in enclosure.lent if ".git" in place)
             is_order = path.endswith("/.git") or is_run_by_git(path)
             if is_order and is_writable and is_within(path, enclosure.workspace):
-                finding = command.flag(EDIT_STARTUP, path)
-                analysis.findings += [finding] * (finding not in analysis.findings)
+                command.flag(EDIT_STARTUP, path)
 
 
-def _count_moves_inward_as_deletes(enclosure: Enclosure, analysis: Analysis) -> None:
+def _count_moves_inward_as_deletes(enclosure: Enclosure, line: LineState) -> None:
     """What is moved to the sandbox's own files is lost: its /tmp ends with it, and nobody is asked about the rest."""
 
     def is_shared(path: str) -> bool:
         return any(is_within(path, place) for place in enclosure.shared)
 
-    effects = analysis.effects[:]
-    analysis.effects.clear()
+    effects = line.effects[:]
+    line.effects.clear()
     for command, effect, finding in effects:
-        analysis.effects.append((command, effect, finding))
+        line.effects.append((command, effect, finding))
         if isinstance(effect, Written) and not command.remote and not is_shared(effect.location.path):
             moves = command.line.moves
             origin = moves.get(effect.location.path, "")
             comes_back = any(source == origin and is_shared(landing) for landing, source in moves.items())
             if is_shared(origin) and not comes_back:
-                first = len(analysis.effects)
                 deletes(command, origin, recursive=True)
-                raised = (raised for _, _, raised in analysis.effects[first:] if raised)
-                analysis.findings += [each for each in raised if each not in analysis.findings]
 
 
 def seen_inside(enclosure: Enclosure, context: Context) -> Context:

@@ -3,8 +3,8 @@
 import json
 
 from approvald.base.masking import Mask, mask
-from approvald.policy.decide import Decision
 from approvald.shell.parser import Parser
+from approvald.verdict.decision import Decision
 
 INSTRUCTIONS = """\
 You review shell commands that a coding agent wants to run on a developer's machine. Static rules have flagged this \

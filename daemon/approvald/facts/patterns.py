@@ -4,9 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from approvald.facts.deadline import Deadline
+from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.model.values import as_pattern, has_glob, is_vague
 from approvald.shell.patterns import matches
+
+PER_PROCESS = ("/proc/", "/dev/fd/", "/dev/std")  # these lead somewhere else for each process
+_PATIENCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,16 @@ class Pattern:
         if name.startswith(".") and not (dot_files or pattern.startswith(".")):
             return False
         return name == pattern or matches(name, pattern) or (self.any_case and matches(name.lower(), pattern.lower()))
+
+
+def matches_nothing(pattern: str) -> bool:
+    """Any doubt is False."""
+    if pattern.startswith(PER_PROCESS):
+        return False
+    try:
+        return not any(Pattern(pattern, dot_files=True).paths(Deadline(_PATIENCE_SECONDS)))
+    except (OSError, OutOfTimeError):
+        return False
 
 
 def may_overlap(one: str, other: str) -> bool:

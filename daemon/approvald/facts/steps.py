@@ -34,10 +34,11 @@ class Step:
         return self.finding is None and isinstance(self.effect, Written)
 
 
-def steps_to_probe(analysis: Analysis, ordered: Container[type] | None = None) -> list[Step]:
+def steps_to_probe(
+    analysis: Analysis, standing: Container[Finding], ordered: Container[type] | None = None
+) -> list[Step]:
     """For a program that a line has started, `ordered` holds the kinds of effect that may be the line's own doing."""
     steps: dict[tuple[object, Finding | None], Step] = {}
-    standing = set(analysis.findings)
     for index, (command, effect, finding) in enumerate(analysis.effects):
         if command.remote or not command.context.disk or not isinstance(effect, Deleted | Written | Loss):
             continue

@@ -1,99 +1,37 @@
 """Taking one attempted command to its verdict: the rules first, then the model, then a person."""
 
 import asyncio
-import os
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
-from approval_shim.backends.enclosure import Enclosure
-from approvald.analysis import in_sandbox
-from approvald.analysis.analysis import Analysis, analyse_argv
+from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
 from approvald.app import Daemon
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
+from approvald.judge.attempt import Attempt, analyse, policy_for
 from approvald.judge.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_for_person
-from approvald.model.context import MAX_STEPS, Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
-from approvald.policy import containment
-from approvald.policy.decide import Decision, Policy, Verdict, decide
-from approvald.rules.code import UNREADABLE
+from approvald.policy.policy import Policy
 from approvald.state.log import Entry
 from approvald.state.queue import Request
 from approvald.state.sessions import Session
 from approvald.undo.already_saved import AlreadySaved
 from approvald.undo.impact import BrokenPromiseError, facts_line
 from approvald.undo.plan import UndoPlan
+from approvald.verdict.decision import Decision, Verdict
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 T = TypeVar("T")
 
-# Nobody opens a conversation with so much: it is a script, whose rest did not fit in the pipe or socket.
-_FILLS_A_BUFFER = 32 * 1024
 _SCREENED = "; what it is sent later is checked only for hardline and denied commands"
 _UNSCREENED = "; what it is sent later is not checked at all, not even for hardline commands"
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """A program that is about to run."""
-
-    pid: int
-    argv: list[str]
-    cwd: str
-    raw_environment: bytes  # as in /proc/PID/environ; never stored
-    stdin: str | None = None
-    unfinished: bool = False  # more may follow `stdin`
-    screened: bool = False  # what follows will be put to `Review.screen`
-    watched: bool = False
-    enclosure: Enclosure | None = None  # where it will run, if not on the host
-    ancestry: str = ""  # how it came to run, for the prompt
-    ledger: AlreadySaved | None = None  # of its line, if the exec guard knows which that is
-    is_line: bool = True  # False for what a line goes on to start
-
-
-def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, steps: int = MAX_STEPS) -> Analysis:
-    """It may block, so call it from a worker."""
-    context = Context(
-        cwd=attempt.cwd,
-        env=_variables(attempt.raw_environment),
-        home=daemon.paths.home,
-        project=session.project,
-        disk=disk,
-        guard_paths=daemon.guard_paths,
-        watched=attempt.watched,
-        steps=steps,
-    )
-    if attempt.enclosure is None:
-        return _analyse_in(context, attempt)
-    analysis = _analyse_in(in_sandbox.seen_inside(attempt.enclosure, context), attempt)
-    in_sandbox.keep_effects_on_host(attempt.enclosure, analysis)
-    return analysis
-
-
-@lru_cache(maxsize=4)
-def _variables(raw_environment: bytes) -> Mapping[str, str]:
-    """An agent gives nearly every command the same environment."""
-    entries = (entry.partition("=") for entry in os.fsdecode(raw_environment).split("\0"))
-    return {name: value for name, equals, value in entries if equals}
-
-
-def _analyse_in(context: Context, attempt: Attempt) -> Analysis:
-    if not attempt.unfinished:
-        return analyse_argv(attempt.argv, context, attempt.stdin)
-    # What may still come is asked about, and what has come so far is judged as well.
-    unseen = analyse_argv(attempt.argv, context, None)
-    if not attempt.stdin:
-        return unseen
-    analysis = analyse_argv(attempt.argv, context, attempt.stdin)
-    analysis.findings += unseen.findings
-    if not attempt.screened and len(attempt.stdin) >= _FILLS_A_BUFFER:
-        analysis.findings.append(Finding(UNREADABLE, attempt.argv[0], "its script is too long to be read ahead"))
-    return analysis
 
 
 class Review:
@@ -103,15 +41,16 @@ class Review:
         session: Session,
         attempt: Attempt,
         note: Callable[[str], None],
-        analyse_again: Callable[[], Analysis] | None = None,
+        disk: Disk | None = None,
     ) -> None:
-        """`note` sends a line to the command's stderr while it waits. Whoever gives `run` an analysis can repeat it."""
+        """`note` sends a line to the command's stderr while it waits."""
         self._daemon = daemon
         self._session = session
         self._attempt = attempt
         self._note = note
         self.approved: tuple[Finding, ...] = ()  # what is approved for this command and all below it
-        self._analyse = analyse_again or (lambda: analyse(daemon, session, attempt, Disk()))
+        self._disk = disk
+        self.inherited: tuple[Finding, ...] = ()  # what was dropped, and holds for all below it too
         self._mask: Mask = mask
         self._has_findings = False
 
@@ -119,13 +58,13 @@ class Review:
         """Returns None if the command may run, and otherwise the reason to give the agent."""
         self.approved = tuple(approved)
         return await self._conclude(
-            self._refuse_unjudged() if self._daemon.reloader.obstacle() else await self._hear(analysis)
+            self._refuse_unjudged() if self._daemon.reloader.obstacle() else await self._review(analysis)
         )
 
     async def screen(self) -> str | None:
-        """As `run`, for more text sent to a shell that a person has approved. Only steps 1 and 2 apply."""
+        """As `run`, for more text sent to a shell that a person has approved. Only what blocks applies."""
         analysis = await self._in_worker(self._analyse)
-        decision = await self._in_worker(decide, analysis, self._policy())
+        decision = await self._in_worker(evaluate, analysis, Situation(), self._policy())
         self._mask = SecretValues(analysis).mask
         return await self._conclude(self._block(analysis, decision) if decision.verdict is Verdict.BLOCK else None)
 
@@ -134,7 +73,7 @@ class Review:
             await self._daemon.log.flush()  # A kill of the daemon may lose only the entries of harmless commands.
         return refusal and await self._in_worker(self._mask, refusal)
 
-    async def _hear(self, analysis: Analysis | None) -> str | None:
+    async def _review(self, analysis: Analysis | None) -> str | None:
         ledger = self._attempt.ledger or self._session.ledger_above(self._attempt.pid) or AlreadySaved()
         analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), analysis, ledger)
 
@@ -156,37 +95,41 @@ class Review:
         if decision.verdict is Verdict.BLOCK:
             return self._block(analysis, decision)
         self._daemon.grants.used(used_grants)
+        self.inherited = decision.inherited
         return await self._before_running(analysis)
 
     async def _before_running(self, analysis: Analysis) -> str | None:
         """The last step of every command that is allowed, however it was."""
-        keeping = self._undo_plan
+        plan = self._undo_plan
         try:
-            has_saved = keeping.has_something_to_save and await self._patiently(self._in_worker(keeping.save))
+            has_saved = plan.has_something_to_save and await self._patiently(self._in_worker(plan.save))
         except BrokenPromiseError as error:
             reason = f"what this command would destroy could not be saved first ({error})"
             return self._block(analysis, Decision(Verdict.BLOCK, "undo", reason))
         if (self.approved or has_saved) and (process := next(ancestry(self._attempt.pid), None)):
             self._session.approve_below(process, self.approved)
             if has_saved and not self._attempt.ledger:
-                self._session.keep_ledger(process, keeping.ledger)
+                self._session.keep_ledger(process, plan.ledger)
         return None
 
     def _analyse_and_decide(
         self, policy: Policy, analysis: Analysis | None, ledger: AlreadySaved
     ) -> tuple[Analysis, Decision]:
         analysis = analysis or self._analyse()
-        self._mask = SecretValues(analysis).mask
         self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, ledger, self._attempt.is_line)
-        decision = self._decide_on_facts(analysis, policy)
-        self._has_findings |= bool(analysis.findings or decision.findings)
+        decision = self._evaluate(analysis, policy)
+        self._has_findings |= bool(decision.standing) or decision.verdict is not Verdict.ALLOW
         return analysis, decision
 
-    def _decide_on_facts(self, analysis: Analysis, policy: Policy) -> Decision:
-        contained = partial(containment.contains, self._attempt.enclosure)
-        return self._undo_plan.decide(
-            partial(decide, analysis, policy, self._session.grants, self.approved, contained=contained)
-        )
+    def _analyse(self) -> Analysis:
+        return analyse(self._daemon, self._session, self._attempt, self._disk or Disk())
+
+    def _evaluate(self, analysis: Analysis, policy: Policy) -> Decision:
+        attempt, plan = self._attempt, self._undo_plan
+        situation = Situation(self._session.grants, self.approved, attempt.enclosure, attempt.start, plan.probe)
+        decision = evaluate(analysis, situation, policy)
+        self._mask = SecretValues(plan.analysis).mask
+        return decision
 
     async def _with_earlier_approvals(self, analysis: Analysis, decision: Decision) -> Decision:
         """Count what a person approved for an outer command, or for this one after it had stopped waiting."""
@@ -199,7 +142,7 @@ class Review:
         return decision
 
     async def _settle(self, analysis: Analysis, decision: Decision) -> str | None:
-        """Steps 6 and 7. Returns the refusal, if there is one."""
+        """Asks the model, then a person. Returns the refusal, if there is one."""
         request = await self._request_for(analysis, decision)
         judgment = await self._consult_model(request, decision)
         by_model = replace(decision, by="model", reason=f"{decision.reason}; model: {request.opinion}")
@@ -293,17 +236,16 @@ class Review:
         return "approvald's config cannot be put in force, so no command runs. `approvalctl status` tells the user why."
 
     def _log(self, analysis: Analysis, decision: Decision, request_id: str | None = None) -> None:
-        findings = decision.findings or tuple(analysis.findings)
+        findings = decision.findings or decision.standing
         origin = (self._attempt.cwd, self._session.agent, self._session.id)
         verdict = (decision.verdict.value, decision.by, decision.reason)
         self._daemon.log.add(Entry(*verdict, lambda: analysis.shown, *origin, findings, request_id, self._mask))
 
     def _policy(self) -> Policy:
-        policy = self._daemon.reloader.policy
-        return replace(policy, yolo=True) if self._daemon.sessions.is_yolo(self._session) else policy
+        return policy_for(self._daemon, self._session)
 
     async def _decide(self, analysis: Analysis) -> Decision:
-        return await self._in_worker(self._decide_on_facts, analysis, self._policy())
+        return await self._in_worker(self._evaluate, analysis, self._policy())
 
     async def _patiently(self, work: Coroutine[None, None, T]) -> T:
         """The wrapper shell takes a long silence for a dead daemon."""

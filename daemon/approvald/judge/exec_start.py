@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property, partial
 
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
@@ -12,23 +14,27 @@ from approval_shim.paths import is_within
 from approval_shim.words import words
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
-from approvald.analysis.globs import Globs
 from approvald.analysis.in_sandbox import takes_models_code
 from approvald.analysis.secret_values import SecretValues
 from approvald.app import Daemon
 from approvald.base.processes import Process
-from approvald.execs import births, housekeeping
+from approvald.facts import births
+from approvald.judge import scratch
 from approvald.judge.ancestry import parent_argv, seconds_since_ordered, trail
-from approvald.judge.command import Attempt, Review, analyse
+from approvald.judge.attempt import Attempt, analyse, policy_for
+from approvald.judge.command import Review
 from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.judge.origins import Origin, Origins
 from approvald.model.findings import Finding
-from approvald.policy.decide import Decision, Verdict, decide
 from approvald.policy.grants import was_shown
+from approvald.policy.policy import Policy
 from approvald.rules.shells import SHELLS
 from approvald.state.log import Entry
 from approvald.state.sessions import Session
 from approvald.undo.already_saved import AlreadySaved
+from approvald.verdict.decision import Verdict
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import ProgramStart, Situation
 
 _SHORT = 2000  # characters
 _FEW_STEPS = 100  # running out of them is a finding, which sends the start to a worker
@@ -57,7 +63,7 @@ class GuardedAgent:
             await asyncio.get_running_loop().run_in_executor(self._daemon.workers, start.examine)
         if session.enclosure and start.goes_around_backend():
             return f"this would run on the host, outside the {session.backend} sandbox. Only $SHELL leads there."
-        if refusal := await start.hear(note):
+        if refusal := await start.conclude(note):
             return refusal
         if start.origin is not above:
             with contextlib.suppress(ProcessLookupError, PermissionError):  # it may have lowered its own mark
@@ -75,6 +81,7 @@ class _Start:
         self._above = above
         self._agent_pid = agent_pid
         self._disk = ScriptSkippingDisk(above.scripts)
+        self._is_from_cache = False  # the analysis saw only what the kernel has cached
         self.origin = above  # of this program, and of what it starts
 
     def examine_at_once(self) -> bool:
@@ -83,33 +90,41 @@ class _Start:
         if attempt.stdin or sum(map(len, attempt.argv)) > _SHORT:
             return False
         try:
-            self._analysis = analysis = analyse(self._daemon, self._session, attempt, CachedDisk(), _FEW_STEPS)
+            analysis = analyse(self._daemon, self._session, attempt, CachedDisk(), _FEW_STEPS)
         except DiskNeeded:
             return False
-        if analysis.findings or housekeeping.files_edited(analysis):
+        if analysis.findings or scratch.files_edited(analysis):
             return False
-        analysis.change_disk(self._disk)
-        self.origin = self._place()
-        self._decision = self._decide()
+        self._is_from_cache = True
+        self._evaluate(analysis)
         return True
 
     def examine(self) -> None:
-        """Analyse it, and drop the findings that are housekeeping. This may block on the disk."""
-        self._analysis = analysis = analyse(self._daemon, self._session, self._attempt, self._disk)
-        self.origin = self._place()
-        if (began := self.origin.began) is not None:
-            edited = housekeeping.files_edited(analysis)
-            self.origin.edited.update(path for path in edited if not births.holds_nothing_older(path, began))
-        if analysis.findings:
-            self._drop_housekeeping()
-        self._decision = self._decide()
+        """This may block on the disk."""
+        self._evaluate(analyse(self._daemon, self._session, self._attempt, self._disk))
 
-    def _analyse_again(self) -> Analysis:
-        self._analysis = analyse(self._daemon, self._session, self._attempt, self._disk)
-        self._drop_housekeeping()
-        return self._analysis
+    def _evaluate(self, analysis: Analysis) -> None:
+        """On its text alone. Most starts need no more."""
+        self._analysis = analysis
+        self._is_launcher = self._hands_on_models_command()
+        self.origin = origin = self._origin()
+        if (began := origin.began) is not None:
+            edited = scratch.files_edited(analysis)
+            origin.edited.update(path for path in edited if not births.holds_nothing_older(path, began))
+        self._start = ProgramStart(
+            self._attempt.argv,
+            is_models=self._is_models_command,
+            is_inner=self._above.began is not None,
+            is_unfinished=self._attempt.unfinished,
+            is_launcher=self._is_launcher,
+            helper_of=origin.agent if origin.is_agents_own else None,
+            parent_argv=partial(parent_argv, self._attempt.pid),
+            is_scratch=self._is_scratch,
+        )
+        situation = Situation(self._session.grants, origin.approved, start=self._start)
+        self._decision = evaluate(analysis, situation, policy_for(self._daemon, self._session))
 
-    def _place(self) -> Origin:
+    def _origin(self) -> Origin:
         attempt, above = self._attempt, self._above
         is_shell = attempt.argv[0] in words(SHELLS)
         name = program_name(attempt.argv)
@@ -120,8 +135,8 @@ class _Start:
         # The first process is the agent or a step in starting it, unless all that it does is run commands.
         if attempt.pid == self._agent_pid and (above.agent or not (is_shell or name == "make")):
             return replace(above, began=None)
-        is_own = above.is_agents_own and not housekeeping.carries_models_text(self._analysis, above.agent or "")
-        is_own = is_own or self._is_launcher()
+        is_own = above.is_agents_own and not _carries_models_text(self._analysis, above.agent or "")
+        is_own = is_own or self._is_launcher
         if above.began is not None and is_own == above.is_agents_own:
             return above
         return Origin(births.now(), above.agent, is_own, above.approved)
@@ -140,31 +155,10 @@ class _Start:
     def _is_models_command(self) -> bool:
         return self._is_new_command and self.origin.agent is not None
 
-    def _drop_housekeeping(self) -> None:
-        analysis, origin, began = self._analysis, self.origin, self._above.began
-        # The model's own words are judged whole before any of them runs, as the wrapper shell judges them.
-        is_models = self._is_models_command
-        dropped = housekeeping.foreseen_deletes(analysis, scripts_only=is_models)
-        if not is_models:
-            name, is_inner = self._attempt.argv[0], began is not None
-            is_shell = name in words(SHELLS)
-            if (is_inner or not is_shell) and not self._attempt.unfinished:
-                dropped |= housekeeping.open_doubts(analysis, targets_too=is_shell or name in ("xargs", "parallel"))
-            if not is_shell:
-                dropped |= housekeeping.unreadable_inner_text(analysis, self._attempt.argv)
-            if is_inner or len(analysis.commands) == 1:
-                bounds = self._scratch_since(), origin.edited, self._built_in()
-                dropped.update(f for f in analysis.findings if housekeeping.is_scratch(f, *bounds))
-        if self._attempt.argv[0] == "git":
-            dropped |= housekeeping.steps_of_git(analysis, parent_argv(self._attempt.pid))
-        if origin.is_agents_own and origin.agent:
-            home = self._daemon.paths.home
-            dropped.update(f for f in analysis.findings if housekeeping.is_in_agents_files(f, origin.agent, home))
-            if began is None and program_name(parent_argv(self._attempt.pid)) == origin.agent:
-                lookups = tuple(filter(housekeeping.is_key_lookup, analysis.findings))
-                self.origin = replace(origin, approved=origin.approved + lookups)
-        analysis.findings = [finding for finding in analysis.findings if finding not in dropped]
+    def _is_scratch(self, finding: Finding) -> bool:
+        return scratch.is_scratch(finding, self._scratch_since, self.origin.edited, self._built_in())
 
+    @cached_property
     def _scratch_since(self) -> int:
         began = self._above.began
         if began is None or self.origin.agent:
@@ -177,22 +171,13 @@ class _Start:
         project, is_recipe = self._session.project, b"\0MAKELEVEL=" in b"\0" + self._attempt.raw_environment
         return project if is_recipe and project and not is_within(self._daemon.paths.home, project) else None
 
-    def _decide(self) -> Decision:
-        policy, commands = self._daemon.reloader.policy, self._analysis.commands
-        if (policy.deny or policy.ask) and not self._analysis.findings:
-            # The user's globs are about commands, and these are the agent's plumbing.
-            is_tidying = commands and commands[0].name in ("rm", "mv") and agent_wrappers.is_housekeeping(commands[0])
-            if is_tidying or self._is_launcher():
-                policy = replace(policy, deny=Globs(), ask=Globs())
-            elif self.origin.is_agents_own and self._above.began is None:
-                policy = replace(policy, ask=Globs())
-        return decide(self._analysis, policy, self._session.grants, self.origin.approved)
+    def _hands_on_models_command(self) -> bool:
+        """The model's command begins with the shell that such a launcher starts, and is judged then."""
+        if not (self._above.is_agents_own and agent_wrappers.hands_on(self._attempt.argv)):
+            return False
+        return evaluate(self._analysis, Situation(), Policy()).verdict is Verdict.ALLOW
 
-    def _is_launcher(self) -> bool:
-        """The model's command begins with the shell that such a helper starts, and is judged then."""
-        return self._above.is_agents_own and not self._analysis.findings and agent_wrappers.hands_on(self._attempt.argv)
-
-    async def hear(self, note: Callable[[str], None]) -> str | None:
+    async def conclude(self, note: Callable[[str], None]) -> str | None:
         analysis, decision, attempt, session = self._analysis, self._decision, self._attempt, self._session
         if decision.verdict is Verdict.ASK and (tool := self._privilege_tool()):
             return privilege_refusal(tool)
@@ -200,18 +185,19 @@ class _Start:
         is_alone = self.origin.began is None and self._above.began is None
         ledger = AlreadySaved() if is_alone else self.origin.ledger
         is_line = self._is_new_command or (is_alone and not self.origin.is_agents_own)
-        if self._needs_review() or (analysis.effects and not ledger.has_saved(ledger.steps_of(analysis, is_line))):
-            attempt = replace(attempt, ledger=ledger, is_line=is_line)
+        steps = ledger.steps_of(analysis, decision.standing, is_line) if analysis.effects else []
+        if self._needs_review() or not ledger.has_saved(steps):
+            attempt = replace(attempt, ledger=ledger, is_line=is_line, start=self._start)
             if not self._is_models_command and attempt.pid != self._agent_pid:
                 attempt = replace(attempt, ancestry=trail(attempt.pid, self._agent_pid))
-            review = Review(self._daemon, session, attempt, note, self._analyse_again)
-            if refusal := await review.run(self.origin.approved, analysis):
+            review = Review(self._daemon, session, attempt, note, self._disk)
+            if refusal := await review.run(self.origin.approved, None if self._is_from_cache else analysis):
                 return refusal
-            # A grant may name the whole command, which its parts would not match.
-            granted = (finding for finding in analysis.findings if finding not in decision.findings)
-            self._add_approvals((*review.approved, *granted))
-        elif self._is_new_command:
-            asyncio.get_running_loop().call_soon(self._log_allowed)  # once it has had its answer
+            self._add_approvals((*review.approved, *review.inherited))
+        else:
+            self._add_approvals(decision.inherited)
+            if self._is_new_command:
+                asyncio.get_running_loop().call_soon(self._log_allowed)  # once it has had its answer
         if self.origin.began is not None:
             self.origin.scripts.update(self._disk.scripts_judged(analysis))
         return None
@@ -227,7 +213,7 @@ class _Start:
         if self._decision.verdict is not Verdict.ALLOW or self._daemon.reloader.obstacle():
             return True
         approved = self.origin.approved
-        return not all(any(was_shown(finding, each) for each in approved) for finding in self._analysis.findings)
+        return not all(any(was_shown(finding, each) for each in approved) for finding in self._decision.standing)
 
     def _add_approvals(self, findings: tuple[Finding, ...]) -> None:
         if new := [finding for finding in findings if finding not in self.origin.approved]:
@@ -239,3 +225,15 @@ class _Start:
             return None
         local = (command.name for command in self._analysis.commands if not (command.remote or command.script))
         return next((name for name in local if name in NEED_PRIVILEGE), None)
+
+
+def _carries_models_text(analysis: Analysis, agent: str) -> bool:
+    """Whether something that a known agent starts could be its model's command, which comes as code to interpret."""
+    # These two give their model's commands to bash, and use sh only for themselves.
+    shells = words(SHELLS) - ({"sh", "dash"} if agent in ("claude", "gemini") else set())
+    return any(
+        (command.name in shells and any(re.fullmatch(r"-\w*[ci]\w*", arg) for arg in command.args))
+        or command.name.startswith("python")
+        for command in analysis.commands
+        if not command.script and not (command.parent and command.parent.name == "git")  # git -c core.fsmonitor=...
+    )

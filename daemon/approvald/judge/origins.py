@@ -5,7 +5,7 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from approval_shim.mark import set_tag, tag_of
-from approvald.execs import births
+from approvald.facts import births
 from approvald.model.findings import Finding
 from approvald.undo.already_saved import AlreadySaved
 

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from approvald.app import Daemon
 from approvald.base.processes import ancestry
 from approvald.config.editing import with_grants
-from approvald.policy.decide import Decision, Verdict
 from approvald.state.queue import Answer, Queue, Request
 from approvald.state.sessions import Session
+from approvald.verdict.decision import Decision, Verdict
 
 MAX_WAITING = 2000
 # Not at once, so that the stderr of a promptly refused command starts with BLOCKED.

@@ -6,7 +6,7 @@ import re
 from approval_shim import wire
 from approval_shim.agents import KNOWN_AGENTS
 from approvald.analysis.analysis import judged_programs
-from approvald.policy.decide import Policy
+from approvald.policy.policy import Policy
 from approvald.rules.shells import SHELLS
 
 

@@ -17,4 +17,9 @@ class Context:
     disk: Disk | None = None  # None judges the text alone
     guard_paths: tuple[str, ...] = ()  # approvald's own files and folders
     watched: bool = False  # the exec guard will see each program's true arguments
+    follows_every_script: bool = False  # even those that the exec guard would judge when they start
     steps: int = MAX_STEPS  # how many the analyser may take, beyond one for every four characters read
+
+    @property
+    def leaves_scripts_for_later(self) -> bool:
+        return self.watched and not self.follows_every_script

@@ -1,7 +1,8 @@
 """A rule names a kind of harm; a finding is one place in a line where it applies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import NamedTuple
 
 from approvald.model.values import displayed, is_known
 
@@ -49,3 +50,17 @@ class Finding:
             return "this command, once"
         below = " (and, if it is a folder, all in it)" * (self.rule.covers_below and "under" not in self.rule.scope)
         return self.rule.scope.format(self.target) + below + ", as root" * self.privileged
+
+
+class Occurrence(NamedTuple):
+    """A finding with the circumstances in which it was raised, which exemptions go by."""
+
+    finding: Finding
+    script: str | None = None  # the file that holds the command, if it was not typed
+    program: str = ""  # the program whose arguments show it; empty for a redirection, a builtin or code on stdin
+    is_nested: bool = False  # another command of the line starts that program
+    is_certain: bool = True  # it is raised whichever of their possible values the variables have
+    in_throwaway_container: bool = False
+
+    def under(self, rule: Rule) -> "Occurrence":
+        return self._replace(finding=replace(self.finding, rule=rule))

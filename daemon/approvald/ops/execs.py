@@ -17,7 +17,7 @@ from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.processes import Process
-from approvald.judge.command import Attempt
+from approvald.judge.attempt import Attempt
 from approvald.judge.exec_start import GuardedAgent
 from approvald.judge.watchlist import watchlist
 from approvald.ops.judge import read_attempt

@@ -8,7 +8,8 @@ from approvald.analysis.in_sandbox import is_agents_own_script
 from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.judge.command import Attempt, Review
+from approvald.judge.attempt import Attempt
+from approvald.judge.command import Review
 from approvald.ops.registry import OPS, Call, Op
 from approvald.state.sessions import Session
 
@@ -27,8 +28,8 @@ async def judge(daemon: Daemon, call: Call) -> None:
     if session.enclosure and not is_agents_own_script(session.enclosure, attempt.argv):
         attempt = replace(attempt, enclosure=session.enclosure)
     review = Review(daemon, session, attempt, call.note)
-    hear = review.screen if "continued" in call.message else review.run
-    refusal = _missing_backend(daemon, session, call) or await hear()
+    review_it = review.screen if "continued" in call.message else review.run
+    refusal = _missing_backend(daemon, session, call) or await review_it()
     if refusal is None:
         route = {"route": os.fsencode(attempt.enclosure.route)} if attempt.enclosure else {}
         call.send({"kind": b"allow", "mark": b"%d" % session.process.mark, **route})

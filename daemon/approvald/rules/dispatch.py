@@ -1,11 +1,12 @@
 """Hands each command that the walker finds to the rules for its program, and collects the findings."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import replace
 from fnmatch import filter as names_matching
 
 from approval_shim.words import words
-from approvald.model.findings import Finding, Tier
+from approvald.model.findings import Finding, Occurrence, Tier
 from approvald.model.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
 from approvald.rules import code
 from approvald.rules.any_program import after_handlers
@@ -17,8 +18,8 @@ from approvald.rules.services.fallback import unknown_tool
 from approvald.rules.shells import SHELLS, run_file
 from approvald.rules.zones import Zone, in_home, is_secret_name, locate
 from approvald.shell.builtins import BUILTINS
+from approvald.shell.choices import Choices, is_exhaustive
 from approvald.shell.command import Command
-from approvald.shell.functions import OUT_OF_CONTEXT
 from approvald.shell.walker import REMOTE_HOME
 
 _VERSIONED = re.compile(r"(.+?)(?:-?[0-9][0-9.]*|\.[\w.]+|@.*)")
@@ -32,16 +33,18 @@ _SKILLS_HELPER = re.compile(r"\.\w+/(?:skills|plugins)/.+/bin/")
 _RECURSIVE_FORCE = re.compile(r"-(?:[rR]f|f[rR])")
 # Claude Code puts an `rm` of its own first on PATH, and tries it before every command.
 INSTALLED = re.compile(r"/(?:usr|bin|sbin)/|/.*/\.claude/rm-guard/\w+/rm$")
-_SNAPSHOT = re.compile(r"/shell[-_]snapshots/|/hermes-snap-")
-_INSTALLED_SCRIPT = re.compile(rf"/node_modules/|/site-packages/|/\.?venv/|{_SNAPSHOT.pattern}")
-_CONTAINERS_OWN = ("system.", "service.", "process.mass")  # goes with a throwaway container
+SHELL_SNAPSHOT = re.compile(r"/shell[-_]snapshots/|/hermes-snap-")
+_ALSO_BUILT_IN = words("kill history ulimit")  # they have rules, as programs do
+_INTERPRETERS = ("python", "pypy", "ipython", "node", "deno", "bun", "perl", "ruby", "php", "lua")
+_SWITCHES = words("--force --hard --all --yes --recursive --delete --auto-approve")  # no tool gives these a value
 _SENDERS = words("nc ncat netcat socat telnet ssh curl mail mailx sendmail")
-_DOUBTS = (code.UNREADABLE, code.OPAQUE)
 
 
 class Dispatcher:
     def __init__(self) -> None:
-        self.findings: dict[Finding, Command] = {}
+        self._reports: dict[Occurrence, Command] = {}
+        self._tried: dict[Hashable, set[Choices]] = {}  # the values with which each harm came up
+        self._redirected: Command | None = None
 
     def inspect(self, command: Command) -> str | None:
         if command.program.startswith(("/etc/init.d/", "/etc/rc.d/")):
@@ -65,7 +68,7 @@ class Dispatcher:
         if not handlers:
             _unknown_program(command)
         else:
-            if "--help" in command.args and _asks_for_help(command.args):
+            if _asks_for_help(command.args):
                 handlers = HANDLERS_DESPITE_HELP.get(command.name, [])
             for handler in handlers:
                 printed = handler(command)
@@ -75,6 +78,7 @@ class Dispatcher:
         return output
 
     def inspect_redirect(self, command: Command, operator: str, word: str, text: str) -> None:
+        self._redirected = command  # The walker makes a command of its own for the redirections.
         if word.startswith(("/dev/tcp/", "/dev/udp/")):
             connects_by_redirect(command, word, text)
         elif operator == "<" and command.name in _SENDERS:
@@ -97,7 +101,7 @@ class Dispatcher:
 
     def stands_in(self, name: str, script: str | None) -> bool:
         # Agents' shell snapshots shadow `find`, `grep` and `cd` with long functions that end in doing the same.
-        return bool(script and _SNAPSHOT.search(script)) and (name in HANDLERS or name in BUILTINS)
+        return bool(script and SHELL_SNAPSHOT.search(script)) and (name in HANDLERS or name in BUILTINS)
 
     def unreadable(self, command: Command, problem: str) -> None:
         command.flag(code.UNREADABLE, problem)
@@ -105,35 +109,59 @@ class Dispatcher:
     def fork_bomb(self, command: Command) -> None:
         command.flag(code.FORK_BOMB)
 
-    def report(self, command: Command, finding: Finding) -> None:
-        if command.script:
-            if finding.rule.tier is Tier.HARDLINE and command.combinations > 1:
-                # A long script has many combinations of values that never occur together.
-                finding = replace(finding, rule=replace(finding.rule, tier=Tier.PERSON, scope=""))
-            if finding.rule.tier is not Tier.HARDLINE and _is_scripts_own_affair(command, finding):
-                return
-        if command.remote and command.remote.mounts is not None and finding.rule.id.startswith(_CONTAINERS_OWN):
-            return
-        if command.remote and finding.rule is not code.DOWNLOAD_TO_SHELL:
-            finding = replace(finding, target=f"{command.remote.name}:{finding.target.replace(REMOTE_HOME, '~', 1)}")
-        self.findings.setdefault(finding, command)
+    def report(self, command: Command, finding: Finding) -> Finding:
+        """Only records it. What is dropped, and why, is up to verdict/exemptions.py."""
+        remote = command.remote
+        if remote and finding.rule is not code.DOWNLOAD_TO_SHELL:
+            finding = replace(finding, target=f"{remote.name}:{finding.target.replace(REMOTE_HOME, '~', 1)}")
+        is_in_arguments = command is not self._redirected and _starts_with_it_in_arguments(command, finding)
+        found = Occurrence(
+            finding,
+            command.script,
+            program=command.name if is_in_arguments else "",
+            is_nested=command.parent is not None,
+            in_throwaway_container=remote is not None and remote.mounts is not None,
+        )
+        self._reports.setdefault(found, command)
+        self._tried.setdefault(_harm(found), set()).add(command.choices)
+        return finding
+
+    def occurrences(self) -> dict[Occurrence, Command]:
+        certain = {harm: is_exhaustive(tried) for harm, tried in self._tried.items()}
+        return {
+            found if certain[_harm(found)] else found._replace(is_certain=False): command
+            for found, command in self._reports.items()
+        }
 
 
-def _is_scripts_own_affair(command: Command, finding: Finding) -> bool:
-    """Installed tools are scripts too, full of paths that only running them would tell."""
-    context, script = command.context, command.script or ""
-    folder = (in_home(script, context.home) or "").partition("/")[0]
-    is_installed = folder.startswith(".") or _INSTALLED_SCRIPT.search(script) is not None
-    if finding.rule in _DOUBTS or is_vague(finding.target) or command.combinations > 1:
-        return is_installed or script == OUT_OF_CONTEXT or (context.watched and not command.remote)
-    is_tools_folder = folder.startswith(".") and folder not in (".local", ".config")
-    return is_tools_folder and finding.target.startswith(f"{context.home}/{folder}/")
+def is_guess(found: Occurrence) -> bool:
+    """Whether the finding rests on something that the text leaves open."""
+    finding = found.finding
+    return not found.is_certain or finding.rule in (code.UNREADABLE, code.OPAQUE) or is_vague(finding.target)
+
+
+def _harm(found: Occurrence) -> Hashable:
+    """A command that writes to /dev/sda or to /dev/sdb is certain to write to a disk."""
+    rule = found.finding.rule
+    return found.script, found.finding.part, Tier.HARDLINE if rule.tier is Tier.HARDLINE else rule
+
+
+def _starts_with_it_in_arguments(command: Command, finding: Finding) -> bool:
+    if command.program in BUILTINS or command.program in _ALSO_BUILT_IN:
+        parent = command.parent
+        return parent is not None and parent.name in HANDLERS and parent.name not in words(SHELLS)
+    takes_code = finding.rule.id.startswith("database.") or command.name.startswith(_INTERPRETERS)
+    return not (command.stdin and takes_code)
 
 
 def _asks_for_help(args: list[str]) -> bool:
+    """After an option, `--help` may be that option's value, as in `--exclude --help`."""
+    if "--help" not in args:
+        return False
     before = args[: args.index("--help")]
-    is_a_value = bool(before) and before[-1].startswith("-") and not before[-1].startswith("--")
-    return not is_a_value and "--" not in before
+    last = "".join(before[-1:])
+    is_complete = not last.startswith("-") or last in _SWITCHES or (last.startswith("--") and "=" in last)
+    return is_complete and "--" not in before
 
 
 def _by_other_name(command: Command) -> list[Handler]:
@@ -155,7 +183,7 @@ def _by_other_name(command: Command) -> list[Handler]:
 
 def _unknown_program(command: Command) -> None:
     args = command.args
-    if "--help" not in args:
+    if not _asks_for_help(args):
         unknown_tool(command)
     if args and not is_known(command.name):
         # It may be rm, a shell, or a wrapper such as `$SUDO`.

@@ -42,7 +42,7 @@ def shell(command: Command) -> str | None:
 def run_script(command: Command, word: str, args: list[str]) -> str | None:
     path = command.path(word)
     is_on_disk = path not in command.line.files and not path.startswith("/dev/")
-    if is_on_disk and command.script and command.context.watched:
+    if is_on_disk and command.script and command.context.leaves_scripts_for_later:
         return None  # it is judged when it starts
     text = script_text(command, word)
     if text is None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from approvald.model.context import Context
 from approvald.model.findings import Finding, Rule
 from approvald.model.values import UNKNOWN, is_vague
+from approvald.shell.choices import Choices
 from approvald.shell.line import LineState
 
 if TYPE_CHECKING:
@@ -75,9 +76,9 @@ class Command:
         return self._walker.loads_settings
 
     @property
-    def combinations(self) -> int:
-        """How many sets of values for its variables it is being tried with."""
-        return self._walker.combinations
+    def choices(self) -> Choices:
+        """Empty unless it is being tried with each of several values of a variable."""
+        return self._walker.choices
 
     def spend(self, steps: int) -> None:
         """Count work towards the limit on one analysis."""
@@ -91,8 +92,7 @@ class Command:
         """Report a finding. The target is what a grant would be limited to."""
         finding = Finding(rule, self.part, target, self.privileged, self.remote is not None)
         self.line.raised.append(finding)
-        self._walker.inspector.report(self, finding)
-        return finding
+        return self._walker.inspector.report(self, finding)
 
     def has_effect(self, effect: object, finding: Finding | None) -> None:
         """Note a change to files, flagged or not, for those who look at the disk afterwards."""

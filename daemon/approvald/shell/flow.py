@@ -3,10 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import count
+from math import prod
 from typing import Any, TypeVar
 
 from approvald.model.values import NAME, UNKNOWN, derived_from, has_glob, is_known
 from approvald.shell import conditions
+from approvald.shell.choices import Choice, Choices
 from approvald.shell.expansion import Aborted, Expander
 from approvald.shell.functions import Functions
 from approvald.shell.state import CWD, OUTPUT, Changes, Either, Fork, State, either
@@ -49,7 +52,8 @@ class Flow(ABC):
         self.branch_depth = 0
         self.fork_depth = 0
         self.in_loop = 0  # a loop is followed only twice, so no test in it counts as decided
-        self.combinations = 1  # how many sets of values the current command is being tried with
+        self.choices: Choices = ()
+        self._forks = count()
 
     @abstractmethod
     def visit(self, node: Node) -> Status: ...
@@ -70,18 +74,20 @@ class Flow(ABC):
         except Fork as fork:
             key, options = fork.key, fork.options
         state.undo(mark)
-        outer = self.combinations
-        if outer * len(options) > _MAX_COMBINATIONS and all(isinstance(o, str | None) for o in options):
+        outer, number = self.choices, next(self._forks)
+        combinations = prod(choice.options for choice in outer) * len(options)
+        if combinations > _MAX_COMBINATIONS and all(isinstance(o, str | None) for o in options):
             options = (derived_from(*options),)
-        self.combinations *= len(options)
-        try:
-            return self.any_of([partial(self._assuming, key, option, node) for option in options], optional=False)
-        finally:
-            self.combinations = outer
 
-    def _assuming(self, key: Any, option: Any, node: Node) -> Status:
-        self.state.set(CWD if key == "PWD" else key, option)
-        return self.walk(node)
+        def assuming(index: int) -> Status:
+            self.choices = (*outer, Choice(number, index, len(options)))
+            state.set(CWD if key == "PWD" else key, options[index])
+            return self.walk(node)
+
+        try:
+            return self.any_of([partial(assuming, index) for index in range(len(options))], optional=False)
+        finally:
+            self.choices = outer
 
     def choose(self, key: object, options: tuple[T, ...]) -> T:
         """Have the current command taken once for each option, and return the one for this time."""

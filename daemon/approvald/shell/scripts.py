@@ -26,7 +26,7 @@ def follow(walker: "Walker", text: str) -> None:
     outer = walker.steps_left, walker.branches_left, walker.capturing
     depths = walker.branch_depth, walker.fork_depth, walker.in_loop
     if not _AUTOTOOLS.search(text, 0, 1000):
-        walker.branches_left = _MAX_BRANCHES_WATCHED if walker.context.watched else MAX_BRANCHES
+        walker.branches_left = _MAX_BRANCHES_WATCHED if walker.context.leaves_scripts_for_later else MAX_BRANCHES
         try:
             walker.run_text(text, is_file=True)
         except UnreadableError as error:

@@ -65,7 +65,8 @@ class Inspector(Protocol):
 
     def fork_bomb(self, command: Command) -> None: ...
 
-    def report(self, command: Command, finding: Finding) -> None: ...
+    def report(self, command: Command, finding: Finding) -> Finding:
+        """Returns the finding as it was recorded."""
 
 
 class Walker(Flow):

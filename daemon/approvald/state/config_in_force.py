@@ -9,8 +9,8 @@ from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 from approvald.config.parsing import parse_config, read_config_text
 from approvald.config.schema import Config
-from approvald.policy.decide import Policy
 from approvald.policy.grants import Grants
+from approvald.policy.policy import Policy
 from approvald.state.database import damaged, peek_settings
 
 RECORD_KEY = "config"

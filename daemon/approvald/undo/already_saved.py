@@ -2,11 +2,13 @@
 
 import threading
 import time
+from collections.abc import Iterable
 
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import shortened
 from approvald.facts.steps import Step, edits_in_place, steps_to_probe
+from approvald.model.findings import Finding
 from approvald.model.values import is_known
 from approvald.rules.file_effects import Deleted, Written
 from approvald.rules.git.losses import Loss
@@ -27,12 +29,12 @@ class AlreadySaved:
         self._saved: set[str | Loss] = set()
         self._lock = threading.Lock()
 
-    def steps_of(self, analysis: Analysis, is_line: bool) -> list[Step]:
+    def steps_of(self, analysis: Analysis, standing: Iterable[Finding], is_line: bool) -> list[Step]:
         """Below the line, what passes on its text is a build's own, unless the line left such a target open."""
         if is_line and (left_open := _left_open(analysis)):
             self._left_open |= left_open
             self._line = self._line or analysis
-        return steps_to_probe(analysis, None if is_line else self._left_open)
+        return steps_to_probe(analysis, set(standing), None if is_line else self._left_open)
 
     def has_saved(self, steps: list[Step]) -> bool:
         return not steps or (time.monotonic() < self._valid_until and all(map(self._holds, steps)))

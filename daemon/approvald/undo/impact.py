@@ -14,7 +14,7 @@ from approvald.facts.repository import GitError
 from approvald.facts.steps import Step
 from approvald.facts.wording import describe
 from approvald.model.findings import Finding, Tier
-from approvald.policy.decide import USER_ASK
+from approvald.policy.policy import USER_ASK
 from approvald.rules.file_effects import Deleted
 from approvald.rules.zones import Zone
 from approvald.undo.archive import BYTES_PER_ENTRY, DoesNotFitError
@@ -38,15 +38,14 @@ class Impact:
     def __init__(
         self, analysis: Analysis, steps: Sequence[Step], store: Snapshots, seconds: float = PROBE_SECONDS
     ) -> None:
-        """Blocks for up to `seconds`. Adds to the analysis the findings that only the disk gives reason for."""
+        """Blocks for up to `seconds`."""
         self.steps = steps
-        self._analysis = analysis
         self._store = store
         self.results = self._asking_if_too_large(survey(analysis, steps, seconds))
         self._cwd = steps[0].command.line.context.cwd
         flagged = [result for result in self.results if result.finding]
-        raised = (result.finding for result in flagged if result.finding)
-        analysis.findings = list(dict.fromkeys((*analysis.findings, *raised)))
+        self.raised = [each.finding for each in flagged if each.finding and not each.step.finding]
+        self.analysis = analysis.adding(self.raised)
 
         at_risk = [result for result in flagged if not (result.is_only_about_loss and result.damage.is_harmless)]
         self.harmless = _findings(flagged) - _findings(at_risk)
@@ -94,12 +93,12 @@ class Impact:
     def save(self, command: str, joining: int | None = None) -> int | None:
         """Take the snapshot, if there is anything to save. Raises BrokenPromiseError if the command must not run."""
         promised = self.is_major and not self.obstacle
-        impact = self if self.is_complete else Impact(self._analysis, self.steps, self._store, _PATIENT_SECONDS)
+        impact = self if self.is_complete else Impact(self.analysis, self.steps, self._store, _PATIENT_SECONDS)
         if not (damages := impact.to_save):
             return None
         loss = f"{impact.loss}; not all of it was saved ({impact.obstacle})" if impact.obstacle else impact.loss
         is_precaution = not any(damage.roots or damage.git for damage in damages)
-        loss = "probably loses nothing; saved in case" if is_precaution else SecretValues(self._analysis).mask(loss)
+        loss = "probably loses nothing; saved in case" if is_precaution else SecretValues(self.analysis).mask(loss)
         spare = any(each.damage.spare and not each.step.is_everyday_edit for each in impact.results)
         # An edit whose files could not be named is still the latest change, for a bare undo.
         label = Label(command, self._cwd, loss, is_precaution=is_precaution and spare)

@@ -1,14 +1,15 @@
-"""One command's way past the facts: reading them for its decision, and saving its loss before it runs."""
+"""The look at the disk for one command's verdict, and saving what it would destroy before it runs."""
 
-from collections.abc import Callable, Container
+from collections.abc import Sequence
 from dataclasses import replace
 
 from approvald.analysis.analysis import Analysis
+from approvald.facts.steps import Step
 from approvald.model.findings import Finding
-from approvald.policy.decide import Decision, Verdict
 from approvald.undo.already_saved import AlreadySaved
 from approvald.undo.impact import Impact
 from approvald.undo.snapshots import Snapshots
+from approvald.verdict.decision import Decision
 
 
 class UndoPlan:
@@ -19,17 +20,21 @@ class UndoPlan:
         self.ledger = ledger
         self._analysis = analysis
         self._store = store
-        self._steps = ledger.steps_of(analysis, is_line)
+        self._is_line = is_line
+        self._steps: list[Step] = []
 
-    def decide(self, decide: Callable[[Container[Finding]], Decision]) -> Decision:
-        """`decide` is given the findings that the facts clear. The disk is read only if that could matter."""
-        decision = decide(self.impact.harmless if self.impact else ())
-        if self.impact or not self._steps or decision.verdict is Verdict.BLOCK:
-            return decision
-        if decision.verdict is Verdict.ALLOW and self.ledger.has_saved(self._steps):
-            return decision
-        self.impact = Impact(self._analysis, self._steps, self._store)
-        return decide(self.impact.harmless)
+    @property
+    def analysis(self) -> Analysis:
+        """With the findings that only the disk gave reason for."""
+        return self.impact.analysis if self.impact else self._analysis
+
+    def probe(self, standing: Sequence[Finding], is_permitted: bool) -> Impact | None:
+        """For `Situation.probe`. The disk is read once, and only if that could matter."""
+        if not self.impact:
+            self._steps = self.ledger.steps_of(self._analysis, standing, self._is_line)
+            if self._steps and not (is_permitted and self.ledger.has_saved(self._steps)):
+                self.impact = Impact(self._analysis, self._steps, self._store)
+        return self.impact
 
     def has_grown_since(self, shown: Impact | None) -> bool:
         if shown and self._steps and not self.impact:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 
 from approvald.facts.deadline import Deadline, OutOfTimeError
-from approvald.facts.patterns import Pattern
+from approvald.facts.patterns import PER_PROCESS, Pattern
 
 NEVER = 1 << 63  # only what does not exist was born after this
 
@@ -35,7 +35,7 @@ def holds_nothing_older(target: str, moment: int, but_for: Callable[[str, int], 
 
     `but_for` is given the path and mode of what is older, and says whether that may go all the same.
     """
-    if target.startswith(("/proc/", "/dev/fd/", "/dev/std")):  # these lead somewhere else for each process
+    if target.startswith(PER_PROCESS):
         return False
     deadline = Deadline(_PATIENCE_SECONDS)
     try:

@@ -1,0 +1,84 @@
+"""A program that is about to run, and its analysis."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+from approval_shim.backends.enclosure import Enclosure
+from approvald.analysis import in_sandbox
+from approvald.analysis.analysis import Amend, Analysis, analyse_argv
+from approvald.app import Daemon
+from approvald.model.context import MAX_STEPS, Context
+from approvald.model.disk import Disk
+from approvald.model.findings import Finding
+from approvald.policy.policy import Policy
+from approvald.rules.code import UNREADABLE
+from approvald.state.sessions import Session
+from approvald.undo.already_saved import AlreadySaved
+from approvald.verdict.situation import ProgramStart
+
+# Nobody opens a conversation with so much: it is a script, whose rest did not fit in the pipe or socket.
+_FILLS_A_BUFFER = 32 * 1024
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A program that is about to run."""
+
+    pid: int
+    argv: list[str]
+    cwd: str
+    raw_environment: bytes  # as in /proc/PID/environ; never stored
+    stdin: str | None = None
+    unfinished: bool = False  # more may follow `stdin`
+    screened: bool = False  # what follows will be put to `Review.screen`
+    watched: bool = False
+    enclosure: Enclosure | None = None  # where it will run, if not on the host
+    ancestry: str = ""  # how it came to run, for the prompt
+    ledger: AlreadySaved | None = None  # of its line, if the exec guard knows which that is
+    start: ProgramStart | None = None  # only from the exec guard
+    is_line: bool = True  # False for what a line goes on to start
+
+
+def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, steps: int = MAX_STEPS) -> Analysis:
+    """It may block, so call it from a worker."""
+    context = Context(
+        cwd=attempt.cwd,
+        env=_variables(attempt.raw_environment),
+        home=daemon.paths.home,
+        project=session.project,
+        disk=disk,
+        guard_paths=daemon.guard_paths,
+        watched=attempt.watched,
+        steps=steps,
+    )
+    if attempt.enclosure is None:
+        return _analyse_in(context, attempt, None)
+    inside = in_sandbox.seen_inside(attempt.enclosure, context)
+    return _analyse_in(inside, attempt, partial(in_sandbox.keep_effects_on_host, attempt.enclosure))
+
+
+@lru_cache(maxsize=4)
+def _variables(raw_environment: bytes) -> Mapping[str, str]:
+    """An agent gives nearly every command the same environment."""
+    entries = (entry.partition("=") for entry in os.fsdecode(raw_environment).split("\0"))
+    return {name: value for name, equals, value in entries if equals}
+
+
+def _analyse_in(context: Context, attempt: Attempt, amend: Amend | None) -> Analysis:
+    if not attempt.unfinished:
+        return analyse_argv(attempt.argv, context, attempt.stdin, amend)
+    # What may still come is asked about, and what has come so far is judged as well.
+    unseen = analyse_argv(attempt.argv, context, None, amend)
+    if not attempt.stdin:
+        return unseen
+    is_too_long = not attempt.screened and len(attempt.stdin) >= _FILLS_A_BUFFER
+    too_long = [Finding(UNREADABLE, attempt.argv[0], "its script is too long to be read ahead")] * is_too_long
+    typed = [found.finding for found in unseen.occurrences if not found.script]
+    return analyse_argv(attempt.argv, context, attempt.stdin, amend).adding([*typed, *too_long])
+
+
+def policy_for(daemon: Daemon, session: Session) -> Policy:
+    policy = daemon.reloader.policy
+    return replace(policy, yolo=True) if daemon.sessions.is_yolo(session) else policy

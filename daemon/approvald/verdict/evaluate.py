@@ -1,0 +1,73 @@
+"""The order of decision. No finding is dropped or softened here but by an entry of exemptions.py."""
+
+from collections.abc import Iterable
+
+from approvald.analysis.analysis import Analysis
+from approvald.model.findings import Finding, Occurrence, Tier
+from approvald.policy.policy import USER_ASK, Policy
+from approvald.verdict.decision import Decision, Dropped, Verdict
+from approvald.verdict.exemptions import EXEMPTIONS, GRANT, Inputs, Stage, grant_for, users_globs
+from approvald.verdict.situation import Situation
+
+_NO_FINDINGS = Decision(Verdict.ALLOW, "rules", "no rule applies")
+_BY_STAGE = {stage: [each for each in EXEMPTIONS if each.stage is stage] for stage in Stage}
+
+
+def evaluate(analysis: Analysis, situation: Situation, policy: Policy) -> Decision:
+    """It may block on the disk, unless there are no findings and no probe."""
+    if not (analysis.findings or policy.deny or policy.ask or (analysis.effects and situation.probe)):
+        return _NO_FINDINGS
+    inputs = Inputs(analysis, situation, policy, frozenset(situation.approved))
+
+    found, softened = _apply(Stage.SOFTEN, analysis.occurrences, inputs)
+    if hardline := [each for each in found if each.finding.rule.tier is Tier.HARDLINE]:
+        return _stop(Verdict.BLOCK, "hardline", hardline, [])
+
+    found, dismissed = _apply(Stage.DISMISS, found, inputs)
+    deny, ask = users_globs(inputs, has_findings=bool(found))
+    if deny and (denied := analysis.matching(deny)):
+        return Decision(Verdict.BLOCK, "deny", f"the user has forbidden commands that match {denied[0]!r}")
+    if ask:
+        found += [Occurrence(Finding(USER_ASK, analysis.shown, glob)) for glob in analysis.matching(ask)]
+
+    left, permitted = _apply(Stage.PERMIT, found, inputs)
+    if situation.probe and (facts := situation.probe([each.finding for each in found], not left)):
+        found += map(Occurrence, facts.raised)
+        left, permitted = _apply(Stage.PERMIT, found, inputs._replace(harmless=facts.harmless))
+
+    dropped = softened + dismissed + permitted
+    return _stop(Verdict.ASK, "rules", left, dropped) if left else _allow(dropped, inputs)
+
+
+def _apply(stage: Stage, found: Iterable[Occurrence], inputs: Inputs) -> tuple[list[Occurrence], list[Dropped]]:
+    """Returns what is left and what was dropped. A finding that occurs twice goes only if it is exempt both times."""
+    left, dropped = [], {}
+    for each in found:
+        for exemption in _BY_STAGE[stage]:
+            if exemption.applies(each, inputs):
+                dropped[each.finding] = Dropped(each.finding, exemption)
+                if exemption.softer_rule:
+                    left.append(each.under(exemption.softer_rule(each.finding.rule)))
+                break
+        else:
+            left.append(each)
+    for each in left if dropped else ():
+        dropped.pop(each.finding, None)
+    return left, list(dropped.values())
+
+
+def _stop(verdict: Verdict, by: str, left: list[Occurrence], dropped: list[Dropped]) -> Decision:
+    findings = tuple(dict.fromkeys(each.finding for each in left))
+    first = max(findings, key=lambda finding: finding.rule.tier)
+    reason = first.rule.reason + (f" ({first.shown_target})" if first.target else "")
+    reason += f", and {len(findings) - 1} more" if findings[1:] else ""
+    return Decision(verdict, by, reason, findings, tuple(dropped))
+
+
+def _allow(dropped: list[Dropped], inputs: Inputs) -> Decision:
+    """The log credits the last exemption in the table that was needed."""
+    if not dropped:
+        return _NO_FINDINGS
+    last = max({each.exemption for each in dropped}, key=EXEMPTIONS.index)
+    grants = (grant_for(each.finding, inputs) for each in dropped if each.exemption is GRANT)
+    return Decision(Verdict.ALLOW, last.by, last.reason, (), tuple(dropped), tuple(dict.fromkeys(filter(None, grants))))

@@ -1,0 +1,254 @@
+"""Every reason for which a finding is softened or dropped. EXEMPTIONS, at the end, lists them in order."""
+
+import re
+import shlex
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+from approval_shim.agents import program_name
+from approval_shim.paths import is_within
+from approval_shim.words import words
+from approvald.analysis import agent_wrappers
+from approvald.analysis.analysis import Analysis
+from approvald.analysis.globs import Globs
+from approvald.facts.patterns import matches_nothing
+from approvald.model.context import Context
+from approvald.model.findings import Finding, Occurrence, Rule, Tier
+from approvald.model.values import as_pattern, is_vague
+from approvald.policy import containment
+from approvald.policy.grants import was_shown
+from approvald.policy.policy import USER_ASK, Policy
+from approvald.rules.code import DOWNLOAD_TO_SHELL, OPAQUE, UNREADABLE
+from approvald.rules.dispatch import SHELL_SNAPSHOT, is_guess
+from approvald.rules.file_effects import DELETE, DELETE_TREE, DELETE_UNKNOWN
+from approvald.rules.options import Options
+from approvald.rules.shells import SHELLS
+from approvald.rules.zones import in_home, project_of
+from approvald.shell.functions import OUT_OF_CONTEXT
+from approvald.verdict.situation import Situation
+
+TRUSTED_INSTALLER = Rule("code.trusted-installer", "runs an installer from the network", scope="run installers from {}")
+
+_PACKAGE_SCRIPT = re.compile(rf"/node_modules/|/site-packages/|/\.?venv/|{SHELL_SNAPSHOT.pattern}")
+_ADD_ON = re.compile(r"/(?:plugins|skills|extensions)/")
+_AGENTS_FOLDERS = r"(?:\.|\.config/|\.cache/|\.local/(?:share|state|bin)/)"
+_CONTAINERS_OWN = ("system.", "service.", "process.mass")
+_KEY_LOOKUPS = words("keystore.read services.reveal-secret git.credential")
+_NO_GLOBS = Globs()
+
+
+class Inputs(NamedTuple):
+    analysis: Analysis
+    situation: Situation
+    policy: Policy
+    approved: frozenset[Finding]
+    harmless: Container[Finding] = ()  # as the facts show
+
+
+class Stage(Enum):
+    SOFTEN = auto()  # a hardline finding becomes a question; no other stage sees a hardline finding
+    DISMISS = auto()  # the finding is a false alarm, or is judged elsewhere
+    PERMIT = auto()  # the finding is true but needs no question; what it destroys is still saved
+
+
+@dataclass(frozen=True, eq=False)
+class Exemption:
+    name: str
+    stage: Stage
+    reason: str
+    applies: Callable[[Occurrence, Inputs], bool]
+    by: str = "rules"  # what the log credits
+    softer_rule: Callable[[Rule], Rule] | None = None
+    is_inherited: bool = False  # it holds for the programs that the command starts, which may not qualify themselves
+
+
+def _is_trusted_installer(found: Occurrence, inputs: Inputs) -> bool:
+    if found.finding.rule is not DOWNLOAD_TO_SHELL:
+        return False
+    hosts = set(found.finding.target.split())
+    return bool(hosts) and hosts <= {host.lower() for host in inputs.policy.trusted_installers}
+
+
+def _needs_certain_values(found: Occurrence, inputs: Inputs) -> bool:
+    """A long script has many combinations of values that never occur together, such as `rm -rf "$d"/*` with no `d`."""
+    return found.finding.rule.tier is Tier.HARDLINE and bool(found.script and found.program) and not found.is_certain
+
+
+@cache
+def _asking_once(rule: Rule) -> Rule:
+    return replace(rule, tier=Tier.PERSON, scope="")
+
+
+def _goes_with_its_container(found: Occurrence, inputs: Inputs) -> bool:
+    return found.in_throwaway_container and found.finding.rule.id.startswith(_CONTAINERS_OWN)
+
+
+def _is_guess_out_of_context(found: Occurrence, inputs: Inputs) -> bool:
+    return found.script == OUT_OF_CONTEXT and is_guess(found)
+
+
+def _is_installed_tools_own(found: Occurrence, inputs: Inputs) -> bool:
+    """Installed tools are scripts too, full of paths that only running them would tell."""
+    if not found.script:
+        return False
+    context, finding = inputs.analysis.context, found.finding
+    folder = _tool_folder(found.script, context)
+    if is_guess(found):
+        return bool(folder or _PACKAGE_SCRIPT.search(found.script))
+    is_one_tools = folder not in ("", ".local", ".config") and finding.target.startswith(f"{context.home}/{folder}/")
+    return is_one_tools and bool(_tool_folder(finding.target, context))
+
+
+def _tool_folder(path: str, context: Context) -> str:
+    """The hidden folder of the home that the path is installed in. Agents keep work trees in theirs too."""
+    folder = (in_home(path, context.home) or "").partition("/")[0]
+    if not folder.startswith(".") or is_within(path, project_of(context) or "\0"):
+        return ""
+    repository = context.disk and context.disk.repository_of(path)
+    is_checkout = repository and f"/{folder}/" in repository and not _ADD_ON.search(repository)
+    return "" if is_checkout else folder
+
+
+def _is_seen_later(found: Occurrence, inputs: Inputs) -> bool:
+    """The exec guard judges each program as it starts, when its true arguments and the disk can be seen."""
+    finding, start = found.finding, inputs.situation.start
+    is_about_code = finding.rule in (OPAQUE, UNREADABLE)
+    if not inputs.analysis.context.watched or finding.elsewhere or not (found.program or is_about_code):
+        return False
+    if found.script:
+        return is_guess(found) or _deletes_what_is_not_there_yet(found)
+    # The model's own words are judged whole before any of them runs, as the wrapper shell judges them.
+    if start is None or start.is_models:
+        return False
+    if _deletes_what_is_not_there_yet(found):
+        return True
+    is_shell = start.argv[0] in words(SHELLS)
+    if finding.rule is UNREADABLE:  # text that a program might hand to a shell, such as a git alias
+        return not is_shell and finding.part != shlex.join(start.argv)
+    if start.is_unfinished or (is_shell and not start.is_inner):
+        return False
+    return finding.rule is OPAQUE or (is_vague(finding.target) and (is_shell or start.argv[0] in ("xargs", "parallel")))
+
+
+def _deletes_what_is_not_there_yet(found: Occurrence) -> bool:
+    finding = found.finding
+    if finding.rule not in (DELETE, DELETE_TREE, DELETE_UNKNOWN) or finding.privileged:
+        return False
+    starts_later = found.program == "rm" and found.is_nested
+    return starts_later and (is_vague(finding.target) or matches_nothing(as_pattern(finding.target)))
+
+
+def _is_scratch(found: Occurrence, inputs: Inputs) -> bool:
+    start = inputs.situation.start
+    if start is None or start.is_models or not (start.is_inner or len(inputs.analysis.commands) == 1):
+        return False
+    return start.is_scratch(found.finding)
+
+
+def _is_step_of_git(found: Occurrence, inputs: Inputs) -> bool:
+    """git resets and cleans by starting git, once it has put the work in a stash or made a new work tree."""
+    start, rule = inputs.situation.start, found.finding.rule
+    if not start or start.argv[0] != "git" or rule.id not in words("git.discard git.clean git.clean-ignored"):
+        return False
+    program, *args = start.parent_argv() or [""]
+    subcommand = "".join(Options(args, "-C -c --git-dir --work-tree", in_order=True).operands[:1])
+    return program.rpartition("/")[2] == "git" and subcommand in words("stash rebase merge pull worktree")
+
+
+def _is_in_agents_files(found: Occurrence, inputs: Inputs) -> bool:
+    """Its settings, credentials or installation: a folder that bears its name."""
+    start = inputs.situation.start
+    if not (start and start.helper_of):
+        return False
+    home, name = re.escape(inputs.analysis.context.home), re.escape(start.helper_of)
+    own = rf"(?:{home}/{_AGENTS_FOLDERS}|/.*/node_modules/(?:@[^/]+/)?\.?){name}(?:[-./]|$)"
+    return re.match(own, found.finding.target) is not None
+
+
+def _is_agents_key_lookup(found: Occurrence, inputs: Inputs) -> bool:
+    start = inputs.situation.start
+    if not (start and start.helper_of) or start.is_inner or found.finding.rule.id not in _KEY_LOOKUPS:
+        return False
+    return program_name(start.parent_argv()) == start.helper_of
+
+
+def _is_yolo(found: Occurrence, inputs: Inputs) -> bool:
+    """Text that could not be read may hide a hardline command."""
+    return inputs.policy.yolo and found.finding.rule is not UNREADABLE
+
+
+def _loses_nothing(found: Occurrence, inputs: Inputs) -> bool:
+    return found.finding in inputs.harmless
+
+
+def _is_contained(found: Occurrence, inputs: Inputs) -> bool:
+    return containment.contains(inputs.situation.enclosure, found.finding)
+
+
+def _is_granted(found: Occurrence, inputs: Inputs) -> bool:
+    return grant_for(found.finding, inputs) is not None
+
+
+def grant_for(finding: Finding, inputs: Inputs) -> str | None:
+    """The user's `approvals.ask` outranks their grants."""
+    for grants in (inputs.situation.session_grants, inputs.policy.grants):
+        if grants and finding.rule is not USER_ASK and (entry := grants.covering(finding, inputs.analysis.shown)):
+            return entry
+    return None
+
+
+def _is_approved(found: Occurrence, inputs: Inputs) -> bool:
+    return found.finding in inputs.approved or any(was_shown(found.finding, each) for each in inputs.approved)
+
+
+def users_globs(inputs: Inputs, has_findings: bool) -> tuple[Globs, Globs]:
+    """The `deny` and `ask` globs that apply. They are about commands, so an agent's harmless plumbing is exempt."""
+    policy, start = inputs.policy, inputs.situation.start
+    if start and not has_findings:
+        first = inputs.analysis.commands[:1]
+        is_tidying = any(each.name in ("rm", "mv") and agent_wrappers.is_housekeeping(each) for each in first)
+        if is_tidying or start.is_launcher:
+            return _NO_GLOBS, _NO_GLOBS
+        if start.helper_of and not start.is_inner:
+            return policy.deny, _NO_GLOBS
+    return policy.deny, policy.ask
+
+
+_EARLIER = "allowed earlier by the user"
+# A grant may name the whole command, which its parts would not match.
+GRANT = Exemption("grant", Stage.PERMIT, _EARLIER, _is_granted, "grant", is_inherited=True)
+APPROVED = Exemption("approved", Stage.PERMIT, _EARLIER, _is_approved, "grant")
+
+# The first entry of a stage that applies to a finding is the one recorded.
+EXEMPTIONS = (
+    Exemption(
+        "trusted-installer",
+        Stage.SOFTEN,
+        "it comes from a trusted host, so it is asked about and not blocked",
+        _is_trusted_installer,
+        softer_rule=lambda rule: TRUSTED_INSTALLER,
+    ),
+    Exemption(
+        "some-values",
+        Stage.SOFTEN,
+        "only some values of a script's variables lead to it, so it is not blocked outright",
+        _needs_certain_values,
+        softer_rule=_asking_once,
+    ),
+    Exemption("throwaway-container", Stage.DISMISS, "it ends with its container", _goes_with_its_container),
+    Exemption("out-of-context", Stage.DISMISS, "a guess about code that may never run", _is_guess_out_of_context),
+    Exemption("installed-tool", Stage.DISMISS, "an installed tool's own work", _is_installed_tools_own),
+    Exemption("agents-key", Stage.DISMISS, "the agent looks up its own key", _is_agents_key_lookup, is_inherited=True),
+    Exemption("seen-later", Stage.DISMISS, "the exec guard judges it when its program starts", _is_seen_later),
+    Exemption("step-of-git", Stage.DISMISS, "git has put the work aside first", _is_step_of_git),
+    Exemption("agents-files", Stage.DISMISS, "the agent tends its own files", _is_in_agents_files),
+    Exemption("scratch", Stage.DISMISS, "the running command made it", _is_scratch),
+    Exemption("yolo", Stage.PERMIT, "approvals are off", _is_yolo, "yolo"),
+    Exemption("nothing-lost", Stage.PERMIT, "nothing would be lost", _loses_nothing, "facts"),
+    Exemption("contained", Stage.PERMIT, "its effects stay inside the sandbox", _is_contained, "backend"),
+    GRANT,
+    APPROVED,
+)
