@@ -20,7 +20,7 @@ _ASSIGNED = rf"""(?x)(?<![\w.-]){_NAME}(?:
         |(?:{_Q})?,(?:Parameter)?Value=|\((?={_Q})|>(?=[^<\n]{{1,200}}+</))
     )"""
 _BARE = r"""(?>(?:[^\s'"`$;&|<>()\\,\0]++|\$(?![({])|,(?![\w.-]{1,40}+[=:]|[\s'"\\]|$))*)"""
-_OPENING = rf"(?:[Nbru]?{_Q})?"
+_OPENING = rf"(?:[NEbru$]?{_Q})?"
 _KEYWORDS = words(
     "true false null none nil yes no on off str string int bool any undefined await new required optional"
 )
@@ -34,6 +34,9 @@ _LEADS = (
         rf"""(?i)(?:\bidentified\ (?:with\ \S{{1,40}}+\ )?(?:by|as)\s++|\b(?:with|encrypted)\ password\s++(?={_Q})
         |(?<![\w-])password\s++(?=[NE]?\\{{0,3}}'[^\s']{{1,200}}+')|set\ password\ for\ \S{{1,99}}+\ ?=\ ?(?={_Q}))""",
     ),
+    ("pragma", rf"(?i)\bpragma\ (?:re)?key\ ?=\ ?(?={_Q})"),
+    ("pdo( mysqli", rf"(?:PDO|mysqli(?:_connect)?)\((?:{_STRING},\ ?){{2}}(?={_Q})"),
+    ("user", rf"(?m)^(?:user\ ?=\ ?{_Q}[\w.@-]{{1,99}}+:|user\ [\w.@-]{{1,99}}+\ (?=\S++$))"),
     ("login", r"\blogin\s++\S{1,99}+\s++password\s++"),
     ("requirepass masterauth", r"(?m)^(?:requirepass|masterauth)\ ++"),
     (
@@ -47,7 +50,7 @@ _LEADS = (
         rf"(?i)authorization(?:{_Q})?\]?\ ?[:=,]\ *+(?:{_Q})?(?>(?:[\w-]{{2,20}}+\ ++(?=[^\s-]))?)(?<!-)",
     ),
     ("bearer", r"\bBearer\ ++(?=\w)(?!tokens?\b|auth)"),
-    ("pass:", r"""-(?:pass(?:in|out|word)?)\ ++['"]?pass:"""),
+    ("pass:", r"""-(?:pass(?:in|out|word)?)[ =]++['"]?pass:"""),
 )
 # In these, the group `secret` is what goes.
 _FORMS = (
@@ -58,8 +61,14 @@ _FORMS = (
     ),
     ("://", r"://(?P<secret>[\w-]{20,500}+):?@"),
     ("hooks", r"(?:hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)(?P<secret>[\w/-]++)"),
+    ("password", r"(?i)\bpassword\ (?:\\?\$){2}(?P<secret>[\w.!@%+-]{1,200}+)\\?\$"),
     ("/bot", r"/bot\d{5,20}+:(?P<secret>[\w-]++)"),
     ("key= sig", r"(?i)[?&](?:key|(?:x-amz-|x-goog-)?sig(?:nature)?)=(?P<secret>[\w.~+/=%-]++)"),
+    (
+        "@",
+        r"""(?<![^\s'"=])(?!mailto:|sips?:|npm:|user:|group:|serviceAccount:|acct:|author:|from:|to:)
+        \w{1,40}+:(?P<secret>[\w.!%+-]{1,99}+)@[a-z][\w-]{0,60}+\.[a-z]""",
+    ),
     ("@tcp( jdbc:", r"(?:\w:(?=[^\s@]{1,99}+@tcp\()|:thin:\w{1,40}+/)(?P<secret>[^\s@]{1,99}+)@"),
 )
 _URL_PASSWORD = r"""://[^\s/:'"]{0,200}+:(?!\d++(?:/|$))(?P<secret>(?>(?:[^\s'"@]|@(?=[^\s/'"@]{0,99}+@)){1,500}))@"""
@@ -153,7 +162,7 @@ def _value_at(text: str, start: int) -> Value:
     opening = re.match(_OPENING, text[start : start + 5])
     if opening and opening[0]:
         start += opening.end()
-        quote = opening[0].lstrip("Nbru")
+        quote = opening[0].lstrip("NEbru$")
         line = text[start : start + 1000].partition("\n")[0]
         if (length := line.find(quote)) >= 0:
             ending = re.search(r"(?:\\[rn])*$", line[:length][-8:])

@@ -127,7 +127,8 @@ class Scan:
                 self._end_stage()
             else:
                 self._add(SUBSTITUTED, at)
-            self._levels.append(_Level(token, first=len(self.stages)))
+            reader = level.stage if token == "<(" and level.redirect == "<" else None
+            self._levels.append(_Level(token, Stage(reader=reader), len(self.stages)))
         elif kind == "pipe":
             self._end_word()
             writers = [level.stage, *level.group]

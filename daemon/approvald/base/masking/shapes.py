@@ -62,7 +62,7 @@ def random_words(text: str) -> Iterator[Span]:
             is_listed_digest = re.fullmatch("[0-9a-f]+", word) and re.match(r" [ *][\w./-]", text[end : end + 3])
             if (
                 not re.match(r"\.[a-z]{1,4}\b(?![.-])", text[end : end + 6])
-                and not before.endswith("$")
+                and not re.search(r"(?<![$\\])\$$", before[-2:])
                 and not is_listed_digest
             ):
                 yield from _secret_in(word, start, before)

@@ -52,7 +52,7 @@ def _secret_part(reader: Stage, is_writer: bool) -> str | None:
         return _AFTER_THE_USER
     if reads_secret(command):
         return _EVERY_LINE
-    if re.search(r"\bsudo(?: -\S{1,20}+){0,5}? (?:-[a-zA-Z]{0,5}?S|--stdin)", command):
+    if re.search(r"\bsudo(?: -\S{1,20}+){0,5}? (?:-[a-zA-Z]{0,5}?S|--stdin)|\bsu .{0,40}-c ", command):
         return _ONE_WORD  # The rest is for the program that it starts.
     files = [word.text for word in reader.outputs[:5]] + (texts if "tee" in texts[:2] else [])
     if any(map(_is_secrets_file, files)):

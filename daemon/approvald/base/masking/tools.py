@@ -32,7 +32,9 @@ _TOOLS = (
     Tool("curl", "--oauth2-bearer", "-u -U -E --user --proxy-user --cert", valued="AbcCdDeFHKmoPQrtTwxXyYz"),
     Tool("http https xh xhs httpie", pairs="-a"),
     Tool("ab", pairs="-A -P"),
+    Tool("http https xh xhs httpie", "-a", when="bearer"),
     Tool("hey wrk siege", pairs="-a"),
+    Tool("transmission-remote", pairs="-n"),
     Tool("etcdctl", pairs="--user", operands="user add :"),
     Tool("lftp", pairs="-u --user", separators=",:"),
     Tool("ncftp ncftpget ncftpput", "-p"),
@@ -42,6 +44,8 @@ _TOOLS = (
     Tool("sqlcmd bcp osql isql tsql sqsh mssql-cli", "-P", valued="SUdQqio"),
     Tool("sqlplus rman expdp impdp sqlldr exp imp", operands="^ :", separators="/"),
     Tool("redis-cli valkey-cli keydb-cli redis-benchmark", "-a", valued="hpnusri", operands="auth ?..."),
+    Tool("beeline", "-p", valued="une"),
+    Tool("db2", operands="using ?"),
     Tool("rabbitmqctl", operands="add_user _ ?, change_password _ ?, authenticate_user _ ?", valued="np"),
     Tool("rabbitmqadmin couchbase-cli", "-p"),
     Tool("influx", "-t -p -password", valued="uobn"),
@@ -60,10 +64,16 @@ _TOOLS = (
     Tool("ssh-keygen", "-N -P", valued="tfCb"),
     Tool("useradd usermod groupadd", "-p", valued="cdegGsu"),
     Tool("mkpasswd", operands="^ ?", valued="mSR"),
-    Tool("openssl", "-k -K"),
+    Tool("openssl", "-k -K -hmac"),
     Tool("openssl", operands="passwd ?...", when="^passwd"),
     Tool("zip unzip zipcloak", "-P", valued="dx"),
     Tool("7z 7za 7zr 7zz rar unrar", attached="-p -hp", valued="abcdefghijklmnoqrstuvwxyz"),
+    Tool("signtool", operands="/p ?"),
+    Tool("pk12util", "-W -K", valued="idon"),
+    Tool("certutil pihole", "-p", valued="i"),
+    Tool("swaks", "-ap"),
+    Tool("networksetup", operands="^ _ _ ?", when="-setairportnetwork"),
+    Tool("cloudflared", operands="service install ?"),
     Tool("pdftk", operands="input_pw ?, user_pw ?, owner_pw ?"),
     Tool("security", "-p -P -w", when="keychain|add-|import", valued="asl"),
     Tool("nmcli", operands="password ?, wifi-sec.psk ?, 802-11-wireless-security.psk ?"),
@@ -73,6 +83,7 @@ _TOOLS = (
     Tool(
         "docker podman nerdctl buildah skopeo helm oras crane oc az cf fly argocd", "-p", when=r"\blogin\b", valued="u"
     ),
+    Tool("glab", "-t", when="auth login"),
     Tool("cf", operands="auth _ ?"),
     Tool("doctl flyctl vercel", "-t"),
     Tool("aws", "--value", when="put-parameter"),
@@ -91,23 +102,28 @@ _TOOLS = (
     Tool("poetry composer", operands="http-basic _ ?, pypi-token ?, github-oauth ?, gitlab-token ?"),
     Tool("bundle", operands="config _ :, set _ :"),
     Tool("mvn mvnw gradle gradlew sonar-scanner", attached="-Dsonar.login="),
-    Tool("grafana-cli grafana", operands="reset-admin-password ?"),
     Tool("rclone", operands="obscure ?"),
     Tool("convertto-securestring", operands="^ ?"),
 )
 _FAMILY = r"(?:mysql|mariadb|mongo)(?=-?(?:dump|import|export|restore|show|check|pump|binlog|slap|sh|stat|top|backup))"
-_SETTERS = words("config configure set SET setenv setx config:set")
+_SETTERS = words("config configure set SET setenv setx config:set ENV")
 # Options that take no value in these tools.
 _SWITCHES = {"--password": words("psql dropdb dropuser createdb pg_dump pg_restore"), "--secret": words("pulumi")}
+_USER_OPTIONS = words("-u -U --user --username -user -username --login")
+# With these, `-u a -p b` or `-u a:b` means something else.
+_WITHOUT_LOGIN = words(
+    "mysql mariadb mysqldump mysqladmin journalctl systemctl ps top sudo docker podman nerdctl docker-compose git diff "
+    "rsync cp tar install chown sort lsof env"
+)
 _NAMES_A_THING = words("--name -name -iname -u --user -h --host --network --link install")
 _VALUED_LONG_OPTIONS = words("--registry --project --stack --method --node --vhost")
-_READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)-stdin|--with-(?:token|api-key)
+_READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)(?:-on|-from)?-stdin|--with-(?:token|api-key)
     |--?(?:pass\w*|key|token)(?:-fd|-file|in)?[= ](?:0|-|stdin|/dev/stdin)(?!\S)
-    |(?<![\w/.-])(?:/\w{1,9}/s?bin/)?(?:(?:smb|vnc|k|mk|ht|sasl)?passwd2?|cryptsetup|kinit|ssh-add|secret-tool\ store
+    |(?<![\w/.-])(?:/\w{1,9}/s?bin/)?(?:(?:smb|vnc|k|mk|ht|sasl)?passwd2?|cryptsetup|kinit|argon2|ssh-add|secret-tool\ store
         |pass\ insert|keyring\ set|(?:docker|podman|vault|cargo|npm|auth)\ login|vercel\ env\ add)(?![\w/.-])
     |\bsecrets?(?::|\ |\ versions\ )(?:set|put|create|add)\b"""
 # A text without any of these has no stage that `reads_secret`, but for the name of a file.
-STDIN_HINTS = words("sudo chpasswd newusers cryptsetup kinit ssh-add login base64 vercel keyring")
+STDIN_HINTS = words("sudo su argon2 chpasswd newusers cryptsetup kinit ssh-add login base64 vercel keyring")
 
 
 @cache
@@ -131,6 +147,7 @@ def names_a_tool(text: str) -> bool:
 
 def secret_arguments(argv: Sequence[Word]) -> Iterator[Span]:
     yield from _by_option_name(argv)
+    yield from _after_a_user(argv)
     seen: set[Tool] = set()
     for index, word in enumerate(argv):
         if index and argv[index - 1].text in _NAMES_A_THING:
@@ -146,9 +163,30 @@ def reads_secret(command: str) -> bool:
     return re.search(_READS_SECRET, command) is not None
 
 
+def _after_a_user(argv: Sequence[Word]) -> Iterator[Span]:
+    """Most tools that log in take `-u USER -p SECRET` or `-u USER:SECRET`."""
+    program = ""
+    for index, word in enumerate(argv[:-1]):
+        if word.text.rpartition("/")[2] in _WITHOUT_LOGIN:
+            program = word.text.rpartition("/")[2]
+        elif (
+            program in ("sudo", "env") and "=" not in word.text and "-" not in word.text[:1] + argv[index - 1].text[:1]
+        ):
+            program = ""
+        if program or word.text not in _USER_OPTIONS:
+            continue
+        user, *rest = argv[index + 1 : index + 4]
+        if pair := re.fullmatch(r"[a-zA-Z][\w.@\\-]*[:%](?!\d+$)([^/]+?)(?:@[\w-]+\.[\w.:-]+)?", user.text[:500]):
+            yield from user.spans(*pair.span(1))
+        elif len(rest) == 2 and rest[0].text in ("-p", "-P", "-w") and not re.match(r"[-$]|[\d:.]+$", rest[1].text):
+            yield from rest[1].spans()
+
+
 def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
     """`--db-password X`, `TOKEN='X Y'` and `config set token X`, in any tool."""
     texts = [word.text for word in argv]
+    if texts[:1] == ["alias"]:
+        return
     switches = [option for option, tools in _SWITCHES.items() if not tools.isdisjoint(texts)]
     for index, word in enumerate(argv):
         name, equals, value = word.text.partition("=")
@@ -160,6 +198,8 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
             header = following.text.partition(":")[0]
             if is_secret_name(header) and following.text[len(header) + 1 :][:1].strip():
                 yield from following.spans(len(header) + 1)
+        elif (field := re.match(r"(\w+-[\w-]+):(?=\S+$)", word.text[:200])) and is_secret_name(field[1]):
+            yield from word.spans(field.end())
         elif not re.fullmatch(r"[\w./:@-]{2,200}", name) or not is_secret_name(name):
             continue
         elif equals:
@@ -177,7 +217,10 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
                 yield from following.spans()
             elif name.endswith("auth"):
                 yield from _after_separator(following, 0, ":")
-        elif following and not _SETTERS.isdisjoint(texts[max(0, index - 3) : index]):
+        elif following and re.match(r"(?:re)?set-|change-|add-", name):
+            if index + 2 == len(argv):
+                yield from following.spans()
+        elif following and not _SETTERS.isdisjoint(texts[max(0, index - 4) : index]):
             is_last = index + 2 == len(argv) or texts[index + 2].startswith("-")
             if is_last and name != "secret" and texts[index - 1] not in ("get", "unset", "rm", "delete", "remove"):
                 yield from following.spans()
