@@ -36,6 +36,10 @@ def test_a_password_goes_whole_whatever_it_holds(form, password):
     assert masked.translate(str.maketrans("", "", "*'\"")) == form.replace("@@", "")
 
 
+def test_a_stored_entry_that_was_masked_in_the_wrong_place_is_put_right():
+    assert "sesame" not in mask("curl -H 'Authorization: *** sesame' h")
+
+
 def test_a_variable_is_secret_if_it_stands_where_a_password_does():
     assert mask("P=sesame; U=bob; mysql -u$U -p$P") == "P=***; U=bob; mysql -u$U -p$P"
 

@@ -49,6 +49,7 @@ _LEADS = (
         "authorization",
         rf"(?i)authorization(?:{_Q})?\]?\ ?[:=,]\ *+(?:{_Q})?(?>(?:[\w-]{{2,20}}+\ ++(?=[^\s-]))?)(?<!-)",
     ),
+    ("authorization", r"""(?i)authorization:\ \*\*\*\ (?=[^\s'"]++['"])"""),  # Stored entries may lack only the scheme.
     ("bearer", r"\bBearer\ ++(?=\w)(?!tokens?\b|auth)"),
     ("pass:", r"""-(?:pass(?:in|out|word)?)[ =]++['"]?pass:"""),
 )
