@@ -86,6 +86,8 @@ def test_what_looks_like_a_hash_goes_where_a_key_would_be(place):
         "docker run --name mysql -p3306:3306 mysql",
         "docker run -u 1000:1000 -p 80:80 app",
         "find / -name mysql -print",
+        "ldapdelete -w <unknown> cn=a in /srv",
+        "redis-cli del session-token:bob",
         "journalctl -u nginx -p err",
         "docker exec -u www:www app ls",
         "kubectl config set-credentials bob --exec-command=a",

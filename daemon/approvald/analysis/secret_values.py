@@ -10,7 +10,7 @@ from approvald.base.masking import MASK, hide
 from approvald.base.masking.names import is_secret_name
 from approvald.base.masking.scanning import Span
 from approvald.base.masking.search import secret_spans
-from approvald.base.masking.shapes import is_path
+from approvald.base.masking.shapes import is_meaningless, is_path
 from approvald.model.values import displayed, is_known
 from approvald.shell.syntax import Parameter, Simple, Substitution
 
@@ -103,7 +103,11 @@ class SecretValues:
     def _can_hide(self, value: str) -> bool:
         """What runs stays in sight, and so does a target that the line spells out."""
         if value in self._targets and value not in self._environment.values():
-            if value in self._line[0] and any(value in path for path in self._changed_paths):
+            if (
+                value in self._line[0]
+                and not is_meaningless(value)
+                and any(value in path for path in self._changed_paths)
+            ):
                 return False
             if value not in self._expansions and re.search(_as_word(value), self._open_text):
                 return False

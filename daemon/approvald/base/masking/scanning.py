@@ -14,7 +14,7 @@ SUBSTITUTED = "\0"  # stands in a word for what a substitution gives
 _UNQUOTED = re.compile(
     r"""(?P<blank>[^\S\n]++|(?<=['"]),\s*+(?=['"])|\[(?=['"])|(?<=['"])\])  # also between the items of a list in code
     |(?P<continuation>\\\r?\n)|\\(?P<escaped>.)|(?P<single>\$?')|(?P<double>")|(?P<open>[$<>]?\(|`)|(?P<close>\))
-    |(?P<redirect>\d?(?:<<<|<<-?|[<>]&|&?>[>|]?|<))|(?P<end>\|\||&&|[;&\n])|(?P<pipe>\|&?\s*+)
+    |(?P<unknown><unknown>)|(?P<redirect>\d?(?:<<<|<<-?|[<>]&|&?>[>|]?|<))|(?P<end>\|\||&&|[;&\n])|(?P<pipe>\|&?\s*+)
     |(?P<text>[^\s\\'"$`()<>;&|]++|.)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -135,6 +135,9 @@ class Scan:
             self._end_stage()
             for writer in writers:
                 writer.reader = writer.reader or level.stage
+        elif kind == "unknown":  # as a target shows what could not be worked out
+            self._add(SUBSTITUTED, at)
+            self._end_word()
         elif kind == "end":
             self._end_stage()
         else:

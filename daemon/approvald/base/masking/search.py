@@ -159,7 +159,7 @@ class _Search:
         yield from runs(offsets[:length])
 
     def _is_used(self, name: str, value: str) -> bool:
-        return name in self._removed_variables or self._line.runs(name, value)
+        return (name in self._removed_variables and not shapes.is_meaningless(value)) or self._line.runs(name, value)
 
 
 def _assigned_name(text: str, start: int) -> str:

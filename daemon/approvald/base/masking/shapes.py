@@ -43,6 +43,11 @@ def is_path(value: str) -> bool:
     return value.startswith(("/", "~/", "./", "../")) and not _is_key_with_a_slash(value)
 
 
+def is_meaningless(value: str) -> bool:
+    """Whether seeing it would tell a person nothing."""
+    return len(value) >= 8 and _oddness(value) > 10
+
+
 def has_long_word(text: str) -> bool:
     return _CANDIDATE.search(text) is not None
 

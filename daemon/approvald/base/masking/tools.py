@@ -117,7 +117,8 @@ _WITHOUT_LOGIN = words(
 )
 _NAMES_A_THING = words("--name -name -iname -u --user -h --host --network --link install")
 _VALUED_LONG_OPTIONS = words("--registry --project --stack --method --node --vhost")
-_READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)(?:-on|-from)?-stdin|--with-(?:token|api-key)
+_READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)(?:-on|-from)?-stdin
+    |--with-(?:token|api-key)
     |--?(?:pass\w*|key|token)(?:-fd|-file|in)?[= ](?:0|-|stdin|/dev/stdin)(?!\S)
     |(?<![\w/.-])(?:/\w{1,9}/s?bin/)?(?:(?:smb|vnc|k|mk|ht|sasl)?passwd2?|cryptsetup|kinit|argon2|ssh-add|secret-tool\ store
         |pass\ insert|keyring\ set|(?:docker|podman|vault|cargo|npm|auth)\ login|vercel\ env\ add)(?![\w/.-])
@@ -198,7 +199,7 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
             header = following.text.partition(":")[0]
             if is_secret_name(header) and following.text[len(header) + 1 :][:1].strip():
                 yield from following.spans(len(header) + 1)
-        elif (field := re.match(r"(\w+-[\w-]+):(?=\S+$)", word.text[:200])) and is_secret_name(field[1]):
+        elif (field := re.match(r"([xA-Z]\w*-[\w-]+):(?=\S+$)", word.text[:200])) and is_secret_name(field[1]):
             yield from word.spans(field.end())
         elif not re.fullmatch(r"[\w./:@-]{2,200}", name) or not is_secret_name(name):
             continue
@@ -206,7 +207,7 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
             # What is quoted as a whole may be a list of settings, or a command.
             is_one_value = not (word.is_quoted and re.search(r"[\s=]", value.rstrip("=")))
             if is_one_value and not re.match(
-                r"(?i)(?:true|false)$|[\"'](?=.*[\"'])|\.\*|\w+[.\[]\w*[\['(]|[\w.-]+,[\w.-]+=", value
+                r"(?i)(?:true|false|null)$|[\"'](?=.*[\"'])|\.\*|\w+[.\[]\w*[\['(]|[\w.-]+,[\w.-]+=", value
             ):
                 yield from word.spans(len(name) + 1)
         elif following and name.startswith("-"):
