@@ -31,7 +31,8 @@ _STRING = rf"""{_Q}[^'"\n]{{0,200}}+['"]"""
 _LEADS = (
     (
         "password identified secret",
-        rf"""(?i)(?:\bidentified\ (?:with\ \S{{1,40}}+\ )?(?:by|as)\s++|\b(?:with|encrypted|login|(?:user|role)\ \S{{1,64}}+)\ password\s++(?={_Q})
+        rf"""(?i)(?:\bidentified\ (?:with\ \S{{1,40}}+\ )?(?:by|as)\s++
+        |\b(?:with|encrypted|login|(?:user|role)\ \S{{1,64}}+)\ password\s++(?={_Q})
         |(?<![\w-])password\s++(?=[NE]?\\{{0,3}}'[^\s']{{1,200}}+')|set\ password\ for\ \S{{1,99}}+\ ?=\ ?(?={_Q}))""",
     ),
     ("pragma", rf"(?i)\bpragma\ (?:re)?key\ ?=\ ?(?={_Q})"),

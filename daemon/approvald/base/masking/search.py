@@ -99,7 +99,8 @@ class _Search:
             for word, length in in_sight.deleted_names(stage) if is_run else ():
                 self._mark(offsets, word.offsets[:length], _NAMES_A_LOSS)
             for word in stage.words:
-                if (assigned := re.match(r"(\w++)=", word.text)) and self._line.runs(assigned[1], word.text):
+                assigned = None if word.is_quoted else re.match(r"(\w++)=", word.text)
+                if assigned and self._line.runs(assigned[1], word.text):
                     self._mark(offsets, word.offsets, _IN_SIGHT)
             inner = [word for word in stage.words + stage.inputs if re.search(_NEEDS_QUOTES, word.text)]
             run = in_sight.run_words(stage) if inner and is_run else set()

@@ -120,7 +120,8 @@ _VALUED_LONG_OPTIONS = words("--registry --project --stack --method --node --vho
 _READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)(?:-on|-from)?-stdin
     |--with-(?:token|api-key)
     |--?(?:pass\w*|key|token)(?:-fd|-file|in)?[= ](?:0|-|stdin|/dev/stdin)(?!\S)
-    |(?<![\w/.-])(?:/\w{1,9}/s?bin/)?(?:(?:smb|vnc|k|mk|ht|sasl)?passwd2?|cryptsetup|kinit|argon2|ssh-add|secret-tool\ store
+    |(?<![\w/.-])(?:/\w{1,9}/s?bin/)?(?:(?:smb|vnc|k|mk|ht|sasl)?passwd2?|cryptsetup|kinit|argon2
+        |ssh-add|secret-tool\ store
         |pass\ insert|keyring\ set|(?:docker|podman|vault|cargo|npm|auth)\ login|vercel\ env\ add)(?![\w/.-])
     |\bsecrets?(?::|\ |\ versions\ )(?:set|put|create|add)\b"""
 # A text without any of these has no stage that `reads_secret`, but for the name of a file.
