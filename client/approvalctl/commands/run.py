@@ -28,6 +28,8 @@ from approvalctl.display import show_warnings
 from approvalctl.keys import lend_key
 from approvalctl.person import require_person
 from approvalctl.shims import write_shims
+from approvalctl.terminal.device import open_device
+from approvalctl.terminal.start import run_relayed
 from approvald.agents.launches import find_launch
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
@@ -81,12 +83,14 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     session = call("session", agent=name, yolo=yolo, enclosure=enclosure)
     show_warnings(session | {"warnings": [*session["warnings"], *warnings]})
     tool = "approvalctl" if shutil.which("approvalctl") else shlex.quote(os.path.abspath(sys.argv[0]))
-    click.echo(
-        f"approvald: guarding session {session['id']}; answer with `{tool} watch` in another terminal.", err=True
-    )
+    device = open_device() if session.get("terminal_prompt") and not is_marked() else None
+    where = f"here, or with `{tool} watch`" if device else f"with `{tool} watch` in another terminal"
+    click.echo(f"approvald: guarding session {session['id']}; answer {where}.", err=True)
     environment |= timeout_variables(environment, session["timeout"])
     argv[1:1] = timeout_arguments(argv, session["timeout"])
-    status = _start(partial(_become, program, argv, environment, session["mark"]), shell_only, session["mark"], argv)
+    become_agent = partial(_become, program, argv, environment, session["mark"])
+    start = partial(_start, become_agent, shell_only, session["mark"], argv)
+    status = run_relayed(device, start, environment, session["id"]) if device else start()
     # The agent has ended, and the terminal is as it was.
     exit_as(status)
 

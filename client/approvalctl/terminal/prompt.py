@@ -1,0 +1,213 @@
+"""The prompt in the agent's terminal: when it shows, what it looks like, and whose each key is.
+
+Someone may be typing to the agent, and not looking. So keys go on to the agent until they have paused, and later ones
+are an answer only if the whole line is one.
+"""
+
+import math
+from functools import partial
+
+from approvalctl.display import View, paint, request_lines
+from approvalctl.terminal.inbox import Inbox
+from approvalctl.terminal.keyboard import InputKind, Key, Keyboard
+from approvalctl.terminal.layout import frame, wrap
+from approvalctl.terminal.question import READING_SECONDS, answer_request, menu_for, status_line
+from approvald.base.escaping import escape
+
+PAUSE_SECONDS = 1.5
+_LAST_CALL_SECONDS = 30  # A prompt that was put aside comes back with this much time left.
+_LONGEST_LINE = 2000
+_SLIPS = ("yes", "no", "ok")  # and any single character: tries at an answer, not words for the agent
+_SCROLLING = {InputKind.UP: -1, InputKind.DOWN: 1, InputKind.WHEEL_UP: -3, InputKind.WHEEL_DOWN: 3}
+_PAGING = {InputKind.PAGE_UP: -1, InputKind.PAGE_DOWN: 1}
+
+
+class Prompt:
+    """Methods that return keys return those that the agent is to get."""
+
+    def __init__(self, inbox: Inbox, keyboard: Keyboard) -> None:
+        self.is_wanted = False  # on the screen
+        self.takes_keys = False
+        self._inbox = inbox
+        self._keyboard = keyboard
+        self._request: View | None = None
+        self._shown_at = math.inf
+        self._can_answer = False
+        self._is_aside = False
+        self.back_at = math.inf  # when it returns by itself from being put aside
+        self._lingers_until = 0.0
+        self._line: list[Key] = []
+        self._to_repeat: str | None = None
+        self._notice = ""
+        self._top = 0
+        self._page = 1
+
+    def wakes_at(self, now: float) -> float:
+        """When `advance` is next due, if no key or news comes first."""
+        if not self.is_wanted:
+            return self.back_at
+        moments = (self._lingers_until, math.inf if self._can_answer else self._answerable_at(), now + 1)
+        return min(moment for moment in moments if moment > now)
+
+    def advance(self, now: float, has_arrival: bool = False) -> list[Key]:
+        """Follow the inbox and the clock."""
+        if now < self._lingers_until:
+            return []
+        for_agent: list[Key] = []
+        shown = self._request["id"] if self._request else None
+        request = self._inbox.next_request(shown)
+        if (request and request["id"]) != shown:
+            if self._line and not self._is_for_agent() and not self._lingers_until:
+                # The rest of a half-typed answer must not reach the agent.
+                self._lingers_until, self._can_answer = now + READING_SECONDS, False
+                self._notice = f"Request {shown} no longer waits."
+                return []
+            for_agent = self._give_up_line()
+            self._notice = "" if self._request and self._request["id"] not in self._notice else self._notice
+            self._shown_at, self._can_answer, self._to_repeat, self._top = math.inf, False, None, 0
+        self._request, self._lingers_until = request, 0
+        if request is None:
+            self._withdraw()
+            self._is_aside, self.back_at = False, math.inf
+        elif has_arrival or now >= self.back_at or not (self._is_aside or request["abandoned"]):
+            self._come_forward()
+        if self.is_wanted and not self._can_answer and now >= self._answerable_at():
+            for_agent += self._give_up_line()
+            self._can_answer = self.takes_keys = True
+        return for_agent
+
+    def press(self, keys: list[Key], now: float) -> list[Key]:
+        for_agent = []
+        for key in keys:
+            if key.kind is InputKind.RECALL and self._request and not self.is_wanted:
+                self._come_forward()
+                self.takes_keys = True
+            elif not self.takes_keys or key.kind is InputKind.REPORT:
+                for_agent.append(key)
+                if key.kind is InputKind.SIGNAL and self.is_wanted:
+                    self._put_aside(now)
+            elif key.kind is InputKind.ENTER:
+                is_last = all(each.kind is InputKind.REPORT for each in keys[keys.index(key) + 1 :])
+                for_agent += self._enter(key, is_last, now)
+            else:
+                for_agent += self._take(key, now)
+        return for_agent
+
+    def draw(self, rows: int, columns: int, now: float) -> bytes:
+        """It counts as shown from the first call."""
+        assert self._request
+        self._shown_at = min(self._shown_at, now)
+        request = self._request | {"seconds_left": self._inbox.seconds_left(self._request)}
+        above = wrap([paint("approvald: the agent needs your approval", "yellow", True), ""], columns) * (rows > 15)
+        asking = wrap(self._asking_lines(request), columns - 1)[-max(rows // 2, 1) :]
+        below = wrap(["", paint("Esc shows the agent's screen, and Ctrl-] comes back.", dim=True)], columns) * (
+            rows > 9
+        )
+        room = max(rows - len(above) - len(asking) - len(below) - 1, 0)
+        body = wrap(request_lines(request), columns)
+        more = ""
+        if len(body) > room:
+            body = wrap(request_lines(request, command_last=True), columns)
+            self._top, self._page = max(min(self._top, len(body) - room), 0), max(room, 1)
+            more = f"Lines {self._top + 1}-{self._top + room} of {len(body)}: Up and Down scroll."[:columns]
+            body = body[self._top : self._top + room]
+        top = [*above, *body, paint(more, "yellow", True), *asking][-rows:]
+        return frame([*top, *below, *[""] * rows][:rows], len(top) - 1)
+
+    def _asking_lines(self, request: View) -> list[str]:
+        lines = [paint(escape(self._notice), "yellow", True)] * bool(self._notice) + [status_line(request, self._inbox)]
+        if self._can_answer:
+            return [*lines, menu_for(request).prompt() + escape(self._text())]
+        return [*lines, paint("..." if self.takes_keys else "Keys go to the agent until you pause. ", dim=True)]
+
+    def _answerable_at(self) -> float:
+        if self._keyboard.expires_at < math.inf:
+            return math.inf
+        pause = READING_SECONDS if self.takes_keys else PAUSE_SECONDS
+        return max(self._shown_at + READING_SECONDS, self._keyboard.typed_at + pause)
+
+    def _come_forward(self) -> None:
+        self.is_wanted, self._is_aside, self.back_at = True, False, math.inf
+
+    def _withdraw(self) -> None:
+        self.is_wanted = self.takes_keys = self._can_answer = False
+        self._shown_at, self._to_repeat, self._notice = math.inf, None, ""
+
+    def _put_aside(self, now: float) -> None:
+        assert self._request
+        spare = self._inbox.seconds_left(self._request) - _LAST_CALL_SECONDS
+        self._is_aside, self.back_at = True, now + spare if spare > 0 and not self._request["abandoned"] else math.inf
+        self._withdraw()
+
+    def _take(self, key: Key, now: float) -> list[Key]:
+        kind = key.kind
+        if kind in (InputKind.ESCAPE, InputKind.RECALL, InputKind.SIGNAL):
+            for_agent = self._give_up_line() + [key] * (kind is InputKind.SIGNAL)
+            self._put_aside(now)
+            return for_agent
+        if kind is InputKind.TEXT and len(self._line) + len(key.text) <= _LONGEST_LINE:
+            is_plain = key.raw == key.text.encode(errors="replace")
+            self._line += [Key(kind, each.encode(), each) for each in key.text] if is_plain else [key]
+        elif kind is InputKind.PASTE and self._text().lower().startswith(("d ", "deny ")):
+            self._line += [Key(InputKind.TEXT, each.encode(), each) for each in " ".join(key.text.splitlines())]
+            del self._line[_LONGEST_LINE:]
+        elif kind in (InputKind.TEXT, InputKind.PASTE):
+            return self._hand_back([*self._line, key])
+        elif kind in (InputKind.BACKSPACE, InputKind.CLEAR):
+            del self._line[-1 if kind is InputKind.BACKSPACE else 0 :]
+        elif kind in _SCROLLING or kind in _PAGING:
+            self._top += _SCROLLING.get(kind) or _PAGING[kind] * self._page
+        elif kind is InputKind.OTHER_KEY and self._request:
+            self._notice = menu_for(self._request).help()
+        return []
+
+    def _enter(self, key: Key, is_last: bool, now: float) -> list[Key]:
+        assert self._request
+        request, text = self._request, self._text()
+        menu = menu_for(request)
+        if not is_last:  # No hand is that quick: it is a paste with no marks.
+            return self._hand_back([*self._line, key])
+        if self._is_for_agent():  # Without the Enter, which may have been meant for the prompt.
+            return self._hand_back(self._line)
+        self._line = []
+        to_repeat, self._to_repeat = self._to_repeat, None
+        if not self._can_answer:
+            return []
+        if (reply := menu.read(text)) is None:
+            self._notice = menu.help()
+        elif self._keyboard.is_mid_message and text != to_repeat and text != "o" and not text.startswith("d"):
+            # It could be how that message ends: "use option " and, after some thought, "a".
+            self._to_repeat = text
+            self._notice = f"You were typing to the agent. If you meant {reply.choice}, enter it again."
+        else:
+            self._notice, self._can_answer = "", False
+            self._inbox.answer_in_background(
+                request["id"], partial(answer_request, request["id"], reply), self._complain
+            )
+            return self.advance(now)
+        return []
+
+    def _complain(self, problem: str) -> None:
+        self._notice = f"Error: {problem}"
+
+    def _text(self) -> str:
+        return "".join(key.text for key in self._line)
+
+    def _is_for_agent(self) -> bool:
+        """Whether the line is neither an answer, nor the start of one, nor a try at one."""
+        if not self._request or len(text := self._text().lower()) < 2:
+            return False
+        menu = menu_for(self._request)
+        is_answer = menu.read(text) is not None and not text.startswith(" ")
+        return not (is_answer or text in _SLIPS or any(choice.startswith(text) for choice in menu.choices))
+
+    def _give_up_line(self) -> list[Key]:
+        line, self._line = self._line if self._is_for_agent() else [], []
+        return line
+
+    def _hand_back(self, keys: list[Key]) -> list[Key]:
+        assert self._request
+        self._notice = f"That went to the agent. {menu_for(self._request).help()}"
+        self._line, self._to_repeat = [], None
+        self._can_answer = self.takes_keys = False
+        return keys
