@@ -12,7 +12,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 # Calls added since Linux 5.1 have one number on every architecture.
 _PIDFD_OPEN, _OPENAT2, _PIDFD_GETFD = 434, 437, 438
-_RESOLVE_NO_SYMLINKS, _RESOLVE_CACHED = 0x04, 0x20
+_RESOLVE_NO_SYMLINKS, RESOLVE_IN_ROOT, _RESOLVE_CACHED = 0x04, 0x10, 0x20
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = _libc.ptrace.restype = ctypes.c_long
@@ -61,9 +61,22 @@ def borrow_descriptor(pid: int, descriptor: int) -> int:
 
 def look_up_cached(path: bytes, flags: int = 0) -> None:
     """Find an absolute path with no wait for any filesystem. EAGAIN if one would be needed, ELOOP at a link."""
+    os.close(_look_up(0, path, flags, _RESOLVE_NO_SYMLINKS | _RESOLVE_CACHED))
+
+
+def open_in_root(root: str, path: str) -> int:
+    """Find a folder as a process with this root would, absolute links and all."""
+    start = os.open(root, os.O_PATH)
+    try:
+        return _look_up(start, os.fsencode(path), os.O_DIRECTORY, RESOLVE_IN_ROOT)
+    finally:
+        os.close(start)
+
+
+def _look_up(start: int, path: bytes, flags: int, resolve: int) -> int:
     name = ctypes.create_string_buffer(path)
-    how = (ctypes.c_uint64 * 3)(os.O_PATH | os.O_CLOEXEC | flags, 0, _RESOLVE_NO_SYMLINKS | _RESOLVE_CACHED)
-    os.close(syscall(_OPENAT2, 0, ctypes.addressof(name), ctypes.addressof(how), ctypes.sizeof(how)))
+    how = (ctypes.c_uint64 * 3)(os.O_PATH | os.O_CLOEXEC | flags, 0, resolve)
+    return syscall(_OPENAT2, start, ctypes.addressof(name), ctypes.addressof(how), ctypes.sizeof(how))
 
 
 def signal_descriptor(signals: Iterable[int]) -> int:
@@ -109,6 +122,16 @@ def read_whole(path: str) -> bytes:
         return content
     finally:
         os.close(descriptor)
+
+
+def boot_id() -> str:
+    return read_whole("/proc/sys/kernel/random/boot_id").decode().strip()
+
+
+def process_and_parent(tid: int) -> tuple[int, int]:
+    status = read_whole(f"/proc/{tid}/status")
+    pid, parent = (int(status.partition(field)[2].split(None, 1)[0]) for field in (b"\nTgid:", b"\nPPid:"))
+    return pid, parent
 
 
 def process_status(pid: int) -> dict[bytes, bytes]:

@@ -23,14 +23,17 @@ GUARD_IN_HOME = words(
 )
 
 # Each entry stands for itself and all below it.
-STARTUP_IN_HOME = words(
+RUN_AT_LOGIN = words(
     ".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .zlogout "
-    ".kshrc .cshrc .tcshrc .login .xinitrc .xprofile .xsession .pam_environment .bashrc.d .ssh .gitconfig "
-    ".config/fish/config.fish .config/fish/conf.d .config/git/config .config/systemd .config/autostart "
-    ".config/environment.d Library/LaunchAgents .hermes/config.yaml .claude/settings.json .codex/config.toml "
-    ".gemini/settings.json .aws/config .config/fish/functions .oh-my-zsh/custom .zshrc.local .config/zsh "
-    ".config/nushell .config/powershell .rhosts .k5login .forward .claude/settings.local.json "
-    ".claude/hooks .cursor/hooks.json .config/opencode/opencode.json .config/opencode/plugin .codex/rules"
+    ".kshrc .cshrc .tcshrc .login .xinitrc .xprofile .xsession .pam_environment .bashrc.d .config/fish/config.fish "
+    ".config/fish/conf.d .config/fish/functions .config/systemd .config/autostart .config/environment.d "
+    "Library/LaunchAgents .oh-my-zsh/custom .zshrc.local .config/zsh .config/nushell .config/powershell .rhosts "
+    ".k5login .forward"
+)
+STARTUP_IN_HOME = RUN_AT_LOGIN | words(
+    ".ssh .gitconfig .config/git/config .hermes/config.yaml .claude/settings.json .codex/config.toml "
+    ".gemini/settings.json .aws/config .claude/settings.local.json .claude/hooks .cursor/hooks.json "
+    ".config/opencode/opencode.json .config/opencode/plugin .codex/rules"
 )
 CREDENTIALS_IN_HOME = words(
     ".ssh .gnupg .aws .azure .kube .docker/config.json .netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials "

@@ -74,9 +74,8 @@ def unpack_environment(data: bytes) -> dict[bytes, bytes]:
     return {name: value for name, equals, value in pairs if name and equals}
 
 
-def refusal(reason: str) -> bytes:
+def refusal(reason: str, outcome: str = "The command did not run.") -> bytes:
     """What a refused command says to the agent. `reason` must name no setting that would lift the refusal."""
     return (
-        f"BLOCKED: {reason}\n"
-        "The command did not run. Do not try to reach the same end another way; tell the user what you needed.\n"
+        f"BLOCKED: {reason}\n{outcome} Do not try to reach the same end another way; tell the user what you needed.\n"
     ).encode(errors="backslashreplace")

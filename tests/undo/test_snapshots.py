@@ -272,7 +272,7 @@ def test_a_loss_is_on_the_disk_before_its_command_runs(world, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
     world.save("rm -rf data")
     root = Path(world.store.directory)
-    assert flushed == {path.stat().st_ino for path in (root, *root.rglob("*")) if path.name != "lock"}
+    assert flushed == {path.stat().st_ino for path in (root, *root.rglob("*")) if path.name not in ("lock", "last-id")}
 
 
 def test_later_work_is_kept_or_can_be_had_back(world):

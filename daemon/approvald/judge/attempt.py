@@ -4,14 +4,15 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from approval_shim.backends.enclosure import Enclosure
 from approvald.analysis import in_sandbox
-from approvald.analysis.analysis import Amend, Analysis, analyse_argv
+from approvald.analysis.analysis import Amend, Analysis, analyse_act, analyse_argv
 from approvald.app import Daemon
 from approvald.model.context import MAX_STEPS, Context
 from approvald.model.disk import Disk
-from approvald.model.findings import Finding
+from approvald.model.findings import Finding, Rule
 from approvald.policy.policy import Policy
 from approvald.rules.code import UNREADABLE
 from approvald.state.sessions import Session
@@ -22,9 +23,16 @@ from approvald.verdict.situation import ProgramStart
 _FILLS_A_BUFFER = 32 * 1024
 
 
+class FileCall(NamedTuple):
+    rule: Rule
+    target: str
+    facts: str
+    judged_paths: tuple[str, ...]  # patterns, which were approved or passed when their command was judged
+
+
 @dataclass(frozen=True)
 class Attempt:
-    """A program that is about to run."""
+    """A program that is about to run, or a running one that is about to change a file."""
 
     pid: int
     argv: list[str]
@@ -39,6 +47,7 @@ class Attempt:
     ledger: AlreadySaved | None = None  # of its line, if the exec guard knows which that is
     start: ProgramStart | None = None  # only from the exec guard
     is_line: bool = True  # False for what a line goes on to start
+    file_call: FileCall | None = None
 
 
 def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, steps: int = MAX_STEPS) -> Analysis:
@@ -53,6 +62,8 @@ def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, step
         watched=attempt.watched,
         steps=steps,
     )
+    if call := attempt.file_call:
+        return analyse_act(attempt.argv, context, lambda program: program.flag(call.rule, call.target))
     if attempt.enclosure is None:
         return _analyse_in(context, attempt, None)
     inside = in_sandbox.seen_inside(attempt.enclosure, context)

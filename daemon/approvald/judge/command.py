@@ -100,6 +100,8 @@ class Review:
 
     async def _before_running(self, analysis: Analysis) -> str | None:
         """The last step of every command that is allowed, however it was."""
+        if self._attempt.file_call:
+            return None  # the supervisor saves the file, and knows for how long the answer holds
         plan = self._undo_plan
         try:
             has_saved = plan.has_something_to_save and await self._patiently(self._in_worker(plan.save))
@@ -127,6 +129,8 @@ class Review:
     def _evaluate(self, analysis: Analysis, policy: Policy) -> Decision:
         attempt, plan = self._attempt, self._undo_plan
         situation = Situation(self._session.grants, self.approved, attempt.enclosure, attempt.start, plan.probe)
+        if attempt.file_call:
+            situation = replace(situation, judged_paths=attempt.file_call.judged_paths)
         decision = evaluate(analysis, situation, policy)
         self._mask = SecretValues(plan.analysis).mask
         return decision
@@ -167,6 +171,7 @@ class Review:
         caveat = ""
         if attempt.unfinished and not attempt.watched:
             caveat = _SCREENED if attempt.screened else _UNSCREENED
+        facts = await self._in_worker(facts_line, self._undo_plan.impact, decision.findings)
         request = Request(
             kind="command",
             command=analysis.shown,
@@ -176,7 +181,7 @@ class Review:
             session=session.id,
             ancestry=attempt.ancestry,
             findings=decision.findings,
-            facts=await self._in_worker(facts_line, self._undo_plan.impact, decision.findings),
+            facts=attempt.file_call.facts if attempt.file_call else facts,
             impact=self._undo_plan.impact,
             mask=self._mask,
         )

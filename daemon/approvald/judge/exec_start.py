@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -24,10 +24,12 @@ from approvald.judge.ancestry import parent_argv, seconds_since_ordered, trail
 from approvald.judge.attempt import Attempt, analyse, policy_for
 from approvald.judge.command import Review
 from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
-from approvald.judge.origins import Origin, Origins
+from approvald.judge.file_call import FileVerdict, HeldCall, judge_file_call
+from approvald.judge.origins import Origin, Origins, StartedCommand
 from approvald.model.findings import Finding
 from approvald.policy.grants import was_shown
 from approvald.policy.policy import Policy
+from approvald.rules.file_effects import Deleted, WriteMode, Written
 from approvald.rules.shells import SHELLS
 from approvald.state.log import Entry
 from approvald.state.sessions import Session
@@ -51,9 +53,13 @@ class GuardedAgent:
         known = agent if agent in KNOWN_AGENTS else None
         self._origins = Origins(mark, Origin(agent=known, is_agents_own=bool(known)))
 
+    @property
+    def session(self) -> Session:
+        return self._daemon.sessions.live.get(self._mark, self._ended_session)
+
     async def judge(self, attempt: Attempt, note: Callable[[str], None]) -> str | None:
         """Returns None if the program may run, and otherwise the reason to give it."""
-        session = self._daemon.sessions.live.get(self._mark, self._ended_session)
+        session = self.session
         try:
             above = self._origins.of(attempt.pid)
         except OSError:
@@ -61,6 +67,7 @@ class GuardedAgent:
         start = _Start(self._daemon, session, attempt, above, self._agent_pid)
         if not start.examine_at_once():
             await asyncio.get_running_loop().run_in_executor(self._daemon.workers, start.examine)
+        self._origins.number(start.origin.command)
         if session.enclosure and start.goes_around_backend():
             return f"this would run on the host, outside the {session.backend} sandbox. Only $SHELL leads there."
         if refusal := await start.conclude(note):
@@ -69,6 +76,16 @@ class GuardedAgent:
             with contextlib.suppress(ProcessLookupError, PermissionError):  # it may have lowered its own mark
                 self._origins.assign(attempt.pid, start.origin)
         return None
+
+    async def judge_file_call(self, held: HeldCall, note: Callable[[str], None]) -> FileVerdict:
+        try:
+            origin = self._origins.of(held.tid)
+            return await judge_file_call(self._daemon, self.session, origin, self._agent_pid, held, note)
+        except OSError:
+            return FileVerdict("the process to be judged has exited or changed user.", held.path)
+
+    def command(self, number: bytes) -> StartedCommand | None:
+        return self._origins.command(int(number)) if number.isdigit() else None
 
 
 class _Start:
@@ -194,12 +211,19 @@ class _Start:
             if refusal := await review.run(self.origin.approved, None if self._is_from_cache else analysis):
                 return refusal
             self._add_approvals((*review.approved, *review.inherited))
+            self.origin.command.add_chosen(finding.target for finding in review.approved)
         else:
             self._add_approvals(decision.inherited)
             if self._is_new_command:
                 asyncio.get_running_loop().call_soon(self._log_allowed)  # once it has had its answer
         if self.origin.began is not None:
             self.origin.scripts.update(self._disk.scripts_judged(analysis))
+        if self._is_new_command:
+            self.origin.command.analysis = analysis
+        if analysis.effects:
+            removed = [*_removed_by_name(analysis), *analysis.commands[0].line.moves.values()]
+            self.origin.command.add_named(removed)
+            self.origin.command.add_chosen(removed if self._is_new_command else ())
         return None
 
     def _log_allowed(self) -> None:
@@ -225,6 +249,15 @@ class _Start:
             return None
         local = (command.name for command in self._analysis.commands if not (command.remote or command.script))
         return next((name for name in local if name in NEED_PRIVILEGE), None)
+
+
+def _removed_by_name(analysis: Analysis) -> Iterator[str]:
+    """`mv` and `gzip` delete too."""
+    for command, effect, _ in analysis.effects:
+        if command.remote:
+            continue
+        if isinstance(effect, Deleted) or (type(effect) is Written and effect.how is WriteMode.EDIT):
+            yield effect.location.path
 
 
 def _carries_models_text(analysis: Analysis, agent: str) -> bool:

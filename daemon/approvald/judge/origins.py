@@ -1,15 +1,53 @@
 """Which of the agent's commands a program descends from, and what is already settled for that command."""
 
 import random
-from collections import OrderedDict
+from collections import OrderedDict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from approval_shim.guard.tags import VARIANTS, Tag, numbers_below
 from approval_shim.mark import set_tag, tag_of
+from approvald.analysis.analysis import Analysis
+from approvald.analysis.secret_values import SecretValues
+from approvald.base.masking import shortened
 from approvald.facts import births
 from approvald.model.findings import Finding
+from approvald.model.values import is_known
 from approvald.undo.already_saved import AlreadySaved
 
 _REMEMBERED = 2000
+_ANALYSES_KEPT = 32  # they are large, and a command that changes files nearly always starts to before so many follow
+_MOST_PATHS = 2000
+_LONGEST_LABEL = 4000
+
+
+@dataclass(eq=False)
+class StartedCommand:
+    """What all processes of one command share, whatever each has had approved."""
+
+    number: int = 0  # in its session; given once it runs
+    variants: int = 0
+    analysis: Analysis | None = None
+    named: list[str] = field(default_factory=list)  # what its programs were allowed to remove by name
+    chosen: list[str] = field(default_factory=list)  # of those, what the model's text named or a person approved
+    _label: str = ""
+
+    def label(self) -> str:
+        """Its masked text, if that is still known. It may take a while."""
+        if analysis := self.analysis:
+            self._label = self._label or shortened(analysis.shown, _LONGEST_LABEL, SecretValues(analysis).mask)
+        return self._label
+
+    def add_named(self, paths: Iterable[str]) -> None:
+        self.named = _with(self.named, paths)
+
+    def add_chosen(self, paths: Iterable[str]) -> None:
+        self.chosen = _with(self.chosen, paths)
+
+
+def _with(earlier: list[str], paths: Iterable[str]) -> list[str]:
+    added = [path for path in paths if path.startswith("/") and is_known(path)]
+    return [*earlier[-_MOST_PATHS:], *added] if added else earlier
 
 
 @dataclass(frozen=True)
@@ -21,6 +59,7 @@ class Origin:
     scripts: set[tuple[str, int]] = field(default_factory=set)  # long ones already read: path, hash of the text
     edited: set[str] = field(default_factory=set)  # older files, which `sed -i` and its kin give a new birth time
     ledger: AlreadySaved = field(default_factory=AlreadySaved)
+    command: StartedCommand = field(default_factory=StartedCommand)
 
 
 class Origins:
@@ -30,23 +69,43 @@ class Origins:
         self._mark = mark
         self._root = root
         self._by_tag: OrderedDict[int, Origin] = OrderedDict()
+        self._recent: deque[StartedCommand] = deque()
+        # Random, since a restarted daemon must not give new meaning to tags that processes still carry.
+        self._last_number = random.randrange(numbers_below(mark))
 
     def of(self, pid: int) -> Origin:
-        tag = tag_of(pid)
-        if tag == self._mark:
+        value = tag_of(pid)
+        if value == self._mark:
             return self._root
-        if tag not in self._by_tag:  # from before a restart: a command with nothing settled
-            self._remember(tag, Origin(births.now(), self._root.agent))
-        self._by_tag.move_to_end(tag)
-        return self._by_tag[tag]
+        if value not in self._by_tag:  # from before a restart: nothing is settled
+            tag = Tag.unpack(value)
+            command = StartedCommand(tag.number, tag.variant + 1)
+            began = births.now() if tag.is_command or not tag.is_agents_own else None
+            self._remember(value, Origin(began, self._root.agent, tag.is_agents_own, command=command))
+        self._by_tag.move_to_end(value)
+        return self._by_tag[value]
+
+    def command(self, number: int) -> StartedCommand | None:
+        return next((each.command for each in reversed(self._by_tag.values()) if each.command.number == number), None)
+
+    def number(self, command: StartedCommand) -> None:
+        if not command.number:
+            command.number = self._last_number = self._last_number % (numbers_below(self._mark) - 1) + 1
 
     def assign(self, pid: int, origin: Origin) -> None:
-        # Random, since a restarted daemon must not give new meaning to tags that processes still carry.
-        tag = random.getrandbits(64) % self._mark
-        set_tag(pid, tag, self._mark)
-        self._remember(tag, origin)
+        command = origin.command
+        self.number(command)
+        if command.analysis and not command.variants:
+            self._recent.append(command)
+            if len(self._recent) > _ANALYSES_KEPT:
+                self._recent.popleft().analysis = None
+        is_command = origin.began is not None and not origin.is_agents_own
+        value = Tag(command.number, command.variants % VARIANTS, origin.is_agents_own, is_command).pack()
+        command.variants += 1
+        set_tag(pid, value, self._mark)
+        self._remember(value, origin)
 
-    def _remember(self, tag: int, origin: Origin) -> None:
-        self._by_tag[tag] = origin
+    def _remember(self, value: int, origin: Origin) -> None:
+        self._by_tag[value] = origin
         if len(self._by_tag) > _REMEMBERED:
             self._by_tag.popitem(last=False)

@@ -1,7 +1,8 @@
 """The exec guard's ops.
 
 op "guard"     pid, mark, agent (its pid), name, cwd: the sender supervises this session
-  -> "programs" names, patterns, shells: what to ask about; sent again whenever that changes
+  -> "programs" names, patterns, shells: what to ask about; and the file guard's settings. Sent again whenever
+                these change.
 op "exec"      as "judge", from a supervisor; argv1, argv2 ... are other programs that it may act as,
                and path is the file that was given to exec
 """
@@ -20,12 +21,16 @@ from approvald.base.processes import Process
 from approvald.judge.attempt import Attempt
 from approvald.judge.exec_start import GuardedAgent
 from approvald.judge.watchlist import watchlist
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 from approvald.ops.judge import read_attempt
 from approvald.ops.launches import refuse_hand_off
 from approvald.ops.registry import OPS, Call, Op
 from approvald.rules.dispatch import INSTALLED
 from approvald.rules.registry import HANDLERS
 from approvald.rules.shells import SHELLS
+from approvald.rules.zones import project_of
+from approvald.state.sessions import Session
 
 _WATCHES: dict[int, GuardedAgent] = {}  # by the supervisor's pid
 
@@ -49,14 +54,34 @@ async def guard(daemon: Daemon, call: Call) -> None:
     while _WATCHES.get(call.pid) is watch:
         if daemon.reloader.policy is not announced:
             announced = daemon.reloader.policy
-            call.send({"kind": b"programs", **watchlist(announced)})
+            call.send({"kind": b"programs", **watchlist(announced), **_file_settings(daemon, watch.session, project)})
         await daemon.queue.changed()
 
 
-async def judge_exec(daemon: Daemon, call: Call) -> None:
-    if (watch := _WATCHES.get(call.pid)) is None:
-        raise UserError("the sender supervises no session")
+def _file_settings(daemon: Daemon, session: Session, started_in: str) -> wire.Message:
+    paths = daemon.paths
+    settings = {
+        "home": paths.home,
+        "project": project_of(Context(started_in, {}, paths.home, disk=Disk())) or "",
+        "started_in": started_in,
+        "store": paths.snapshots,
+        "most_bytes": str(int(daemon.config.undo.max_size_mb * 10**6)),
+        "session": session.id,
+        "mark": str(session.process.mark),
+        "agent": session.agent,
+    }
+    guard_paths = wire.pack_list([os.fsencode(path) for path in daemon.guard_paths])
+    return {name: os.fsencode(value) for name, value in settings.items()} | {"guard_paths": guard_paths}
 
+
+def guarded_agent(call: Call) -> GuardedAgent:
+    if (agent := _WATCHES.get(call.pid)) is None:
+        raise UserError("the sender supervises no session")
+    return agent
+
+
+async def judge_exec(daemon: Daemon, call: Call) -> None:
+    watch = guarded_agent(call)
     path = os.fsdecode(call.message.get("path", b""))
     if os.path.dirname(path) == daemon.paths.routed_dir:
         call.send({"kind": b"allow"})  # that wrapper shell asks for itself, as what it will be: inside the backend

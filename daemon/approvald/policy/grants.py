@@ -56,13 +56,18 @@ def was_shown(finding: Finding, approved: Finding) -> bool:
         return False
     if finding.target == approved.target:
         return True
-    pattern = as_pattern(approved.target)
     if not finding.rule.covers_below:
-        return not is_known(approved.target) and fnmatch.fnmatchcase(finding.target, pattern)
-    if finding.target.startswith(approved.target + "/"):
+        return not is_known(approved.target) and fnmatch.fnmatchcase(finding.target, as_pattern(approved.target))
+    return reaches(approved.target, finding.target)
+
+
+def reaches(target: str, path: str) -> bool:
+    """Whether the path is at or below a finding's target, which may be a glob."""
+    if path == target or (target and path.startswith(target + "/")):
         return True
+    pattern = as_pattern(target)
     if "/**/" in pattern:
         pattern = pattern.replace("/**/", "/*")
-        return fnmatch.fnmatchcase(finding.target, pattern) or fnmatch.fnmatchcase(finding.target, pattern + "/*")
-    names, patterns = finding.target.split("/"), pattern.split("/")
+        return fnmatch.fnmatchcase(path, pattern) or fnmatch.fnmatchcase(path, pattern + "/*")
+    names, patterns = path.split("/"), pattern.split("/")
     return len(names) >= len(patterns) and all(map(fnmatch.fnmatchcase, names, patterns))

@@ -19,7 +19,7 @@ from approvald.model.context import Context
 from approvald.model.findings import Finding, Occurrence, Rule, Tier
 from approvald.model.values import as_pattern, is_vague
 from approvald.policy import containment
-from approvald.policy.grants import was_shown
+from approvald.policy.grants import reaches, was_shown
 from approvald.policy.policy import USER_ASK, Policy
 from approvald.rules.code import DOWNLOAD_TO_SHELL, OPAQUE, UNREADABLE
 from approvald.rules.dispatch import SHELL_SNAPSHOT, is_guess
@@ -175,6 +175,10 @@ def _is_agents_key_lookup(found: Occurrence, inputs: Inputs) -> bool:
     return program_name(start.parent_argv()) == start.helper_of
 
 
+def _was_judged_with_its_command(found: Occurrence, inputs: Inputs) -> bool:
+    return any(reaches(pattern, found.finding.target) for pattern in inputs.situation.judged_paths)
+
+
 def _is_yolo(found: Occurrence, inputs: Inputs) -> bool:
     """Text that could not be read may hide a hardline command."""
     return inputs.policy.yolo and found.finding.rule is not UNREADABLE
@@ -246,6 +250,7 @@ EXEMPTIONS = (
     Exemption("step-of-git", Stage.DISMISS, "git has put the work aside first", _is_step_of_git),
     Exemption("agents-files", Stage.DISMISS, "the agent tends its own files", _is_in_agents_files),
     Exemption("scratch", Stage.DISMISS, "the running command made it", _is_scratch),
+    Exemption("judged-before", Stage.DISMISS, "its command named the file, and passed", _was_judged_with_its_command),
     Exemption("yolo", Stage.PERMIT, "approvals are off", _is_yolo, "yolo"),
     Exemption("nothing-lost", Stage.PERMIT, "nothing would be lost", _loses_nothing, "facts"),
     Exemption("contained", Stage.PERMIT, "its effects stay inside the sandbox", _is_contained, "backend"),

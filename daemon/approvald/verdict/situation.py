@@ -46,3 +46,4 @@ class Situation:
     enclosure: Enclosure | None = None  # the backend that it runs in
     start: ProgramStart | None = None
     probe: Probe | None = None  # None judges the text alone
+    judged_paths: Sequence[str] = ()  # for a file call: patterns that were settled when its command was judged

@@ -20,14 +20,16 @@ import stat
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from approval_shim.kernel import boot_id
+
 FORMAT = 2  # format 1 is the snapshot that is taken where there is no file guard
-BEFORE, WHOLE_FOLDER, AFTER = b"B", b"F", b"A"
+BEFORE, WHOLE_FOLDER, AFTER = "B", "F", "A"
 WORK, MINOR = "work", "minor"
 
 # CONTENT is a file's name, `NAME@OFFSET` for a part of one, a symbolic link's target, or one of these:
-ELSEWHERE = b""  # nothing was destroyed: the same content is in another record, or still on the disk
-PREFIX = b">"  # the file was appended to, so this is the start of what it became
-UNSAVED = b"!"  # there was no room, or it could not be read
+ELSEWHERE = ""  # nothing was destroyed: the same content is in another record, or still on the disk
+PREFIX = ">"  # the file was appended to, so this is the start of what it became
+UNSAVED = "!"  # there was no room, or it could not be read
 
 _STEP_NAME = re.compile(r"(\d+)-(\d+)-(\d+)")
 _SHARE_OF_FREE_SPACE = 4
@@ -107,9 +109,9 @@ class StoredStep(NamedTuple):
             kind, mode, owner, group, device, inode, size, modified, time, content = fields.split(" ", 9)
             numbers = int(mode), int(owner), int(group), int(device), int(inode), int(size), int(modified)
             version = Version(*numbers, content)
-            if kind != "A":
+            if kind != AFTER:
                 latest[path] = len(changes)
-                changes.append(Change(path, version, None, int(time), kind == "F"))
+                changes.append(Change(path, version, None, int(time), kind == WHOLE_FOLDER))
             elif (index := latest.get(path)) is not None:
                 change = changes[index]
                 changes[index] = Change(path, change.before, version, change.time, change.is_whole_folder)
@@ -139,17 +141,23 @@ class StoredStep(NamedTuple):
         return False
 
 
-def record(kind: bytes, path: bytes, status: os.stat_result | None, time: int, content: bytes = ELSEWHERE) -> bytes:
+def record(kind: str, path: str, status: os.stat_result | None, time: int, content: str = ELSEWHERE) -> bytes:
     if status is None:
-        return b"%b 0 0 0 0 0 0 0 %d \0%b\0" % (kind, time, path)
-    numbers = status.st_mode, status.st_uid, status.st_gid, status.st_dev, status.st_ino, status.st_size
-    return b"%b %d %d %d %d %d %d %d %d %b\0%b\0" % (kind, *numbers, status.st_mtime_ns, time, content, path)
+        return os.fsencode(f"{kind} 0 0 0 0 0 0 0 {time} \0{path}\0")
+    return os.fsencode(
+        f"{kind} {status.st_mode} {status.st_uid} {status.st_gid} {status.st_dev} {status.st_ino} {status.st_size} "
+        f"{status.st_mtime_ns} {time} {content}\0{path}\0"
+    )
 
 
 def stored_steps(store: str) -> list[StoredStep]:
     """Oldest first."""
-    names = filter(None, map(_STEP_NAME.fullmatch, _names(f"{store}/steps")))
-    return sorted(StoredStep(int(name[1]), int(name[2]), int(name[3]), f"{store}/steps/{name[0]}") for name in names)
+    return sorted(filter(None, (step_named(store, name) for name in _names(f"{store}/steps"))))
+
+
+def step_named(store: str, name: str) -> StoredStep | None:
+    match = _STEP_NAME.fullmatch(name)
+    return StoredStep(int(match[1]), int(match[2]), int(match[3]), f"{store}/steps/{name}") if match else None
 
 
 def next_id(store: str) -> int:
@@ -157,9 +165,11 @@ def next_id(store: str) -> int:
     counter = os.open(f"{store}/last-id", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(counter, fcntl.LOCK_EX)
-        text = os.read(counter, 32)
-        id = (int(text) if text.isdigit() else max(_ids_in_use(store), default=0)) + 1
-        os.pwrite(counter, b"%d" % id, 0)
+        boot, _, last = os.read(counter, 64).decode("latin-1").partition(" ")
+        id = int(last) + 1 if last.isdigit() else 1
+        if boot != (this_boot := boot_id()):  # a power cut may have lost the latest count
+            id = max(id, max(_ids_in_use(store), default=0) + 1)
+        os.pwrite(counter, f"{this_boot} {id}".encode(), 0)
         return id
     finally:
         os.close(counter)

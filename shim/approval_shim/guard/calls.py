@@ -1,5 +1,7 @@
 """The system calls that the filter takes out of the ordinary path, and a call as its handler sees it."""
 
+import errno
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -42,12 +44,50 @@ class Row(NamedTuple):
         return None if number is None else abi.number_base + number
 
 
+OPEN_TO_CHANGE = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_FALLOCATE_DESTROYS = 0x02 | 0x08 | 0x10 | 0x20  # punch a hole, collapse, zero, insert
+
 # One row for each call. Each row without an `error` needs a handler in the supervisor.
 TABLE = (
     Row("execve", (59, 520, 11, 221, 11)),
     Row("execveat", (322, 545, 358, 281, 387)),
     # A process that turned undumpable could not be read, and so could start nothing.
     Row("prctl", (157, 157, 172, 167, 172), (Equals(0, (kernel.PR_SET_DUMPABLE,)), Equals(1, (0,))), error=0),
+    # The file guard's. Reading costs nothing, but for openat2, which keeps its flags where a filter cannot look.
+    Row("open", (2, 2, 5, None, 5), (AnyBit(1, OPEN_TO_CHANGE),)),
+    Row("openat", (257, 257, 295, 56, 322), (AnyBit(2, OPEN_TO_CHANGE),)),
+    Row("openat2", (437,) * 5),
+    Row("creat", (85, 85, 8, None, 8)),
+    Row("truncate", (76, 76, 92, 45, 92)),
+    Row("truncate64", (None, None, 193, None, 193)),
+    Row("ftruncate", (77, 77, 93, 46, 93)),
+    Row("ftruncate64", (None, None, 194, None, 194)),
+    Row("fallocate", (285, 285, 324, 47, 352), (AnyBit(1, _FALLOCATE_DESTROYS),)),
+    Row("unlink", (87, 87, 10, None, 10)),
+    Row("unlinkat", (263, 263, 301, 35, 328)),
+    Row("rmdir", (84, 84, 40, None, 40)),
+    Row("rename", (82, 82, 38, None, 38)),
+    Row("renameat", (264, 264, 302, 38, 329)),
+    Row("renameat2", (316, 316, 353, 276, 382)),
+    Row("mkdir", (83, 83, 39, None, 39)),
+    Row("mkdirat", (258, 258, 296, 34, 323)),
+    Row("mknod", (133, 133, 14, None, 14)),
+    Row("mknodat", (259, 259, 297, 33, 324)),
+    Row("symlink", (88, 88, 83, None, 83)),
+    Row("symlinkat", (266, 266, 304, 36, 331)),
+    Row("link", (86, 86, 9, None, 9)),
+    Row("linkat", (265, 265, 303, 37, 330)),
+    Row("chmod", (90, 90, 15, None, 15)),
+    Row("fchmodat", (268, 268, 306, 53, 333)),
+    Row("fchmodat2", (452,) * 5),
+    # After one of these, a path may mean another file to the caller than to us.
+    Row("mount", (165, 165, 21, 40, 21)),
+    Row("move_mount", (429,) * 5),
+    Row("pivot_root", (155, 155, 217, 41, 218)),
+    Row("chroot", (161, 161, 61, 51, 61)),
+    Row("setns", (308, 308, 346, 268, 375)),
+    # It changes files with no call to see. Docker refuses it too, so programs know how to do without.
+    Row("io_uring_setup", (425,) * 5, error=errno.ENOSYS),
 )
 
 AT_FDCWD = -100

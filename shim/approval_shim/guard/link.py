@@ -86,7 +86,7 @@ class Link:
         except DaemonError:
             connection.close()
             raise
-        self.watchlist = Watchlist(reply)
+        self.settings, self.watchlist = reply, Watchlist(reply)
         self._connection = connection
         self._loop.watch(connection.fileno(), lambda: self._receive(connection))
         return connection
@@ -117,7 +117,7 @@ class Link:
             return
         for reply in replies:
             if reply["kind"] == b"programs":
-                self.watchlist = Watchlist(reply)
+                self.settings, self.watchlist = reply, Watchlist(reply)
             elif question := self._questions.get(reply.get("tag", b"")):
                 if reply["kind"] == b"note":
                     question.silence = 0.0

@@ -6,6 +6,7 @@ import os
 import select
 import socket
 import stat
+import termios
 from collections.abc import Callable
 
 from approval_shim import kernel
@@ -15,11 +16,22 @@ _LARGEST_SCRIPT = 1 << 20  # also the largest pipe that an ordinary user may hav
 _ROUND_SECONDS = 0.1
 
 
-def tell(pid: int, message: bytes) -> None:
+def tell(tid: int, message: bytes) -> None:
     """Write to a process's stderr, unless that is closed, full or out of reach."""
-    with contextlib.suppress(OSError), open(kernel.borrow_descriptor(pid, 2), "wb", buffering=0) as stderr:
-        if kernel.is_ready(stderr.fileno(), select.POLLOUT):
-            stderr.write(message[: select.PIPE_BUF])
+    with contextlib.suppress(OSError), open(open_stderr(tid), "wb", buffering=0) as stderr:
+        say(stderr.fileno(), message)
+
+
+def open_stderr(tid: int) -> int:
+    return kernel.borrow_descriptor(kernel.process_and_parent(tid)[0], 2)
+
+
+def say(stream: int, message: bytes) -> None:
+    with contextlib.suppress(OSError, termios.error):
+        # A program that has taken the terminal out of line mode is drawing on it.
+        is_a_screen = os.isatty(stream) and not termios.tcgetattr(stream)[3] & termios.ICANON
+        if not is_a_screen and kernel.is_ready(stream, select.POLLOUT):
+            os.write(stream, message[: select.PIPE_BUF])
 
 
 class ScriptStream:

@@ -11,10 +11,11 @@ import traceback
 from collections.abc import Callable
 
 from approval_shim import kernel, wire
+from approval_shim.files.session import FileSession
 from approval_shim.guard import front
 from approval_shim.guard.calls import LATER, PROCEED, Handler, Syscall
 from approval_shim.guard.link import Link
-from approval_shim.guard.loop import Loop
+from approval_shim.guard.loop import Loop, start_thread
 from approval_shim.guard.program import Caller
 from approval_shim.guard.receiver import Receiver
 from approval_shim.guard.seccomp import Listener
@@ -37,12 +38,13 @@ class Supervisor:
         self._reports = reports
         self._front = os.getppid()
         self._children = kernel.signal_descriptor([signal.SIGCHLD])
-        self._deserted = False
+        self._deserted = self._is_reported = False
         self._next_round = 0.0
         self._tracer = Tracer(listener, link, loop)
         # These run off the main thread, several at once if one blocks.
         handlers: dict[str, Handler] = {"execve": self._on_exec, "execveat": self._on_exec}
-        self._receiver = Receiver(listener, handlers, self._on_fault)
+        self._files = FileSession(link, self.request)
+        self._receiver = Receiver(listener, handlers | self._files.handlers, self._on_fault)
 
     def run(self) -> None:
         """Serve until no process is left below the filter. SIGCHLD must be blocked."""
@@ -50,7 +52,7 @@ class Supervisor:
         self._loop.watch(self._children, self._on_children)
         self._loop.watch(self._reports.fileno(), self._on_front_gone)
         self._receiver.start()
-        while not self._deserted or self._agent is not None:
+        while not (self._deserted and self._is_reported):
             waiting = self._tracer.is_holding() or self._link.is_waiting()
             self._loop.run_once(_ROUND_SECONDS if waiting else None)
             if waiting and time.monotonic() >= self._next_round:
@@ -58,6 +60,7 @@ class Supervisor:
                 self._tracer.attend()
                 # Counted in rounds and not by the clock, which runs on while this process and the daemon are paused.
                 self._link.count_silence(_ROUND_SECONDS)
+        self._files.settle_all()
 
     def request(
         self, call: Syscall, request: wire.Message, on_note: Callable[[bytes], object] | None = None
@@ -109,7 +112,13 @@ class Supervisor:
             self._tracer.on_exit(pid)
             if pid == self._agent:
                 self._agent = None
-                self._report(front.STATUS, b"%d" % status)
+                start_thread(self._report_exit, status)
+
+    def _report_exit(self, status: int) -> None:
+        """Whoever looks at the session's changes next must find them complete."""
+        self._files.settle_all()
+        self._report(front.STATUS, b"%d" % status)
+        self._loop.post(setattr, self, "_is_reported", True)
 
     def _on_deserted(self) -> None:
         self._loop.unwatch(self._listener.descriptor)

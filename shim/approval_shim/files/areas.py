@@ -1,0 +1,155 @@
+"""What a path is to the file guard. Each name below a known root can only refine what its folder is."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from approval_shim import path_names
+from approval_shim.agents import KNOWN_AGENTS
+from approval_shim.paths import is_within
+from approval_shim.words import words
+
+
+class Area(Enum):
+    UNWATCHED = auto()  # temp, caches and devices
+    GENERATED = auto()  # a folder in which only tools write
+    GIT_OBJECTS = auto()  # adding to these changes nothing
+    AGENT = auto()  # an agent's logs and state
+    OUTPUT = auto()  # probably made by a build or an installer
+    GIT = auto()
+    PROJECT = auto()
+    SETTINGS = auto()  # programs' own files, in a home or the system
+    HOME = auto()
+    PERSONAL = auto()  # the person's files outside every project
+    KEYS = auto()  # what is there is trusted, but more may be added
+    STARTUP = auto()  # run by a shell or at login
+    GUARD = auto()
+
+
+class Place(NamedTuple):
+    area: Area
+    top: str = ""  # of generated files, their folder; of personal ones, the folder that a question is about
+
+
+TOOLS = (Area.UNWATCHED, Area.GENERATED, Area.AGENT)
+
+_FINAL = (Area.UNWATCHED, Area.GENERATED, Area.GUARD)
+_REMEMBERED = 4096
+# People do put files of their own in a virtualenv, and a notebook's checkpoint may be its last copy.
+_GENERATED = path_names.GENERATED - words(".venv .ipynb_checkpoints") | words("site-packages dist-packages")
+_COMPILED = tuple(".o .obj .a .so .lo .la .pyc .class .gcda .gcno .tsbuildinfo".split())
+_PROJECT_SIGNS = ".git .hg .jj package.json pyproject.toml Cargo.toml go.mod".split()
+_OUTPUT_SIGNS = "pyvenv.cfg conda-meta CMakeCache.txt CACHEDIR.TAG".split()
+_BESIDE_TRUSTED = re.compile(r"known_hosts.*|\.zcompdump.*|sed\w{6}|.*(?:\.pub|history|\.tmp.*|\.sw.|\.zwc|\.lock|~)")
+# In an agent's folder, what a person wrote or tuned.
+_AUTHORED_FOLDERS = words("skills skill commands command agents agent hooks rules prompts memory memories worktrees")
+_AUTHORED_FILES = re.compile(r".*\.md|(?:settings|config|opencode|keybindings)(?:\.local)?\.(?:jsonc?|toml|yaml)|\.env")
+_AGENTS_PLUMBING = words("shell-snapshots shell_snapshots session-env rm-guard .system .tmp plugins hermes-agent")
+
+_SYSTEM = {
+    Area.UNWATCHED: "/dev /proc /sys /run /var/run /var/cache /var/lock /var/log /var/lib/apt /var/lib/dpkg",
+    Area.OUTPUT: "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix /snap",
+    Area.SETTINGS: "/etc /var /opt /srv /boot /usr/src /usr/local/src",
+    Area.PERSONAL: "/ /run/media",
+    Area.KEYS: "/etc/profile /etc/bash.bashrc /etc/zsh /etc/environment /etc/sudoers /etc/crontab",
+}
+_IN_HOME = {
+    Area.UNWATCHED: ".cache .npm",
+    Area.OUTPUT: "go/bin go/pkg .cargo/bin .rustup .nvm .pyenv .rbenv .sdkman .volta .asdf .bun .local/lib "
+    ".local/share/uv .local/share/pipx .local/share/pnpm .local/share/mise .local/share/containers .vscode-server",
+    Area.SETTINGS: "snap Library",
+    Area.KEYS: ".ssh .gnupg/private-keys-v1.d",
+    Area.STARTUP: ".ssh/authorized_keys .ssh/authorized_keys2 .ssh/config .ssh/rc",
+}
+_AGENT_FOLDERS = (".{}", ".config/{}", ".local/share/{}", ".local/state/{}")
+
+
+class Areas:
+    def __init__(self, home: str, project: str, guard_paths: Iterable[str], environment: Mapping[str, str]) -> None:
+        """`project` is empty if the agent was started outside any."""
+        self.home = home = os.path.realpath(home)
+        self._agents_files = f"{home}/.claude.json"
+        roots = {path: area for area, paths in _SYSTEM.items() for path in paths.split()}
+        roots |= {path.rstrip("/"): Area.UNWATCHED for path in path_names.TEMP}
+        for variable in ("TMPDIR", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"):
+            folder = os.path.realpath(environment.get(variable) or "/")
+            if folder not in path_names.VITAL and not is_within(home, folder):
+                roots[folder] = Area.UNWATCHED
+        roots[home] = Area.HOME
+        roots |= {f"{home}/{path.rstrip('/')}": Area.UNWATCHED for path in path_names.CACHES_IN_HOME}
+        roots |= {f"{home}/{form.format(name)}": Area.AGENT for form in _AGENT_FOLDERS for name in KNOWN_AGENTS}
+        roots |= {f"{home}/{path}": area for area, paths in _IN_HOME.items() for path in paths.split()}
+        roots |= {f"{home}/{path}": Area.STARTUP for path in path_names.RUN_AT_LOGIN}
+        if folder := environment.get("ZDOTDIR", ""):
+            roots |= {f"{folder}/{name}": Area.STARTUP for name in path_names.RUN_AT_LOGIN if name.startswith(".z")}
+        if project:
+            roots[project := os.path.realpath(project)] = Area.PROJECT
+        for path, area in list(roots.items()):
+            # A dotfile manager links these elsewhere. To an agent that works on the dotfiles, they are its project.
+            if area in (Area.KEYS, Area.STARTUP) and os.path.lexists(path):
+                real = os.path.realpath(path)
+                if not (project and is_within(real, project)):
+                    roots.setdefault(real, area)
+        roots |= dict.fromkeys(guard_paths, Area.GUARD)
+        self._roots = {path: Place(area) for path, area in roots.items()}
+        self._protected = [each for each in roots.items() if each[1] in (Area.GUARD, Area.STARTUP, Area.KEYS)]
+        self._folders: dict[str, Place] = {}
+
+    def of(self, path: str) -> Place:
+        if root := self._roots.get(path):
+            return root
+        folder, _, name = path.rpartition("/")
+        above = self._folders.get(folder) or self._of_folder(folder)
+        return above if above.area in _FINAL else self._refined(above, path, name)
+
+    def protected_below(self, folder: str) -> Iterator[tuple[str, Area]]:
+        return ((path, area) for path, area in self._protected if path.startswith(folder + "/"))
+
+    def _of_folder(self, folder: str) -> Place:
+        place = self.of(folder or "/")
+        if place.area is Area.PERSONAL and folder.count("/") > 1:
+            if any(os.path.lexists(f"{folder}/{sign}") for sign in _PROJECT_SIGNS):
+                place = Place(Area.PROJECT)
+            elif any(os.path.lexists(f"{folder}/{sign}") for sign in _OUTPUT_SIGNS):
+                place = Place(Area.OUTPUT)
+        if len(self._folders) >= _REMEMBERED:
+            # Projects stay: one that is being deleted has lost its signs by now.
+            kept = [each for each in list(self._folders.items()) if each[1].area is Area.PROJECT]
+            self._folders = dict(sorted(kept, key=lambda each: len(each[0]))[: _REMEMBERED // 4])
+        self._folders[folder] = place
+        return place
+
+    def _refined(self, above: Place, path: str, name: str) -> Place:
+        area = above.area
+        if area is Area.GIT_OBJECTS:
+            return Place(Area.UNWATCHED) if name.startswith(("tmp_", ".tmp")) or name.endswith(".lock") else above
+        if area is Area.GIT:
+            if name == "objects" and "/refs/" not in path:
+                return Place(Area.GIT_OBJECTS, path)
+            return Place(Area.UNWATCHED) if name.endswith(".lock") else above
+        if area in (Area.KEYS, Area.STARTUP):
+            return Place(Area.SETTINGS) if name == ".git" or _BESIDE_TRUSTED.fullmatch(name) else above
+        if name in _GENERATED or name.endswith(".egg-info"):
+            return Place(Area.UNWATCHED) if area is Area.AGENT else Place(Area.GENERATED, path)
+        if area is Area.AGENT:
+            if name in _AGENTS_PLUMBING:
+                return Place(Area.UNWATCHED)
+            return Place(Area.SETTINGS) if name in _AUTHORED_FOLDERS or _AUTHORED_FILES.fullmatch(name) else above
+        if name.endswith(".git"):
+            return Place(Area.GIT)
+        if area is Area.HOME:
+            if path.startswith(self._agents_files):
+                return Place(Area.AGENT)
+            return Place(Area.SETTINGS) if name.startswith(".") else Place(Area.PERSONAL, path)
+        if area is Area.PERSONAL:
+            return above if above.top else Place(area, path if _names_a_collection(path) else "")
+        if name == ".system":  # the skills that Codex writes afresh at each start
+            return Place(Area.AGENT) if area is Area.SETTINGS else above
+        return Place(Area.OUTPUT) if name.endswith(_COMPILED) or path_names.is_output(name) else above
+
+
+def _names_a_collection(path: str) -> bool:
+    """`/data/photos` does. `/data` may be a whole disk, and `/home/ann` or `/media/ann` is more than one folder."""
+    return path.count("/") >= (4 if path.startswith("/run/") else 3 if path.startswith(("/home/", "/media/")) else 2)

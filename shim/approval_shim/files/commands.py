@@ -1,0 +1,207 @@
+"""The commands that are changing files now, each with its step, from its first call until its files are at rest."""
+
+import contextlib
+import os
+import select
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+from approval_shim import kernel
+from approval_shim.files.deletions import Deletions
+from approval_shim.files.emptying import Sweep
+from approval_shim.files.journal import WORK
+from approval_shim.files.step import Step
+from approval_shim.guard.loop import start_thread
+from approval_shim.guard.tags import Tag
+from approval_shim.mark import tag_of
+
+if TYPE_CHECKING:
+    from approval_shim.files.recorder import Touched
+
+# A call is let go before it has happened, so its file is looked at only after a pause.
+_PAUSE_SECONDS = 0.05
+_LONGEST_UNSETTLED_SECONDS = 2.0  # while the command is busy, since looking would slow it
+_LONGEST_WAIT_SECONDS = 5.0
+_REPORT_SECONDS = 1.0
+# After so long a silence, what a command does next is a step of its own.
+_COMMAND_SILENCE_SECONDS, _AGENT_SILENCE_SECONDS = 60.0, 1.0
+
+
+class CommandEvents(Protocol):
+    def open_step(self, command: "OpenCommand") -> Step: ...
+
+    def settle(self, command: "OpenCommand", older_than: float) -> None: ...
+
+    def report_deletions(self, command: "OpenCommand") -> None: ...
+
+    def closed(self, step: Step) -> None: ...
+
+
+class OpenCommand:
+    """Number 0 stands for all that the agent does outside a command, as with its own file tools."""
+
+    def __init__(self, tag: Tag, tid: int, home: str, events: CommandEvents, attend: Callable[["OpenCommand"], None]):
+        self.tag = tag
+        self.tid = tid  # of its latest call
+        self.last_call = time.monotonic()
+        self.moment = time.time_ns()  # likewise
+        self.first_process = 0
+        self.has_ended = False
+        self.unsettled: dict[str, Touched] = {}
+        self.generated_folders: set[str] = set()
+        self.rewritten_outside = 0
+        self.answers: dict[tuple[str, str], bytes | None] = {}  # by concern and the path covered: the refusal, if any
+        self.asking = threading.Lock()
+        self.is_stopped = False
+        self.sweep = Sweep(home)
+        self.deletions = Deletions()
+        self.opened: Step | None = None
+        self.step_folder = ""  # still set once the step is closed
+        self._opening = threading.Lock()
+        self._events = events
+        self._attend = attend
+
+    def step(self) -> Step:
+        if (step := self.opened) is None:
+            with self._opening:
+                step = self.opened = self.opened or self._events.open_step(self)
+        return step
+
+    def attend(self) -> None:
+        self._attend(self)
+
+    def may_still_act(self, since: float) -> bool:
+        """Whether a call that was let go then could have yet to take effect."""
+        return not self.has_ended and time.monotonic() - since < _LONGEST_UNSETTLED_SECONDS
+
+
+class Commands:
+    def __init__(self, mark: int, is_known_agent: bool, home: str, events: CommandEvents) -> None:
+        self._mark = mark
+        self._root = Tag(0, 0, is_known_agent)
+        self._home = home
+        self._events = events
+        self._by_number: dict[int, OpenCommand] = {}
+        self._attended: dict[OpenCommand, None] = {}
+        self.with_deletions: dict[int, OpenCommand] = {}  # that are yet to be reported, by their first process
+        self._by_pidfd: dict[int, OpenCommand] = {}
+        self._exits = select.epoll()
+        self._bell = os.eventfd(0)
+        self._exits.register(self._bell, select.EPOLLIN)
+        self._is_asleep = True
+        self._round = threading.Lock()
+        start_thread(self._serve)
+
+    def tag_of(self, tid: int) -> Tag:
+        try:
+            value = tag_of(tid)
+        except OSError:  # it has changed user
+            return Tag(0, 0, False)
+        return self._root if value == self._mark else Tag.unpack(value)
+
+    def of(self, tid: int, tag: Tag | None = None) -> OpenCommand:
+        tag, now = tag or self.tag_of(tid), time.monotonic()
+        command = self._by_number.get(tag.step_number)
+        if command is None or (not tag.step_number and self._is_over(command, now)):
+            command = self._open(tag, tid, command)
+        command.tid, command.last_call, command.moment = tid, now, time.time_ns()
+        return command
+
+    def note_deletion(self, command: OpenCommand, path: str) -> None:
+        if command.first_process and command.deletions.add(path, command.tid, command.first_process):
+            self.with_deletions[command.first_process] = command
+
+    def report_before_end(self, tid: int) -> None:
+        """An agent's wrapper ends by writing to temp, and the agent may stop reading as soon as it exits."""
+        if (command := self.with_deletions.get(tid)) and command.tid != tid and self.with_deletions.pop(tid, None):
+            self._events.report_deletions(command)
+
+    def settle_all(self) -> None:
+        with self._round:
+            for command in list(self._attended):
+                command.has_ended |= not command.first_process
+                self._events.settle(command, float("inf"))
+                self._close_if_done(command, time.monotonic())
+
+    def _open(self, tag: Tag, tid: int, replacing: OpenCommand | None) -> OpenCommand:
+        if replacing or tag.step_number:
+            self._by_number.pop(0, None)
+        new = OpenCommand(tag, tid, self._home, self._events, self._attend)
+        if (command := self._by_number.setdefault(tag.step_number, new)) is new:
+            if tag.step_number:
+                self._follow(command)
+            self._attend(command)
+        return command
+
+    def _follow(self, command: OpenCommand) -> None:
+        """Once its first process has exited, its files can be looked at with no pause."""
+        with contextlib.suppress(OSError):
+            pid, parent = kernel.process_and_parent(command.tid)
+            while self.tag_of(parent).step_number == command.tag.step_number:
+                pid, parent = kernel.process_and_parent(parent)
+            self._by_pidfd[descriptor := kernel.pidfd_open(pid)] = command
+            self._exits.register(descriptor, select.EPOLLIN)
+            command.first_process = pid
+
+    def _attend(self, command: OpenCommand) -> None:
+        self._attended[command] = None
+        if self._is_asleep:
+            self._is_asleep = False
+            os.eventfd_write(self._bell, 1)
+
+    def _serve(self) -> None:
+        timeout = None
+        while True:
+            for descriptor, _ in self._exits.poll(timeout):
+                if descriptor == self._bell:
+                    os.eventfd_read(descriptor)
+                else:
+                    self._by_pidfd.pop(descriptor).has_ended = True
+                    self._exits.unregister(descriptor)
+                    os.close(descriptor)
+            self._is_asleep = True  # before looking, so that a call which comes meanwhile rings
+            with self._round:
+                waits = [self._look_at(command) for command in list(self._attended)]
+            timeout = min(filter(None, waits), default=None)
+            self._is_asleep &= timeout is None or timeout > _PAUSE_SECONDS
+
+    def _look_at(self, command: OpenCommand) -> float | None:
+        """Returns how soon to look again."""
+        now = time.monotonic()
+        silence = now - command.last_call
+        is_at_rest = command.has_ended or silence >= _PAUSE_SECONDS
+        is_done = command.has_ended or silence > _REPORT_SECONDS
+        if is_done and (deleter := self.with_deletions.pop(command.first_process, None)):
+            start_thread(self._events.report_deletions, deleter)
+        self._events.settle(command, now if is_at_rest else now - _LONGEST_UNSETTLED_SECONDS)
+        if self._close_if_done(command, now):
+            return None
+        # What is left after a pause is held open, perhaps for hours.
+        return min(max(_PAUSE_SECONDS, silence / 2), _LONGEST_WAIT_SECONDS)
+
+    def _is_over(self, command: OpenCommand, now: float) -> bool:
+        if command.asking.locked():
+            return False
+        if command.tag.step_number:
+            return command.has_ended or now - command.last_call > _COMMAND_SILENCE_SECONDS
+        pause = _PAUSE_SECONDS if self._root.is_agents_own else _AGENT_SILENCE_SECONDS
+        return command.has_ended or now - command.last_call > pause
+
+    def _close_if_done(self, command: OpenCommand, now: float) -> bool:
+        if command.unsettled or not self._is_over(command, now):
+            return False
+        self._attended.pop(command, None)
+        if self._by_number.get(command.tag.step_number) is command:
+            self._by_number.pop(command.tag.step_number, None)
+        if command.unsettled:  # a call came just now
+            self._attended[command] = None
+            return False
+        step, command.opened = command.opened, None
+        if step:
+            step.release()
+            if step.sizes[WORK]:
+                start_thread(step.sync)
+            self._events.closed(step)
+        return True

@@ -1,0 +1,94 @@
+"""Noticing that a command is emptying a home or a system directory, from what it has removed so far."""
+
+import contextlib
+import os
+
+from approval_shim import path_names
+
+_FOLDERS_OF_A_HOME = 5
+_FEWEST = {True: 2, False: 3}  # entries of a home, and of a system directory
+
+
+def vital_above(path: str, home: str) -> tuple[str, str]:
+    """The innermost home or system directory that holds the path, and its entry that leads there."""
+    root = home if path.startswith(home + "/") else ""
+    while not root.startswith(home) and (end := path.find("/", len(root) + 1)) > 0:
+        if path[:end] not in path_names.VITAL and root != "/home":
+            break
+        root = path[:end]
+    end = path.find("/", len(root) + 1)
+    return root or "/", path[:end] if end > 0 else path
+
+
+class Sweep:
+    """One command's removals."""
+
+    def __init__(self, home: str) -> None:
+        self.is_suspect = False  # from then on even caches are saved, so that all can be put back
+        self._home = home
+        self._last = ("", "")
+        self._last_is_folder = False
+        self._emptied: dict[str, dict[str, bool]] = {}  # by root: its entries, and whether each was a folder
+        self._sizes: dict[str, int] = {}
+        self._looked_at: set[int] = set()
+
+    def suspects(self, tid: int) -> bool:
+        """rm, find and rmtree hold open the folder that they were given."""
+        if tid in self._looked_at:
+            return self.is_suspect
+        if len(self._looked_at) > 1000:
+            self._looked_at.clear()
+        self._looked_at.add(tid)
+        with contextlib.suppress(OSError):
+            for descriptor in os.listdir(f"/proc/{tid}/fd"):
+                with contextlib.suppress(OSError):
+                    self.is_suspect |= os.readlink(f"/proc/{tid}/fd/{descriptor}") == self._home
+        return self.is_suspect
+
+    def before_removal(self, path: str) -> tuple[str, list[str]] | None:
+        """The directory that is being emptied, if one is, with the entries that have gone."""
+        if path.startswith(self._last[1] + "/") and self._last[1]:
+            return None
+        (last_root, last), was_folder = self._last, self._last_is_folder
+        root, entry = self._last = vital_above(path, self._home)
+        self._last_is_folder = entry != path
+        if last and last != entry and _holds_no_file(last):
+            self._emptied.setdefault(last_root, {})[last] = was_folder
+            self.is_suspect |= last_root == self._home and was_folder
+        gone = self._emptied.get(root, {})
+        is_home = root == self._home or os.path.dirname(root) == "/home"
+        if len(gone) < _FEWEST[is_home] or entry in gone:
+            return None
+        if root not in self._sizes:
+            self._sizes[root] = len({f"{root.rstrip('/')}/{name}" for name in _visible(root)} | gone.keys())
+        if 2 * (len(gone) + 1) >= self._sizes[root] or (is_home and sum(gone.values()) >= _FOLDERS_OF_A_HOME):
+            return root, list(gone)
+        return None
+
+    def excuse(self, root: str) -> None:
+        """What has gone so far was asked for by name."""
+        self._emptied.pop(root, None)
+        self._sizes.pop(root, None)
+
+
+def _visible(folder: str) -> list[str]:
+    try:
+        return [name for name in os.listdir(folder) if not name.startswith(".")]
+    except OSError:
+        return []
+
+
+def _holds_no_file(path: str) -> bool:
+    waiting = [path]
+    while waiting:
+        try:
+            with os.scandir(waiting.pop()) as entries:
+                for entry in entries:
+                    if not entry.is_dir(follow_symlinks=False):
+                        return False
+                    waiting.append(entry.path)
+        except FileNotFoundError:
+            continue
+        except OSError:
+            return False
+    return True

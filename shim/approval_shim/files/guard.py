@@ -1,0 +1,235 @@
+"""What becomes of a call that would change a file: it passes, is saved first, is asked about, or is refused."""
+
+import os
+import re
+import stat
+from collections.abc import Sequence
+
+from approval_shim import path_names
+from approval_shim.files import moves
+from approval_shim.files.areas import TOOLS, Area, Areas, Place
+from approval_shim.files.commands import Commands, OpenCommand
+from approval_shim.files.locating import status_of
+from approval_shim.files.questions import Concern, Questions, RefusedError
+from approval_shim.files.recorder import Effect, Recorder
+from approval_shim.guard.calls import Syscall
+from approval_shim.paths import is_within
+
+_MANY_REWRITES = 20
+_SQLITE_SUFFIXES = ("-wal", "-journal")
+_VIRTUAL_DISK = re.compile(r"/dev/(?:loop|z?ram|nbd)")
+_WORK = (Area.PROJECT, Area.PERSONAL, Area.SETTINGS)
+_TRUSTED = (Area.STARTUP, Area.KEYS)
+
+Status = os.stat_result | None
+
+
+class FileGuard:
+    """Each method is given real paths, and raises RefusedError if the call must fail."""
+
+    def __init__(self, areas: Areas, commands: Commands, recorder: Recorder, questions: Questions) -> None:
+        self._areas = areas
+        self._commands = commands
+        self._recorder = recorder
+        self._questions = questions
+
+    def creates(self, call: Syscall, path: str, is_folder: bool = False) -> None:
+        place = self._areas.of(path)
+        if (command := self._watching(call, path, place)) and status_of(path) is None:
+            if place.area is Area.GUARD or (place.area is Area.STARTUP and not is_folder):
+                self._protect(call, command, path, place.area)
+            self._save(call, command, path, None, place, Effect.KEEPS)
+
+    def writes(self, call: Syscall, path: str, status: Status, effect: Effect, links: Sequence[str] = ()) -> None:
+        if status and (not stat.S_ISREG(status.st_mode) or path == "/proc/sysrq-trigger"):
+            if stat.S_ISREG(status.st_mode) or (stat.S_ISBLK(status.st_mode) and not _VIRTUAL_DISK.match(path)):
+                self._questions.ask(call, self._command(call), Concern.DISK, path)
+            return
+        place = self._areas.of(path)
+        if place.area is Area.GUARD and effect is Effect.MAY_OVERWRITE:
+            raise RefusedError  # SQLite asks for write access even to read, and makes do without
+        # A file with another name may be work that was moved to a tool's place: its saved copy is a hard link.
+        is_shared = status is not None and status.st_nlink > 1 and effect is not Effect.APPENDS
+        # A start-up file is one by its own name, wherever a dotfile manager keeps its content.
+        if trusted := next((link for link in links if self._areas.of(link).area in _TRUSTED), None):
+            self._protect(call, self._command(call), trusted, Area.STARTUP)
+            place = Place(Area.SETTINGS) if place.area in _TRUSTED else place
+        if command := self._command(call) if is_shared else self._watching(call, path, place, status is not None):
+            self._before_change(call, command, path, status, place)
+            self._save(call, command, path, status, place, effect)
+
+    def changes_mode(self, call: Syscall, path: str, status: Status) -> None:
+        place = self._areas.of(path)
+        if status and (command := self._watching(call, path, place)):
+            if place.area is Area.GUARD:
+                raise RefusedError
+            self._save(call, command, path, status, place, Effect.KEEPS)
+
+    def removes(self, call: Syscall, path: str, is_folder: bool) -> None:
+        place = self._areas.of(path)
+        if place.area in TOOLS and path.startswith(self._areas.home) and self._is_in_sweep(call):
+            place = Place(Area.OUTPUT)
+        if not (command := self._watching(call, path, place)) or (status := status_of(path)) is None:
+            return
+        if is_folder != stat.S_ISDIR(status.st_mode):
+            return  # the call will fail
+        if not is_folder or place.area is Area.GUARD:
+            self._before_removal(call, command, path, status, place)
+        is_persons = place.area in _WORK and not is_folder and not self._recorder.is_made(path, status)
+        self._save(call, command, path, status, place, Effect.REMOVES)
+        if is_persons:
+            self._commands.note_deletion(command, path)
+
+    def links(self, call: Syscall, source: str | None, target: str) -> None:
+        self.creates(call, target)
+        if source is None or (status := status_of(source)) is None:
+            return
+        place, origin = self._areas.of(source), self._recorder.as_left(source, status)
+        if place.area in (Area.GUARD, Area.STARTUP):
+            self._protect(call, self._command(call), source, place.area)
+        if place.area in _WORK:  # a write by the new name will change it too
+            self._save(call, self._command(call), source, status, place, Effect.KEEPS)
+        self._recorder.arrives(target, status, origin)
+
+    def renames(self, call: Syscall, source: str, target: str, may_replace: bool = True) -> None:
+        start, end = self._areas.of(source), self._areas.of(target)
+        leaving, arriving = self._watching(call, source, start), self._watching(call, target, end, True)
+        if (start.area is Area.GENERATED and not (leaving or arriving)) or (status := status_of(source)) is None:
+            return
+        if not stat.S_ISREG(status.st_mode):
+            self._protect_contents(call, source, target)
+        if not (command := leaving or arriving):
+            return
+        if stat.S_ISDIR(status.st_mode) and moves.crosses_filesystems(status, target):
+            return
+        if (replaced := status_of(target)) and (not may_replace or os.path.samestat(status, replaced)):
+            return
+        if leaving and (end.area in TOOLS or (start.area is Area.PERSONAL and not self._shares_home(source, target))):
+            self._before_removal(call, command, source, status, start)
+        elif leaving:
+            self._protect(call, command, source, start.area)
+        if arriving:
+            self._before_change(call, command, target, replaced, end)
+            self._save(call, command, target, replaced, end, Effect.REMOVES)
+        self._move(call, command, moves.moved(self._areas, source, target, status), bool(leaving), bool(arriving))
+
+    def exchanges(self, call: Syscall, first: str, second: str) -> None:
+        """Each is saved as if it were deleted, since its name will hold other content."""
+        ends = [(source, target, status_of(source)) for source, target in ((first, second), (second, first))]
+        for source, target, status in ends:
+            self._protect_contents(call, source, target)
+            place = self._areas.of(source)
+            if status and (command := self._watching(call, source, place)):
+                self._before_change(call, command, source, status, place)
+                for move in moves.moved(self._areas, source, target, status):
+                    self._save(call, command, move.source, move.status, self._areas.of(move.source), Effect.REMOVES)
+        for source, target, status in ends:
+            if status and (command := self._watching(call, target, self._areas.of(target))):
+                self._move(call, command, moves.moved(self._areas, source, target, status), False, True)
+
+    def cannot_see(self, call: Syscall, why: str) -> None:
+        self._questions.ask(call, self._command(call), Concern.UNSEEN, "", details=[why])
+
+    def _command(self, call: Syscall) -> OpenCommand:
+        command = self._commands.of(call.tid)
+        if command.is_stopped:
+            self._questions.end_stopped(call, command)
+        return command
+
+    def _watching(self, call: Syscall, path: str, place: Place, is_edit: bool = False) -> OpenCommand | None:
+        """The caller's command, unless the path is a tool's own business."""
+        area = place.area
+        if area is Area.UNWATCHED or (area is Area.AGENT and self._commands.tag_of(call.tid).is_agents_own):
+            if self._commands.with_deletions:
+                self._commands.report_before_end(call.tid)
+            return None
+        command = self._command(call)
+        if area is not Area.GENERATED or path == place.top:
+            return command
+        if place.top not in command.generated_folders:
+            command.generated_folders.add(place.top)
+            self._recorder.record(command, place.top, status_of(place.top), area, is_whole_folder=True)
+        # An agent's file tool is no installer: it is patching a dependency.
+        is_patch = is_edit and command.tag.is_agents_own and place.top.endswith(("/node_modules", "-packages"))
+        return command if is_patch and not path.endswith(".pyc") and os.path.isfile(path) else None
+
+    def _is_in_sweep(self, call: Syscall) -> bool:
+        command = self._command(call)
+        return not command.tag.is_agents_own and command.sweep.suspects(call.tid)
+
+    def _shares_home(self, source: str, target: str) -> bool:
+        return is_within(source, self._areas.home) == is_within(target, self._areas.home)
+
+    def _before_change(self, call: Syscall, command: OpenCommand, path: str, status: Status, place: Place) -> None:
+        if status or place.area is not Area.KEYS:
+            self._protect(call, command, path, place.area)
+        if place.area is Area.PERSONAL and status and not self._recorder.as_left(path, status):
+            command.rewritten_outside += 1
+            if command.rewritten_outside > _MANY_REWRITES:
+                self._questions.ask(call, command, Concern.REWRITE, path, place.top)
+
+    def _before_removal(
+        self, call: Syscall, command: OpenCommand, path: str, status: os.stat_result, place: Place
+    ) -> None:
+        if not self._recorder.is_made(path, status):
+            self._is_in_sweep(call)
+            if emptied := command.sweep.before_removal(path):
+                self._questions.ask(call, command, Concern.EMPTY, emptied[0], details=emptied[1])
+                command.sweep.excuse(emptied[0])
+            if place.area is Area.PERSONAL and not stat.S_ISLNK(status.st_mode):
+                self._questions.ask(call, command, Concern.DELETE, path, place.top)
+        self._protect(call, command, path, place.area)
+
+    def _protect(self, call: Syscall, command: OpenCommand, path: str, area: Area) -> None:
+        if area is Area.GUARD and command.sweep.is_suspect:
+            self._questions.ask(call, command, Concern.EMPTY, self._areas.home)
+        elif area is Area.GUARD:
+            self._questions.ask(call, command, Concern.GUARD, path)
+        elif area in _TRUSTED:
+            self._questions.ask(call, command, Concern.STARTUP, path)
+
+    def _protect_contents(self, call: Syscall, source: str, target: str) -> None:
+        if source in path_names.VITAL or is_within(self._areas.home, source):
+            self._questions.ask(call, self._command(call), Concern.EMPTY, source)
+        for folder in (source, target):
+            for path, area in self._areas.protected_below(folder):
+                if os.path.lexists(source + path[len(folder) :]):
+                    self._protect(call, self._command(call), path, area)
+
+    def _save(
+        self, call: Syscall, command: OpenCommand, path: str, status: Status, place: Place, effect: Effect
+    ) -> None:
+        area = place.area
+        is_whole = path == place.top and area in (Area.GENERATED, Area.GIT_OBJECTS)
+        if area is Area.GIT_OBJECTS and not is_whole and (status is None or effect is Effect.KEEPS):
+            return
+        is_file = status is not None and stat.S_ISREG(status.st_mode) and effect is not Effect.KEEPS
+        if area in _WORK and (is_file or path.endswith(_SQLITE_SUFFIXES)) and path not in command.unsettled:
+            self._save_database(command, path, area)
+        is_whole = is_whole and not is_file
+        problem = self._recorder.record(command, path, status, area, effect, is_whole)
+        # Merely opened, as a database is, it has lost nothing yet.
+        if problem and effect is not Effect.MAY_OVERWRITE and area not in (*TOOLS, Area.OUTPUT):
+            self._questions.ask(call, command, Concern.UNSAVED, path, details=[problem])
+
+    def _save_database(self, command: OpenCommand, path: str, area: Area) -> None:
+        """A SQLite database is whole only with its log, so the rest is saved before any part changes."""
+        main = path.rpartition("-")[0] if path.endswith(_SQLITE_SUFFIXES) else path
+        for part in (main, f"{main}-wal", f"{main}-journal"):
+            if part != path and os.access(part, os.F_OK) and (status := status_of(part)):
+                self._recorder.record(command, part, status, area, Effect.MAY_OVERWRITE)
+
+    def _move(self, call: Syscall, command: OpenCommand, plan: list[moves.Move], leaves: bool, arrives: bool) -> None:
+        """The first of the plan is what was named, and what that replaces has been saved."""
+        for index, (source, target, status, is_whole) in enumerate(plan):
+            start, end = self._areas.of(source), self._areas.of(target)
+            origin = self._recorder.as_left(source, status)
+            if arrives and (index or is_whole):
+                self._recorder.record(command, target, status_of(target), end.area, is_whole_folder=is_whole)
+            if arrives and not (end.area is Area.GIT and start.area is Area.UNWATCHED):  # git's lock file is new
+                self._recorder.arrives(target, status, origin)
+            if leaves and is_whole:
+                self._recorder.record(command, source, status, start.area, is_whole_folder=True)
+            elif leaves:
+                # Nothing is watched in a tool's place, so what goes there is saved as if it were deleted.
+                self._save(call, command, source, status, start, Effect.REMOVES if end.area in TOOLS else Effect.KEEPS)

@@ -1,0 +1,131 @@
+"""From a path as a caller spelled it to the one name that the file has for us."""
+
+import errno
+import os
+import re
+import stat
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from approval_shim import kernel
+from approval_shim.guard.calls import AT_FDCWD
+from approval_shim.paths import is_within
+
+_FOLDER = os.O_PATH | os.O_DIRECTORY
+_MOST_LINKS = 40
+_OWN_PROCESS = re.compile(r"/+(?:proc/+(?:thread-)?self|dev(?=/+fd(?:/|$)))(?=/|$)")
+
+
+class _Mount(NamedTuple):
+    id: str
+    device: str
+    root: str  # the folder of its filesystem that it shows
+    point: str
+
+
+def status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+class Locator:
+    """Its methods raise OSError where the kernel would, and give None for what only the caller can see."""
+
+    def __init__(self) -> None:
+        self.has_other_views = False  # set once any process may have its own root or mounts
+        self._processes = os.open("/proc", _FOLDER)
+        self._descriptors = os.open("/proc/self/fd", _FOLDER)
+        self._namespace = os.readlink("/proc/self/ns/mnt")
+        self._private: set[tuple[str, int]] = set()
+
+    def name(self, tid: int, start: int, path: str) -> str | None:
+        """With links followed in all but the last name. `start` is the descriptor that a relative path begins at."""
+        folder, slash, leaf = path.rpartition("/")
+        if leaf in ("", ".", ".."):
+            if not path:
+                return self.open_file(tid, start)
+            if not leaf and path.strip("/"):
+                return self.name(tid, start, path.rstrip("/"))
+            folder, slash, leaf = path, "/", ""
+        base = f"{tid}/cwd" if start == AT_FDCWD else f"{tid}/fd/{start}"
+        is_foreign = self.has_other_views and self._has_other_view(tid)
+        if not (slash or is_foreign):
+            return f"{os.readlink(base, dir_fd=self._processes).rstrip('/')}/{leaf}"
+        if path[0] != "/":
+            handle = os.open(f"{base}/{folder}", _FOLDER, dir_fd=self._processes)
+        elif own := _OWN_PROCESS.match(folder):
+            handle = os.open(f"{tid}/{folder[own.end() :]}", _FOLDER, dir_fd=self._processes)
+            is_foreign = is_foreign and folder[own.end() :].strip("/") not in ("", "fd")
+        elif is_foreign:
+            handle = kernel.open_in_root(f"/proc/{tid}/root", folder or "/")
+        else:
+            handle = os.open(folder or "/", _FOLDER)
+        real = self._path_of(tid, handle, is_foreign)
+        return real and (f"{real.rstrip('/')}/{leaf}" if leaf else real)
+
+    def followed(self, tid: int, start: int, path: str) -> Iterator[tuple[str, os.stat_result | None]]:
+        """Each link on the way, and last the file itself, which may be missing."""
+        for _ in range(_MOST_LINKS):
+            if (name := self.name(tid, start, path)) is None:
+                return
+            yield name, (status := status_of(name))
+            if status is None or not stat.S_ISLNK(status.st_mode):
+                return
+            path = os.path.join(os.path.dirname(path), os.readlink(name))
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+
+    def open_file(self, tid: int, descriptor: int) -> str | None:
+        link = f"{tid}/fd/{descriptor}"
+        if self.has_other_views and self._has_other_view(tid):
+            return self._path_of(tid, os.open(link, os.O_PATH, dir_fd=self._processes), is_foreign=True)
+        path = os.readlink(link, dir_fd=self._processes)
+        return path if path.startswith("/") else None
+
+    def _has_other_view(self, tid: int) -> bool:
+        namespace, root = (os.readlink(f"{tid}/{link}", dir_fd=self._processes) for link in ("ns/mnt", "root"))
+        return namespace != self._namespace or root != "/"
+
+    def _path_of(self, tid: int, handle: int, is_foreign: bool) -> str | None:
+        try:
+            path = os.readlink(str(handle), dir_fd=self._descriptors)
+            return self._in_our_view(tid, handle, path) if is_foreign else path
+        finally:
+            os.close(handle)
+
+    def _in_our_view(self, tid: int, handle: int, seen: str) -> str | None:
+        status = os.fstat(handle)
+        if _is_at(status, seen):
+            return seen
+        key = os.readlink(f"{tid}/ns/mnt", dir_fd=self._processes), status.st_dev
+        if key in self._private:
+            return None
+        mount_id = kernel.read_whole(f"/proc/self/fdinfo/{handle}").partition(b"mnt_id:")[2].split()[0].decode()
+        theirs = next((mount for mount in _mounts(str(tid)) if mount.id == mount_id), None)
+        if theirs is None:
+            return None
+        seen = _moved(seen, os.readlink(f"{tid}/root", dir_fd=self._processes), "/")
+        inner = _moved(seen, theirs.point, theirs.root)
+        ours = [mount for mount in _mounts("self") if mount.device == theirs.device]
+        if not ours:
+            self._private.add(key)
+        paths = (_moved(inner, mount.root, mount.point) for mount in ours if is_within(inner, mount.root))
+        return next((path for path in paths if _is_at(status, path)), None)
+
+
+def _is_at(status: os.stat_result, path: str) -> bool:
+    try:
+        return os.path.samestat(status, os.lstat(path))
+    except OSError:
+        return False
+
+
+def _moved(path: str, source: str, target: str) -> str:
+    return f"{target.rstrip('/')}/{path.removeprefix(source).lstrip('/')}".rstrip("/") or "/"
+
+
+def _mounts(process: str) -> Iterator[_Mount]:
+    for line in os.fsdecode(kernel.read_whole(f"/proc/{process}/mountinfo")).split("\n")[:-1]:
+        fields = [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), field) for field in line.split(" ")[:5]]
+        yield _Mount(fields[0], *fields[2:])

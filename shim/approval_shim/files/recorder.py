@@ -1,0 +1,259 @@
+"""Recording what is at a path before a call changes it, and what the command left there."""
+
+import contextlib
+import fcntl
+import os
+import stat
+import threading
+import time
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import islice
+
+from approval_shim.files import journal
+from approval_shim.files.areas import Area
+from approval_shim.files.commands import OpenCommand
+from approval_shim.files.journal import AFTER, BEFORE, ELSEWHERE, MINOR, PREFIX, UNSAVED, WHOLE_FOLDER, WORK
+from approval_shim.files.locating import status_of
+from approval_shim.files.step import Step, size_on_disk
+
+_REMEMBERED = 16_000  # paths; one that is forgotten is only saved once more
+_MOST_UNSETTLED = 8000
+_COPIED_DESPITE_APPEND = 64 * 1024
+_ALWAYS_LINKED = 1 << 20
+# What a command left is kept too, within these bounds, so that undo can merge a later edit.
+_LARGEST_RESULT, _MOST_RESULTS = 4 << 20, 64 << 20
+
+
+class Effect(Enum):
+    """What a call does to the content that is there."""
+
+    KEEPS = auto()
+    APPENDS = auto()
+    MAY_OVERWRITE = auto()  # opened for writing, as a database is even to be read
+    OVERWRITES = auto()
+    REMOVES = auto()
+
+
+_KEEPING = (Effect.KEEPS, Effect.APPENDS)
+
+
+@dataclass(slots=True)
+class Touched:
+    """A file as this session last changed it."""
+
+    command: OpenCommand
+    is_made: bool  # the session created it
+    is_own: bool  # it holds nothing of the person's that has not been saved
+    at_risk: tuple[int, ...]  # inodes at this path whose content this command neither made nor copied
+    state: int  # as it was before the call, and once settled, after
+    area: Area
+    has_result: bool = False  # whether a copy of what the command leaves is of use
+    copy: str = ""  # a file in the store that holds `state`
+    unsettled_since: float = 0
+
+
+class Recorder:
+    """Calls arrive on several threads, so each path is claimed while it is looked at. Nothing else is locked."""
+
+    def __init__(self) -> None:
+        self._touched: dict[str, Touched] = {}
+        self._claims: dict[str, threading.Lock] = {}
+
+    def as_left(self, path: str, status: os.stat_result | None) -> Touched | None:
+        """None unless the session has changed the file, and nobody else has since."""
+        touched = self._touched.get(path)
+        return touched if touched and (touched.unsettled_since or touched.state == _state(status)) else None
+
+    def is_made(self, path: str, status: os.stat_result) -> bool:
+        return (touched := self.as_left(path, status)) is not None and touched.is_made
+
+    def record(
+        self,
+        command: OpenCommand,
+        path: str,
+        status: os.stat_result | None,
+        area: Area,
+        effect: Effect = Effect.KEEPS,
+        is_whole_folder: bool = False,
+    ) -> str | None:
+        """Returns why the person's file is not safely saved, if it is not."""
+        claim = self._claim(path)
+        try:
+            return self._record(command, path, status, area, effect, is_whole_folder)
+        except OSError as error:
+            return error.strerror if status and effect not in _KEEPING else None
+        finally:
+            del self._claims[path]
+            claim.release()
+            if len(command.unsettled) > _MOST_UNSETTLED:
+                self.settle(command, most=_MOST_UNSETTLED // 8)
+
+    def arrives(self, path: str, status: os.stat_result, origin: Touched | None) -> None:
+        """Call once `path` is recorded: what is moved or linked there is no newer than it was at its origin."""
+        if (touched := self._touched.get(path)) is None or not touched.unsettled_since:
+            return
+        is_new = origin is not None and origin.command is touched.command and status.st_ino not in origin.at_risk
+        if not is_new:
+            touched.at_risk = (*touched.at_risk[-2:], status.st_ino)
+        touched.is_made &= origin is not None and origin.is_made
+        touched.is_own &= origin is not None and origin.is_own
+
+    def settle(self, command: OpenCommand, older_than: float = float("inf"), most: int | None = None) -> None:
+        """Record what has become of the files whose last call came before a moment on the monotonic clock."""
+        for path, touched in list(command.unsettled.items())[:most]:
+            if 0 < touched.unsettled_since <= older_than:
+                claim = self._claim(path)
+                try:
+                    if 0 < touched.unsettled_since <= older_than:
+                        self._settle(path, touched, may_wait=most is None)
+                finally:
+                    del self._claims[path]
+                    claim.release()
+
+    def _record(
+        self,
+        command: OpenCommand,
+        path: str,
+        status: os.stat_result | None,
+        area: Area,
+        effect: Effect,
+        is_whole_folder: bool,
+    ) -> str | None:
+        earlier = self.as_left(path, status)
+        destroys = effect not in _KEEPING
+        is_ours = earlier is not None and earlier.command is command
+        is_safe = status is None or (earlier is not None and is_ours and status.st_ino not in earlier.at_risk)
+        if earlier and earlier.unsettled_since:
+            if is_ours and (is_safe or not destroys):
+                earlier.unsettled_since = time.monotonic()
+                return None
+            self._finish(path, earlier, status, ELSEWHERE)
+
+        is_own = status is None or bool(earlier and earlier.is_own)
+        is_made = status is None or bool(earlier and earlier.is_made)
+        touched = Touched(command, is_made, is_own, (), _state(status), area)
+        touched.has_result = area is not Area.OUTPUT and not is_whole_folder
+        step, content, problem = command.step(), ELSEWHERE, None
+        if status and stat.S_ISLNK(status.st_mode):
+            content = os.readlink(path)
+        elif status and stat.S_ISREG(status.st_mode) and not is_safe:
+            is_minor = is_own or area in (Area.OUTPUT, Area.GENERATED, Area.UNWATCHED)
+            if effect is Effect.APPENDS and status.st_size > _COPIED_DESPITE_APPEND:
+                content, touched.has_result = PREFIX, False
+            elif effect is not Effect.KEEPS:
+                content, problem = _save(step, path, status, effect, MINOR if is_minor else WORK, earlier, command)
+            # A link keeps the name's content only for as long as nothing writes to it, and the call may yet fail.
+            if effect is Effect.REMOVES or content in (ELSEWHERE, PREFIX, UNSAVED):
+                touched.at_risk = (status.st_ino,)
+            if problem and effect is Effect.APPENDS:
+                content, problem = PREFIX, None
+            if content.startswith((WORK, MINOR)):
+                touched.is_own = True
+                touched.copy = f"{step.folder}/{content}" if effect is not Effect.REMOVES and "@" not in content else ""
+        step.write(journal.record(WHOLE_FOLDER if is_whole_folder else BEFORE, path, status, command.moment, content))
+        touched.unsettled_since = time.monotonic()
+        command.unsettled[path] = self._touched[path] = touched
+        command.attend()
+        if len(self._touched) > _REMEMBERED:
+            for forgotten in list(islice(self._touched, _REMEMBERED // 4)):
+                self._touched.pop(forgotten, None)
+        return problem
+
+    def _settle(self, path: str, touched: Touched, may_wait: bool) -> None:
+        command, content = touched.command, ELSEWHERE
+        try:
+            status = status_of(path)
+            is_changed = _state(status) != touched.state
+            if status and stat.S_ISREG(status.st_mode) and may_wait and _is_open_for_writing(path):
+                return
+            if not is_changed and may_wait and command.may_still_act(touched.unsettled_since):
+                return
+            if status and stat.S_ISLNK(status.st_mode):
+                content = os.readlink(path)
+            elif status and stat.S_ISREG(status.st_mode) and is_changed and touched.has_result:
+                content = _save_result(command.step(), path, status, touched.area)
+        except OSError:
+            status = None
+            with contextlib.suppress(OSError):
+                status = status_of(path)
+        self._finish(path, touched, status, content)
+
+    def _finish(self, path: str, touched: Touched, status: os.stat_result | None, content: str) -> None:
+        with contextlib.suppress(OSError):
+            touched.command.step().write(journal.record(AFTER, path, status, time.time_ns(), content))
+        if touched.state != (state := _state(status)):
+            touched.state, touched.copy = state, ""
+        touched.unsettled_since = 0
+        if touched.command.unsettled.get(path) is touched:
+            del touched.command.unsettled[path]
+        if status is None and self._touched.get(path) is touched:
+            del self._touched[path]
+
+    def _claim(self, path: str) -> threading.Lock:
+        claim = threading.Lock()
+        claim.acquire()
+        while (other := self._claims.setdefault(path, claim)) is not claim:
+            with other:
+                pass
+        return claim
+
+
+def _state(status: os.stat_result | None) -> int:
+    if status is None:
+        return 0
+    if stat.S_ISDIR(status.st_mode):
+        return hash((status.st_mode, status.st_ino))
+    return hash((status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def _save(
+    step: Step,
+    path: str,
+    status: os.stat_result,
+    effect: Effect,
+    kind: str,
+    earlier: Touched | None,
+    command: OpenCommand,
+) -> tuple[str, str | None]:
+    """The content's name in the journal, and what stands in the way of keeping the person's file."""
+    size = size_on_disk(status)
+    has_room = step.has_room(kind, size)
+    problem = None if has_room or kind == MINOR else "it does not fit in the undo store"
+    try:
+        if effect is Effect.REMOVES:
+            # A link takes no new space, but keeps the old from being freed, which may be why output is deleted.
+            is_wanted = has_room or kind == WORK or size <= _ALWAYS_LINKED or command.sweep.is_suspect
+            return step.link(path, status, kind) if is_wanted else UNSAVED, problem
+        if earlier and earlier.copy:  # a large database is opened for writing far more often than it is written
+            with contextlib.suppress(FileNotFoundError):
+                return step.link(earlier.copy, status, kind), problem
+        return step.copy(path, status, kind), None
+    except FileNotFoundError:
+        return (UNSAVED, "the undo store is gone") if os.path.lexists(path) else (ELSEWHERE, None)
+    except OSError as error:
+        return UNSAVED, error.strerror if kind == WORK else None
+
+
+def _save_result(step: Step, path: str, status: os.stat_result, area: Area) -> str:
+    if area is Area.GIT and status.st_size > _COPIED_DESPITE_APPEND and "/logs/" not in path:
+        return step.link(path, status, MINOR)  # git never rewrites these in place
+    if area is not Area.GIT and (status.st_size > _LARGEST_RESULT or step.sizes[MINOR] > _MOST_RESULTS):
+        return ELSEWHERE
+    content = step.copy(path, status, MINOR)
+    return content if _state(status_of(path)) == _state(status) else ELSEWHERE
+
+
+def _is_open_for_writing(path: str) -> bool:
+    """The kernel gives a read lease only on a file that nobody can write to."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    finally:
+        os.close(descriptor)
+    return False

@@ -1,0 +1,138 @@
+"""Writing one step's folder in the undo store."""
+
+import contextlib
+import errno
+import fcntl
+import itertools
+import json
+import os
+import stat
+import threading
+import time
+from io import FileIO
+from typing import NamedTuple
+
+from approval_shim.files import copying, journal
+from approval_shim.files.journal import MINOR, WORK, Header
+
+# Smaller files share one file, which spares making an inode for each.
+_SMALL = 128 * 1024
+_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_MINOR_SHARE = 4
+
+
+class UndoStore(NamedTuple):
+    folder: str
+    most_bytes: int
+
+
+class Step:
+    """Safe to use from several threads. Its methods raise OSError if the store cannot take more."""
+
+    def __init__(self, store: UndoStore, mark: int, header: Header) -> None:
+        if not os.path.isdir(steps := f"{store.folder}/steps"):
+            os.makedirs(store.folder, 0o700, exist_ok=True)
+            os.makedirs(steps, 0o700, exist_ok=True)
+        self.id = journal.next_id(store.folder)
+        self.folder = f"{steps}/{self.id}-{int(time.time())}-{mark}"
+        self.sizes = {WORK: 0, MINOR: 0}
+        os.mkdir(self.folder, 0o700)
+        self._journal = self._create("journal")
+        fcntl.flock(self._journal, fcntl.LOCK_EX)
+        self.write(json.dumps(header._asdict()).encode() + b"\n")
+        self._packs: dict[str, FileIO] = {}
+        self._unsynced: list[str] = []
+        self._serial = itertools.count(1)
+        self._lock = threading.Lock()
+        room = journal.capacity(store.most_bytes, self._free_space())
+        self._room = {WORK: room, MINOR: room // _MINOR_SHARE}
+
+    def write(self, records: bytes) -> None:
+        _append(self._journal, records)
+
+    def has_room(self, kind: str, size: int) -> bool:
+        return self.sizes[kind] + size <= self._room[kind]
+
+    def link(self, path: str, status: os.stat_result, kind: str) -> str:
+        """Save a file whose name is about to go. Returns the content's name in the journal."""
+        name = f"{kind}{next(self._serial)}"
+        try:
+            os.link(path, f"{self.folder}/{name}", follow_symlinks=False)
+        except OSError as error:
+            if error.errno not in (errno.EXDEV, errno.EPERM, errno.EMLINK, errno.ENOTSUP, errno.EACCES):
+                raise
+            return self.copy(path, status, kind)
+        self.sizes[kind] += size_on_disk(status)
+        return name
+
+    def copy(self, path: str, status: os.stat_result, kind: str) -> str:
+        size = size_on_disk(status)
+        if not self.has_room(kind, size) or (size >= _SMALL and size > self._free_space() // 2):
+            raise OSError(errno.EFBIG, "it does not fit in the undo store")
+        source, attributes = copying.open_to_save(path, status.st_mode)
+        try:
+            if status.st_size < _SMALL and not attributes:
+                data = os.read(source, status.st_size + 1)
+                if len(data) == status.st_size:
+                    return self._pack(data, kind)
+            return self._clone(source, attributes or {}, size, kind)
+        finally:
+            os.close(source)
+
+    def sync(self) -> None:
+        """A filesystem commits a delete long before new data, so a power cut could otherwise take both copies."""
+        names, self._unsynced = self._unsynced, []
+        for name in (*names, WORK, "journal", ""):
+            with contextlib.suppress(OSError):
+                descriptor = os.open(f"{self.folder}/{name}", os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
+    def release(self) -> None:
+        """Let it be pruned. A call that was already under way can still add to it."""
+        fcntl.flock(self._journal, fcntl.LOCK_UN)
+
+    def _pack(self, data: bytes, kind: str) -> str:
+        with self._lock:
+            pack = self._packs.get(kind) or self._packs.setdefault(kind, self._create(kind))
+            _append(pack, data)
+            self.sizes[kind] += len(data)
+            return f"{kind}@{pack.tell() - len(data)}"
+
+    def _clone(self, source: int, attributes: dict[str, str], size: int, kind: str) -> str:
+        name = f"{kind}{next(self._serial)}"
+        target = os.open(f"{self.folder}/{name}", _NEW, 0o600)
+        try:
+            copying.clone(source, target)
+            for attribute, value in attributes.items():
+                with contextlib.suppress(OSError):  # most of security.* is root's to set
+                    os.setxattr(target, attribute, bytes.fromhex(value))
+        except OSError:
+            os.unlink(f"{self.folder}/{name}")
+            raise
+        finally:
+            os.close(target)
+        self.sizes[kind] += size
+        self._unsynced += [name] * (kind == WORK)
+        return name
+
+    def _create(self, name: str) -> FileIO:
+        return FileIO(os.open(f"{self.folder}/{name}", _NEW | os.O_APPEND, 0o600), "a")
+
+    def _free_space(self) -> int:
+        space = os.statvfs(self.folder)
+        return space.f_bavail * space.f_frsize
+
+
+def size_on_disk(status: os.stat_result) -> int:
+    """A copy keeps a sparse file's holes."""
+    return min(status.st_size, status.st_blocks * 512) if stat.S_ISREG(status.st_mode) else 0
+
+
+def _append(file: FileIO, data: bytes) -> None:
+    """All of it or none, so that what follows a full disk can still be read."""
+    if (written := file.write(data)) != len(data):
+        file.truncate(file.tell() - written)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
