@@ -38,10 +38,12 @@ class GitError(Exception):
 
 
 class Repository:
-    def __init__(self, top: str, home: str, deadline: Deadline) -> None:
+    def __init__(self, top: str, home: str, deadline: Deadline, index: str = "") -> None:
+        """`index` is a file to use in place of the repository's own."""
         self.top = top
         self.home = home
         self.deadline = deadline
+        self._variables = {"HOME": home} | ({"GIT_INDEX_FILE": index} if index else {})
 
     def run(
         self,
@@ -60,7 +62,7 @@ class Repository:
                 stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin,
                 stdout=stdout,
                 stderr=subprocess.PIPE,
-                env={**ENVIRONMENT, "HOME": self.home},
+                env=ENVIRONMENT | self._variables,
             )
         except OSError as error:
             raise GitError(f"git could not be started: {error.strerror}") from error
