@@ -9,13 +9,23 @@ import sys
 
 from approval_shim.wire import MAX_MESSAGE_BYTES, Message, WireError, decode, encode
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    _Result = TypeVar("_Result")
+
 # The daemon sends a note more often than this while a request waits, so a longer silence means that it is stuck.
 PATIENCE_SECONDS = 60.0
+# Silence is counted in short waits and not by the clock, which runs on while this process and the daemon are paused.
+_WAITS = 60
 
 _GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 _READY = b"\x05READY\x0bSocket-Type\x00\x00\x00\x06DEALER"
 _LONG, _COMMAND = 2, 4
 _MAX_ADDRESS_BYTES = 107
+_STOPPED = "the approvald daemon stopped before it answered"
 
 
 class DaemonError(Exception):
@@ -41,7 +51,7 @@ class Connection:
             if isinstance(error, (FileNotFoundError, ConnectionRefusedError)):
                 raise NotRunningError("the approvald daemon is not running") from error
             raise DaemonError(f"the approvald daemon cannot be reached at {path} ({error.strerror})") from error
-        self._socket.settimeout(PATIENCE_SECONDS)
+        self._socket.settimeout(PATIENCE_SECONDS / _WAITS)
         self._write(_GREETING + _frame(_COMMAND, _READY))
         # libzmq drops a peer whose first message arrives before it has sent its own READY.
         while len(self._buffer) < len(_GREETING):
@@ -105,18 +115,13 @@ class Connection:
         return body
 
     def _write(self, data: bytes) -> None:
-        try:
-            self._socket.sendall(data, _socket.MSG_NOSIGNAL)
-        except OSError as error:
-            raise _lost(error) from error
+        unsent = memoryview(data)
+        while unsent:
+            unsent = unsent[_patiently(self._socket.send, unsent, _socket.MSG_NOSIGNAL) :]
 
     def _read(self) -> None:
-        try:
-            data = self._socket.recv(1 << 16)
-        except OSError as error:
-            raise _lost(error) from error
-        if not data:
-            raise _lost(None)
+        if not (data := _patiently(self._socket.recv, 1 << 16)):
+            raise DaemonError(_STOPPED)
         self._buffer += data
 
 
@@ -126,7 +131,12 @@ def _frame(flags: int, body: bytes) -> bytes:
     return bytes((flags | _LONG,)) + len(body).to_bytes(8) + body
 
 
-def _lost(error: OSError | None) -> DaemonError:
-    if isinstance(error, TimeoutError):
-        return DaemonError("the approvald daemon is not responding")
-    return DaemonError("the approvald daemon stopped before it answered")
+def _patiently(operation: "Callable[..., _Result]", *arguments: object) -> "_Result":
+    for _ in range(_WAITS):
+        try:
+            return operation(*arguments)
+        except TimeoutError:
+            continue
+        except OSError as error:
+            raise DaemonError(_STOPPED) from error
+    raise DaemonError("the approvald daemon is not responding")

@@ -2,10 +2,12 @@
 
 import errno
 import os
+import signal
 from collections.abc import Callable
 from typing import NamedTuple
 
 from approval_shim import kernel
+from approval_shim.guard import tracing
 
 
 class Abi(NamedTuple):
@@ -27,10 +29,16 @@ class Equals(NamedTuple):
     argument: int
     values: tuple[int, ...]
 
+    def holds(self, arguments: tuple[int, ...]) -> bool:
+        return arguments[self.argument] & 0xFFFFFFFF in self.values
+
 
 class AnyBit(NamedTuple):
     argument: int
     mask: int
+
+    def holds(self, arguments: tuple[int, ...]) -> bool:
+        return bool(arguments[self.argument] & self.mask)
 
 
 class Row(NamedTuple):
@@ -38,6 +46,7 @@ class Row(NamedTuple):
     numbers: tuple[int | None, ...]  # on x86-64, x32, i386, aarch64 and arm; None where there is no such call
     when: tuple[Equals | AnyBit, ...] = ()  # all must hold, or the call goes on unreported
     error: int | None = None  # answered by the filter itself; 0 is a success that did nothing
+    against_eintr: bool = False  # left out where the kernel itself restarts a withdrawn call
 
     def number(self, abi: Abi) -> int | None:
         number = self.numbers[abi.column]
@@ -46,6 +55,16 @@ class Row(NamedTuple):
 
 OPEN_TO_CHANGE = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _FALLOCATE_DESTROYS = 0x02 | 0x08 | 0x10 | 0x20  # punch a hole, collapse, zero, insert
+# Signals that a program takes in the course of its work, and not in order to end. To report every handler would slow
+# each program's start. The last two are SIGRTMIN in glibc and in musl.
+ROUTINE_SIGNALS = (
+    *(signal.SIGCHLD, signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF),
+    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH, signal.SIGIO, 34, 35),
+)
+NEW_LISTENER = 8
+_NOT_NULL = 0xFFFFFFFF
+_SETS_ROUTINE_ACTION = (Equals(0, ROUTINE_SIGNALS), AnyBit(1, _NOT_NULL))
+_STARTS_TRACING = (Equals(0, (tracing.TRACEME, tracing.ATTACH, tracing.SEIZE)),)
 
 # One row for each call. Each row without an `error` needs a handler in the supervisor.
 TABLE = (
@@ -53,6 +72,9 @@ TABLE = (
     Row("execveat", (322, 545, 358, 281, 387)),
     # A process that turned undumpable could not be read, and so could start nothing.
     Row("prctl", (157, 157, 172, 167, 172), (Equals(0, (kernel.PR_SET_DUMPABLE,)), Equals(1, (0,))), error=0),
+    Row("seccomp", (317, 317, 354, 277, 383), (AnyBit(1, NEW_LISTENER), AnyBit(2, _NOT_NULL))),
+    Row("rt_sigaction", (13, 512, 174, 134, 174), _SETS_ROUTINE_ACTION, against_eintr=True),
+    Row("ptrace", (101, 521, 26, 117, 26), _STARTS_TRACING, against_eintr=True),
     # The file guard's. Reading costs nothing, but for openat2, which keeps its flags where a filter cannot look.
     Row("open", (2, 2, 5, None, 5), (AnyBit(1, OPEN_TO_CHANGE),)),
     Row("openat", (257, 257, 295, 56, 322), (AnyBit(2, OPEN_TO_CHANGE),)),

@@ -11,7 +11,7 @@ from approval_shim.guard.link import Link, refusal_in
 from approval_shim.guard.loop import Loop, start_thread
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
 from approval_shim.guard.program import Program
-from approval_shim.guard.streams import read_script, tell
+from approval_shim.guard.streams import is_socket, read_script, tell
 from approval_shim.invocation import script_descriptor
 
 
@@ -28,7 +28,13 @@ class HeldProgram:
         self._refusal: bytes | None = None
         self._untold: list[bytes] = []  # for its stderr; the first is being written
 
-    def open(self, program: Program) -> None:
+    def open(self, read_program: Callable[[], Program]) -> None:
+        try:
+            self._examine(read_program())
+        except OSError as error:
+            self.settle(wire.refusal(f"the exec guard could not read what the program is ({error.strerror})."))
+
+    def _examine(self, program: Program) -> None:
         if _cannot_gain_privilege(executable := os.fsdecode(program.executable)):
             self.settle(wire.refusal(privilege_refusal(os.path.basename(executable))))
             return
@@ -45,13 +51,15 @@ class HeldProgram:
             request[f"argv{index or ''}"] = wire.pack_list(argv)
         if descriptor is None:
             self._ask(request)
+        elif is_socket(self.hold.pid, descriptor):
+            self.hold.borrow(descriptor, lambda own: start_thread(self._ask_with_script, request, descriptor, own))
         else:
-            start_thread(self._ask_with_script, request, descriptor)
+            start_thread(self._ask_with_script, request, descriptor, None)
 
-    def _ask_with_script(self, request: wire.Message, descriptor: int) -> None:
+    def _ask_with_script(self, request: wire.Message, descriptor: int, borrowed: int | None) -> None:
         request["stdin"], complete = b"", False
         with contextlib.suppress(OSError):
-            request["stdin"], complete = read_script(self.hold.pid, descriptor, lambda: not self._closed)
+            request["stdin"], complete = read_script(self.hold.pid, descriptor, borrowed, lambda: not self._closed)
         if not complete:
             request["unfinished"] = b""
         self._loop.post(self._ask, request)
@@ -69,16 +77,19 @@ class HeldProgram:
     def _tell(self, text: bytes) -> None:
         self._untold.append(text)
         if len(self._untold) == 1:
-            start_thread(self._write, text)
+            self._tell_first()
 
-    def _write(self, text: bytes) -> None:
-        tell(self.hold.pid, text)
+    def _tell_first(self) -> None:
+        self.hold.borrow(2, lambda stderr: start_thread(self._write, self._untold[0], stderr))
+
+    def _write(self, text: bytes, stderr: int | None) -> None:
+        tell(self.hold.pid, text, stderr)
         self._loop.post(self._on_written)
 
     def _on_written(self) -> None:
         del self._untold[0]
-        if self._untold:
-            start_thread(self._write, self._untold[0])
+        if self._untold and not self._closed:
+            self._tell_first()
         self.carry_out()
 
     def settle(self, refusal: bytes | None) -> None:

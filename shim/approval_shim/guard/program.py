@@ -52,6 +52,15 @@ def _interpreter_line(path: bytes) -> list[bytes]:
     return line[2:].strip().split(None, 1) if line.startswith(b"#!") else []
 
 
+def locate(tid: int, path: bytes, directory: int = AT_FDCWD) -> bytes:
+    """Our path to the file that a thread means."""
+    process = b"/proc/%d/" % tid
+    for prefix, within in ((b"/proc/self/", b""), (b"/dev/fd/", b"fd/"), (b"/", b"root/")):
+        if path.startswith(prefix):
+            return process + within + path.removeprefix(prefix)
+    return process + (b"cwd/" if directory == AT_FDCWD else b"fd/%d/" % directory) + path
+
+
 def started_program(pid: int, path: bytes) -> Program:
     """The program of a process that has just completed an exec of `path`."""
     return Program(
@@ -101,25 +110,17 @@ class Caller:
         argv = self._strings(self._argv) or [b""]
         file = path
         for _ in range(_DEEPEST_INTERPRETER):
-            if not (line := _interpreter_line(self._locate(file))):
+            if not (line := _interpreter_line(locate(self._call.tid, file))):
                 break
             argv = [*line, file, *argv[1:]]
             file = line[0]
-        handle = os.open(self._locate(file), os.O_PATH)
+        handle = os.open(locate(self._call.tid, file), os.O_PATH)
         try:
             executable = os.readlink(b"/proc/self/fd/%d" % handle)
         finally:
             os.close(handle)
         environment = wire.pack_list(self._strings(self._environment))
         return Program(path, executable, argv, environment, os.readlink(b"/proc/%d/cwd" % self._call.tid))
-
-    def _locate(self, path: bytes) -> bytes:
-        """Our path to the file that the caller means."""
-        process = b"/proc/%d/" % self._call.tid
-        for prefix, within in ((b"/proc/self/", b""), (b"/dev/fd/", b"fd/"), (b"/", b"root/")):
-            if path.startswith(prefix):
-                return process + within + path.removeprefix(prefix)
-        return process + b"cwd/" + path
 
     def _sees_our_files(self) -> bool:
         process = f"/proc/{self._call.tid}"

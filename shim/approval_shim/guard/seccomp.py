@@ -11,7 +11,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from approval_shim import kernel
-from approval_shim.guard.calls import AARCH64, ARM, I386, TABLE, X32, X86_64, Abi, AnyBit, Equals, Row, Syscall
+from approval_shim.guard.calls import (
+    AARCH64,
+    ARM,
+    I386,
+    NEW_LISTENER,
+    TABLE,
+    X32,
+    X86_64,
+    Abi,
+    AnyBit,
+    Equals,
+    Row,
+    Syscall,
+)
 
 
 class Machine(NamedTuple):
@@ -22,7 +35,7 @@ class Machine(NamedTuple):
 MACHINES = {"x86_64": Machine(317, (X86_64, X32, I386)), "aarch64": Machine(277, (AARCH64, ARM))}
 
 _SET_MODE_FILTER = 1
-_SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE_RECV = 4, 8, 32
+_SPEC_ALLOW, _WAIT_KILLABLE_RECV, _RESTART_BEFORE_RECV = 4, 32, 64
 _LOAD, _JUMP, _JUMP_IF_EQUAL, _JUMP_IF_ANY_BIT, _RETURN = 0x20, 0x05, 0x15, 0x45, 0x06
 _NUMBER, _ARCH, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
 _ALLOW, _NOTIFY, _ERRNO = 0x7FFF0000, 0x7FC00000, 0x00050000
@@ -66,21 +79,27 @@ def _filter_code(abis: Sequence[Abi], table: Sequence[Row]) -> bytes:
 
 def install_filter(table: Sequence[Row] = TABLE) -> int:
     """Filter this process and all its descendants, for good. Returns the listener's descriptor."""
+    kernel.give_up_new_privileges()
+    # Linux 7.4, then 5.19, then older.
+    for flags in (_WAIT_KILLABLE_RECV | _RESTART_BEFORE_RECV, _WAIT_KILLABLE_RECV):
+        try:
+            return _install(table, flags)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+    return _install(table, 0)
+
+
+def _install(table: Sequence[Row], flags: int) -> int:
     machine = MACHINES[os.uname().machine]
-    code = _filter_code(machine.abis, table)
+    code = _filter_code(
+        machine.abis, [row for row in table if not (row.against_eintr and flags & _RESTART_BEFORE_RECV)]
+    )
     instructions = ctypes.create_string_buffer(code)
     program = ctypes.create_string_buffer(struct.pack("HP", len(code) // 8, ctypes.addressof(instructions)))
-
-    def install(flags: int) -> int:
-        return kernel.syscall(machine.seccomp, _SET_MODE_FILTER, flags, ctypes.addressof(program))
-
-    kernel.give_up_new_privileges()
-    try:
-        return install(_NEW_LISTENER | _SPEC_ALLOW | _WAIT_KILLABLE_RECV)
-    except OSError as error:
-        if error.errno != errno.EINVAL:
-            raise
-        return install(_NEW_LISTENER | _SPEC_ALLOW)  # before Linux 5.19
+    return kernel.syscall(
+        machine.seccomp, _SET_MODE_FILTER, flags | NEW_LISTENER | _SPEC_ALLOW, ctypes.addressof(program)
+    )
 
 
 class Listener:

@@ -16,14 +16,17 @@ _LARGEST_SCRIPT = 1 << 20  # also the largest pipe that an ordinary user may hav
 _ROUND_SECONDS = 0.1
 
 
-def tell(tid: int, message: bytes) -> None:
-    """Write to a process's stderr, unless that is closed, full or out of reach."""
-    with contextlib.suppress(OSError), open(open_stderr(tid), "wb", buffering=0) as stderr:
+def tell(tid: int, message: bytes, borrowed: int | None = None) -> None:
+    """Write to a process's stderr, unless that is closed, full or out of reach. Closes the duplicate `borrowed`."""
+    with contextlib.suppress(OSError), open(open_stderr(tid) if borrowed is None else borrowed, "wb", 0) as stderr:
         say(stderr.fileno(), message)
 
 
 def open_stderr(tid: int) -> int:
-    return kernel.borrow_descriptor(kernel.process_and_parent(tid)[0], 2)
+    try:
+        return kernel.borrow_descriptor(kernel.process_and_parent(tid)[0], 2)
+    except PermissionError:  # Docker's default profile refuses that. This reaches all but a socket.
+        return os.open(f"/proc/{tid}/fd/2", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK | os.O_NOCTTY)
 
 
 def say(stream: int, message: bytes) -> None:
@@ -34,16 +37,24 @@ def say(stream: int, message: bytes) -> None:
             os.write(stream, message[: select.PIPE_BUF])
 
 
+def is_socket(pid: int, descriptor: int) -> bool:
+    try:
+        return os.readlink(f"/proc/{pid}/fd/{descriptor}").startswith("socket:")
+    except FileNotFoundError:
+        return False
+
+
 class ScriptStream:
     """The script that a shell is about to read from a descriptor. The shell still gets every byte."""
 
-    def __init__(self, pid: int, descriptor: int) -> None:
+    def __init__(self, pid: int, descriptor: int, borrowed: int | None) -> None:
+        """A socket cannot be opened through /proc, so it must come `borrowed`."""
         self._start = 0
+        if borrowed is not None:
+            self._own, self._mode = borrowed, stat.S_IFSOCK
+            return
         path = f"/proc/{pid}/fd/{descriptor}"
         self._mode = os.stat(path).st_mode
-        if stat.S_ISSOCK(self._mode):
-            self._own = kernel.borrow_descriptor(pid, descriptor)
-            return
         if descriptor == 0:  # /dev/fd/N is opened afresh, but stdin goes on from where it is
             self._start = int(kernel.read_whole(f"/proc/{pid}/fdinfo/0").split()[1])
         self._own = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
@@ -75,14 +86,18 @@ class ScriptStream:
         os.close(self._own)
 
 
-def read_script(pid: int, descriptor: int, still_wanted: Callable[[], bool]) -> tuple[bytes, bool]:
+def read_script(
+    pid: int, descriptor: int, borrowed: int | None, still_wanted: Callable[[], bool]
+) -> tuple[bytes, bool]:
     """The script, once its writer is done or has had long enough, and whether that is all of it."""
     try:
-        if stat.S_ISCHR(os.stat(f"/proc/{pid}/fd/{descriptor}").st_mode):  # /dev/null or a terminal
+        if borrowed is None and stat.S_ISCHR(
+            os.stat(f"/proc/{pid}/fd/{descriptor}").st_mode
+        ):  # /dev/null or a terminal
             return b"", True
     except FileNotFoundError:
         return b"", True
-    with contextlib.closing(ScriptStream(pid, descriptor)) as script:
+    with contextlib.closing(ScriptStream(pid, descriptor, borrowed)) as script:
         for _ in range(round(SILENCE_SECONDS / _ROUND_SECONDS)):
             if script.writer_is_done(_ROUND_SECONDS) or not still_wanted():
                 break

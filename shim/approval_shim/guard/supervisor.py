@@ -12,20 +12,21 @@ from collections.abc import Callable
 
 from approval_shim import kernel, wire
 from approval_shim.files.session import FileSession
-from approval_shim.guard import front
+from approval_shim.guard import front, restarts, sigactions, tracing
 from approval_shim.guard.calls import LATER, PROCEED, Handler, Syscall
 from approval_shim.guard.link import Link
 from approval_shim.guard.loop import Loop, start_thread
 from approval_shim.guard.program import Caller
 from approval_shim.guard.receiver import Receiver
 from approval_shim.guard.seccomp import Listener
+from approval_shim.guard.streams import tell
 from approval_shim.guard.tracer import Tracer
 
 # A process that execs this path learns from the error whether a supervisor is above it.
 PRESENCE_PATH = b"/proc/approvald-exec-guard"
 PRESENCE_ERROR = errno.EALREADY
 
-_WAIT_FLAGS = os.WNOHANG | os.WUNTRACED | os.WCONTINUED | 0x40000000  # __WALL: traced threads too
+_WAIT_FLAGS = os.WNOHANG | os.WUNTRACED | 0x40000000  # __WALL: traced threads too
 _ROUND_SECONDS = 0.1
 
 
@@ -43,6 +44,7 @@ class Supervisor:
         self._tracer = Tracer(listener, link, loop)
         # These run off the main thread, several at once if one blocks.
         handlers: dict[str, Handler] = {"execve": self._on_exec, "execveat": self._on_exec}
+        handlers |= {"rt_sigaction": self._on_sigaction, "ptrace": self._on_ptrace, "seccomp": _on_second_listener}
         self._files = FileSession(link, self.request)
         self._receiver = Receiver(listener, handlers | self._files.handlers, self._on_fault)
 
@@ -92,6 +94,20 @@ class Supervisor:
         self._loop.post(self._tracer.hold_exec, call, path)
         return LATER
 
+    def _on_sigaction(self, call: Syscall) -> int:
+        try:
+            needs_tracer = sigactions.needs_tracer(call) and restarts.IS_POSSIBLE
+        except OSError:
+            return PROCEED
+        if not (needs_tracer or self._tracer.follows(call.tid)):
+            return PROCEED
+        self._loop.post(self._tracer.note_sigaction, call, needs_tracer)
+        return LATER
+
+    def _on_ptrace(self, call: Syscall) -> int:
+        self._loop.post(self._tracer.make_way, call)
+        return LATER
+
     def _on_fault(self, error: Exception) -> None:
         self._report(front.NOTICE, "".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
 
@@ -100,10 +116,13 @@ class Supervisor:
         with contextlib.suppress(ChildProcessError):
             while (child := os.waitpid(-1, _WAIT_FLAGS))[0]:
                 self._on_child(*child)
+            # Asked of the agent alone: a tracer that is told of a SIGCONT takes that news from the real parent.
+            while self._agent and (child := os.waitpid(self._agent, _WAIT_FLAGS | os.WCONTINUED))[0]:
+                self._on_child(*child)
 
     def _on_child(self, pid: int, status: int) -> None:
         if os.WIFSTOPPED(status):
-            if self._tracer.on_stop(pid, status >> 16, os.WSTOPSIG(status)) and pid == self._agent:
+            if self._tracer.on_stop(pid, tracing.Stop(status >> 16, os.WSTOPSIG(status))) and pid == self._agent:
                 self._report(front.STATUS, b"%d" % (status & 0xFFFF))
         elif os.WIFCONTINUED(status):
             if pid == self._agent and os.getppid() == self._front:
@@ -132,3 +151,14 @@ class Supervisor:
     def _report(self, kind: bytes, value: bytes) -> None:
         with contextlib.suppress(OSError):
             self._reports.send(kind + value, socket.MSG_DONTWAIT)
+
+
+def _on_second_listener(call: Syscall) -> int:
+    """The kernel will answer EBUSY, which tells nobody why."""
+    tell(
+        call.tid,
+        b"approvald: this program wants a seccomp listener, but a process can have only one, and the exec guard "
+        b"holds it. The user can run it in their own terminal, or start the agent with "
+        b"`approvalctl run --shell-only`.\n",
+    )
+    return PROCEED

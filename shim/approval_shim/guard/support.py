@@ -7,11 +7,12 @@ import signal
 import sys
 
 from approval_shim import kernel
-from approval_shim.guard import holds
+from approval_shim.guard import tracing
 from approval_shim.guard.seccomp import MACHINES, install_filter
 from approval_shim.guard.supervisor import PRESENCE_ERROR, PRESENCE_PATH
 
 _OLDEST_KERNEL = (5, 8)  # the first whose listener reports that its last process has gone
+_GVISOR_VERSION = "#1 SMP Sun Jan 10 15:06:54 PST 2016"  # whichever release it claims to be
 
 
 def is_guarded() -> bool:
@@ -27,10 +28,14 @@ def obstacle() -> str | None:
     system = os.uname()
     if system.machine not in MACHINES or sys.maxsize < 2**32:
         return f"it needs a 64-bit Python on x86-64 or aarch64, and this machine is {system.machine}"
+    if system.version == _GVISOR_VERSION or "gvisor" in system.release:
+        return "this sandbox runs on gVisor, which has no seccomp listeners; it needs a real Linux kernel"
     if tuple(map(int, re.findall(r"\d+", system.release)[:2])) < _OLDEST_KERNEL:
         return f"it needs Linux 5.8 or newer, and this is {system.release}"
     if os.readlink("/proc/self") != str(os.getpid()):
         return "/proc belongs to another pid namespace"
+    if is_guarded():
+        return None
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         try:
@@ -65,7 +70,7 @@ def _filter_obstacle(outcome: bytes) -> str | None:
 
 def _trace_obstacle(child: int) -> str | None:
     try:
-        holds.seize(child)
+        tracing.seize(child, tracing.TO_HOLD)
         os.close(os.open(f"/proc/{child}/mem", os.O_RDONLY))
     except OSError as error:
         if kernel.process_status(child)[b"TracerPid"] not in (b"0", b"%d" % os.getpid()):
