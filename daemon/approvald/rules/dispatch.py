@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from fnmatch import filter as names_matching
 
+from approval_shim.program_names import program_key
 from approval_shim.words import words
 from approvald.model.findings import Finding, Occurrence, Tier
 from approvald.model.values import SETUP, UNKNOWN, has_glob, is_known, is_vague
@@ -22,7 +23,6 @@ from approvald.shell.choices import Choices, is_exhaustive
 from approvald.shell.command import Command
 from approvald.shell.walker import REMOTE_HOME
 
-_VERSIONED = re.compile(r"(.+?)(?:-?[0-9][0-9.]*|\.[\w.]+|@.*)")
 _SETUP_WORDS = words(
     "init env shellenv hook activate completion completions export docker-env shell.bash shell.zsh shell-hook "
     "shell-init shell-completion generate-shell-completion virtualenv-init print-dev-env --bash --zsh --alias --env"
@@ -165,20 +165,17 @@ def _asks_for_help(args: list[str]) -> bool:
 
 
 def _by_other_name(command: Command) -> list[Handler]:
-    """`python3.12`, `mkfs.ext4`, `prisma@5`, `RM` on a disk that ignores case, and `/bin/r?`."""
+    """A name with a version, in another case, or with a wildcard, as in `/bin/r?`."""
     name = command.name
     if has_glob(name):
         candidates = names_matching(HANDLERS, name)
         for candidate in candidates if len(candidates) <= 16 else ():
             command.run([candidate, *command.args])
         return []
-    plain = _VERSIONED.fullmatch(name)
-    if plain and not name.endswith((".sh", ".bash", ".py", ".js", ".ts", ".rb")):
-        name = plain[1]
-    name = name.lower()
-    if name in HANDLERS and not command.name.startswith("mkfs."):
-        command.name = name
-    return HANDLERS.get(name, [])
+    key = program_key(name, HANDLERS)
+    if key and not name.startswith("mkfs."):
+        command.name = key
+    return HANDLERS[key] if key else []
 
 
 def _unknown_program(command: Command) -> None:

@@ -5,26 +5,22 @@ import os
 import stat
 
 from approval_shim import wire
+from approval_shim.program_names import program_key
 
 _REMEMBERED = 4096
 
 
 class Watchlist:
     def __init__(self, message: wire.Message) -> None:
-        self._names = frozenset(wire.unpack_list(message["names"]))
+        self._names = frozenset(map(os.fsdecode, wire.unpack_list(message["names"])))
         self._patterns = wire.unpack_list(message["patterns"])
         self._shells = frozenset(wire.unpack_list(message["shells"]))
         self._files: dict[tuple[int, int, int], bool] = {}
 
     def has_name(self, name: bytes) -> bool:
-        """`python3.11` counts as `python`, and `mkfs.ext4` as `mkfs`."""
-        if name in self._names:
+        if program_key(os.fsdecode(name), self._names):
             return True
-        name = name.lower()
-        stem = name.partition(b".")[0]
-        return not self._names.isdisjoint((name, stem, stem.rstrip(b"0123456789"))) or any(
-            fnmatch.fnmatchcase(name, pattern) for pattern in self._patterns
-        )
+        return any(fnmatch.fnmatchcase(name.lower(), pattern) for pattern in self._patterns)
 
     def is_shell(self, name: bytes) -> bool:
         return name in self._shells
