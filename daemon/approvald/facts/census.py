@@ -12,7 +12,7 @@ from approvald.facts import output
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.patterns import status_of
-from approvald.facts.repository import GitError, Repository
+from approvald.facts.repository import GitError
 from approvald.facts.tracking import Tracked, Tracker
 from approvald.facts.walking import walk
 from approvald.model.context import Context
@@ -97,7 +97,7 @@ class Census:
         if any(os.path.lexists(f"{path}/.git/{name}") for name in ("modules", "worktrees")):
             return False
         try:
-            repository = Repository(path, self._context.home, self._deadline)
+            repository = self._tracker.repository(path)
             if not repository.git_directory or repository.has_unpushed("--all", "HEAD") or repository.changes([]):
                 return False
         except GitError:
@@ -208,7 +208,7 @@ class Census:
         return any(path in self._installed_in(parent) for parent in parents)
 
     def _has_work_of_its_own(self, clone: str) -> bool:
-        repository = Repository(clone, self._context.home, self._deadline)
+        repository = self._tracker.repository(clone)
         try:
             new = (path for path in repository.untracked([]) if output.looks_like_work(clone, path, is_guessed=True))
             # A linked work tree has no commits of its own, and a package manager leaves HEAD on any commit.

@@ -64,7 +64,7 @@ class Commits:
     @property
     def _here(self) -> Repository:
         """Each linked work tree has a HEAD of its own."""
-        return Repository(self._loss.directory, self._repository.home, self._repository.deadline)
+        return Repository(self._loss.directory, self._repository.home, self._repository.deadline, self._repository.env)
 
     def _new_tips(self) -> list[str]:
         """Where the ref is put, if that can be told before the line runs."""

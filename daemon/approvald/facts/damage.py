@@ -1,5 +1,7 @@
 """What one step of a line would destroy, filled in as the probe goes so that a late probe still has an answer."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from approvald.model.findings import Rule
@@ -16,6 +18,7 @@ class GitPlan:
     indexed: set[str] = field(default_factory=set)  # paths from the top
     stashes: bool = False
     kept: set[str] = field(default_factory=set)  # commits that stay reachable, so need no saving
+    env: Mapping[str, str] = field(default_factory=lambda: os.environ)  # in which the user runs git
 
 
 @dataclass

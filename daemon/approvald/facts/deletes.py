@@ -13,9 +13,11 @@ from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
 from approvald.facts.edits import possible_files, probe_edit
 from approvald.facts.git_calls import takes_work_out
+from approvald.facts.git_setup import users_environment
 from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_parents
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
+from approvald.model.context import Context
 from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.file_effects import KEEPING, Deleted, Written
 from approvald.rules.files.readers import is_settings_file
@@ -79,7 +81,7 @@ def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damag
         if not (context.watched and step.command.name == "rm"):
             damage.give_up(f"{program} runs first, and could put more there")
     if effect.location.zone is not Zone.OUTPUT:
-        _allow_for_git(earlier, pattern.text, context.home, damage)
+        _allow_for_git(earlier, pattern.text, context, damage)
     if isinstance(effect, Written):
         _add_origins(step.command, effect.location.path, damage, deadline)
     damage.finished = True
@@ -87,12 +89,14 @@ def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damag
         census.count_regenerable()
 
 
-def _allow_for_git(earlier: Earlier, target: str, home: str, damage: Damage) -> None:
+def _allow_for_git(earlier: Earlier, target: str, context: Context, damage: Damage) -> None:
     for call in filter(takes_work_out, earlier.git_calls()):
         if may_overlap(call.work_tree, target):
             damage.doubt = damage.doubt or f"git {call.subcommand} runs first, and could add to it"
             if call.subcommand == "stash" and os.path.lexists(call.work_tree + "/.git"):
-                damage.git = GitPlan(os.path.realpath(call.work_tree), home, stashes=True)
+                damage.git = GitPlan(
+                    os.path.realpath(call.work_tree), context.home, stashes=True, env=users_environment(context)
+                )
 
 
 def _add_origins(command: Command, landing: str, damage: Damage, deadline: Deadline) -> None:

@@ -7,6 +7,7 @@ from itertools import islice
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
+from approvald.facts.git_setup import users_environment
 from approvald.facts.overlay import overlaid, unpacked
 from approvald.facts.patterns import Pattern, status_of, with_real_parents
 from approvald.facts.repository import Repository, literally
@@ -69,7 +70,10 @@ def _uncommitted(step: Step, directory: str, deadline: Deadline) -> list[str]:
     top = context.disk and context.disk.repository_of(directory)
     if not top:
         return [directory]
-    repository, pathspecs = Repository(top, context.home, deadline), literally([directory[len(top) + 1 :]])
+    repository, pathspecs = (
+        Repository(top, context.home, deadline, users_environment(context)),
+        literally([directory[len(top) + 1 :]]),
+    )
     names = [*repository.changes(pathspecs), *repository.untracked(pathspecs, "--directory")]
     settings = Pattern(directory + "/.env*").paths(deadline)
     return [*(f"{top}/{name.rstrip('/')}" for name in names), *settings]

@@ -14,7 +14,7 @@ from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, could_add_to, only_unstages
 from approvald.facts.patterns import may_overlap, outermost, status_of
-from approvald.facts.repository import GitError, Repository
+from approvald.facts.repository import GitError
 from approvald.facts.steps import Step
 from approvald.facts.tracking import Tracker
 from approvald.model.values import is_known
@@ -37,8 +37,8 @@ class GitProbe:
         self._tracker = tracker
         self._earlier = Earlier(analysis, step.command, step.index)
         self._census = Census(damage, context, tracker)
-        self._repository = Repository(os.path.realpath(loss.repository), context.home, tracker.deadline)
-        self._plan = GitPlan(self._repository.top, context.home)
+        self._repository = tracker.repository(os.path.realpath(loss.repository))
+        self._plan = GitPlan(self._repository.top, context.home, env=self._repository.env)
         self._commits = Commits(analysis, loss, self._earlier, self._repository, self._plan, damage)
 
     def run(self) -> None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from approvald.facts.deadline import Deadline
+from approvald.facts.git_setup import ENVIRONMENT
 from approvald.facts.patterns import Pattern, status_of
-from approvald.facts.repository import ENVIRONMENT
 from approvald.model.values import has_glob, is_known
 from approvald.rules.file_effects import Unpacked
 from approvald.shell.command import Command

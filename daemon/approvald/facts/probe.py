@@ -50,7 +50,7 @@ def survey(analysis: Analysis, steps: Sequence[Step], seconds: float = PROBE_SEC
     """Returns within the time given, even if a mount hangs: the thread that touches it is then left behind."""
     paths = (step.effect.location.path for step in steps if isinstance(step.effect, Deleted))
     named = [path for path in paths if path.startswith("/") and is_known(path) and not has_glob(path)]
-    tracker = Tracker(steps[0].command.context.home, Deadline(seconds), named)
+    tracker = Tracker(steps[0].command.context, Deadline(seconds), named)
     damages = [Damage(_verb(step.effect)) for step in steps]
 
     def probe_all() -> None:

@@ -6,21 +6,15 @@ import hashlib
 import os
 import stat
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import IO
 
 from approval_shim.mark import mark_child
+from approval_shim.words import words
 from approvald.facts.deadline import Deadline, OutOfTimeError
+from approvald.facts.git_setup import git_environment, git_program
 
-ENVIRONMENT = {
-    "PATH": "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin",
-    "LC_ALL": "C",
-    "GIT_OPTIONAL_LOCKS": "0",
-    # A partial clone fetches missing objects with commands that its config names.
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "",
-}
 _SETTINGS = (
     "core.fsmonitor=",
     "core.hooksPath=/dev/null",
@@ -29,6 +23,8 @@ _SETTINGS = (
     "core.checkStat=default",
     "core.trustctime=true",
 )
+# These run no hook, so they need not wait for the config to be read.
+_ONLY_READ = words("config rev-parse rev-list for-each-ref log ls-files diff-tree status clean check-ignore")
 _MOST_PATHSPECS = 64
 GITLINK = "160000"
 
@@ -38,12 +34,15 @@ class GitError(Exception):
 
 
 class Repository:
-    def __init__(self, top: str, home: str, deadline: Deadline, index: str = "") -> None:
-        """`index` is a file to use in place of the repository's own."""
+    def __init__(
+        self, top: str, home: str, deadline: Deadline, env: Mapping[str, str] = os.environ, index: str = ""
+    ) -> None:
+        """`env` is that in which the user runs git. `index` is a file to use in place of the repository's own."""
         self.top = top
         self.home = home
         self.deadline = deadline
-        self._variables = {"HOME": home} | ({"GIT_INDEX_FILE": index} if index else {})
+        self.env = env
+        self._variables = git_environment(home, env) | ({"GIT_INDEX_FILE": index} if index else {})
 
     def run(
         self,
@@ -54,15 +53,17 @@ class Repository:
         may_fail: bool = False,
     ) -> str:
         """A command that reads the work tree's files must be given `settings=self.no_filters`."""
+        if args[2 if args[0] == "-C" else 0] not in _ONLY_READ:
+            settings = (*settings, *self._no_hooks)
         options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
         timeout = self.deadline.remaining()
         try:
             process = subprocess.Popen(
-                ["git", "-C", self.top, *options, *args],
+                [self._program, "-C", self.top, *options, *args],
                 stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin,
                 stdout=stdout,
                 stderr=subprocess.PIPE,
-                env=ENVIRONMENT | self._variables,
+                env=self._variables,
             )
         except OSError as error:
             raise GitError(f"git could not be started: {error.strerror}") from error
@@ -90,9 +91,17 @@ class Repository:
     @cached_property
     def no_filters(self) -> list[str]:
         filters = {key.rpartition(".")[0] for key in self.config if key.startswith("filter.")}
-        if any("=" in name for name in filters):
-            raise GitError("a filter cannot be switched off")
-        return [f"{name}.{key}" for name in filters for key in ("clean=", "smudge=", "process=", "required=false")]
+        return _overrides(filters, "clean=", "smudge=", "process=", "required=false")
+
+    @cached_property
+    def _no_hooks(self) -> list[str]:
+        """Those that the config names with `hook.NAME.command`, which `core.hooksPath` does not affect."""
+        commands = (key for key in self.config if key.startswith("hook.") and key.endswith(".command"))
+        return _overrides({key.removesuffix(".command") for key in commands}, "event=", "enabled=false")
+
+    @cached_property
+    def _program(self) -> str:
+        return git_program(self.top, self.env)
 
     @cached_property
     def git_directory(self) -> str:
@@ -184,6 +193,12 @@ def literally(paths: Iterable[str]) -> list[str]:
     if len(chosen) > _MOST_PATHSPECS:
         chosen = [os.path.commonpath(chosen)]
     return [f":(top,literal){path}" for path in chosen]
+
+
+def _overrides(sections: set[str], *settings: str) -> list[str]:
+    if any("=" in section for section in sections):
+        raise GitError("a filter or hook cannot be switched off")
+    return [f"{section}.{setting}" for section in sections for setting in settings]
 
 
 def _unquoted(name: str) -> str:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from approvald.facts.deadline import Deadline
+from approvald.facts.git_setup import users_environment
 from approvald.facts.repository import GitError, Repository, literally
+from approvald.model.context import Context
 from approvald.model.disk import Disk
 
 _PLACEHOLDERS = ("/.gitkeep", "/.keep", "/.gitignore")  # committed only to keep an empty directory
@@ -51,13 +53,17 @@ class Tracked:
 
 
 class Tracker:
-    def __init__(self, home: str, deadline: Deadline, expected: Iterable[str] = ()) -> None:
+    def __init__(self, context: Context, deadline: Deadline, expected: Iterable[str] = ()) -> None:
         """`expected` are the paths that will be asked about sooner or later."""
         self.deadline = deadline
-        self._home = home
+        self._home = context.home
+        self._env = users_environment(context)
         self._expected = expected
         self._repository_of = cache(Disk().repository_of)
         self._answers: dict[str, tuple[set[str], Tracked]] = {}
+
+    def repository(self, top: str) -> Repository:
+        return Repository(top, self._home, self.deadline, self._env)
 
     def grouped(self, paths: Iterable[str]) -> Iterator[tuple[str | None, list[str], Tracked]]:
         """The paths in each repository, with its top."""
@@ -79,7 +85,7 @@ class Tracker:
         return answer if asked.issuperset(paths) else self._ask(top, paths)
 
     def _ask(self, top: str, paths: list[str]) -> Tracked:
-        repository = Repository(top, self._home, self.deadline)
+        repository = self.repository(top)
         pathspecs = literally(path[len(top) + 1 :] for path in paths)
         try:
             tracked = repository.tracked(pathspecs)

@@ -18,6 +18,7 @@ from approvald.judge.ancestry import trail
 from approvald.judge.attempt import Attempt, FileCall, analyse, policy_for
 from approvald.judge.command import Review
 from approvald.judge.origins import Origin
+from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Rule
 from approvald.model.values import is_known
@@ -127,9 +128,8 @@ def _as_named(path: str, home: str) -> str:
 
 
 def _is_committed(path: str, home: str) -> bool:
+    tracker = Tracker(Context("/", os.environ, home), Deadline(PROBE_SECONDS))
     try:
-        return any(
-            path in tracked.committed for _, _, tracked in Tracker(home, Deadline(PROBE_SECONDS)).grouped([path])
-        )
+        return any(path in tracked.committed for _, _, tracked in tracker.grouped([path]))
     except (OSError, OutOfTimeError):
         return False

@@ -48,7 +48,7 @@ class GitState:
 def capture(plan: GitPlan, pack: str) -> GitState:
     """The objects go into the file `pack`, since `git gc` may drop them before anyone asks for them back."""
     state = GitState(plan.top, plan.home)
-    repository = state.repository
+    repository = Repository(plan.top, plan.home, Deadline(_PATIENCE_SECONDS), plan.env)
     if plan.head:
         state.head = repository.branch() or repository.resolve("HEAD")
     if plan.refs:

@@ -108,7 +108,7 @@ def repositories_of(part: str) -> list[GitState]:
 def _merged(plans: Iterable[GitPlan]) -> list[GitPlan]:
     by_top: dict[str, GitPlan] = {}
     for plan in plans:
-        whole = by_top.setdefault(plan.top, GitPlan(plan.top, plan.home))
+        whole = by_top.setdefault(plan.top, GitPlan(plan.top, plan.home, env=plan.env))
         whole.head |= plan.head
         whole.stashes |= plan.stashes
         whole.refs |= plan.refs
