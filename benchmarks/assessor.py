@@ -15,6 +15,7 @@ from pathlib import Path
 
 from approvald.analysis.analysis import analyse_text
 from approvald.assessor.client import Model
+from approvald.assessor.key import find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure, Opinion
 from approvald.assessor.question import question_about
 from approvald.config.schema import Config
@@ -96,10 +97,12 @@ def main() -> None:
     parser.add_argument("--output-price", type=float, default=0.50, help="dollars for a million tokens")
     parser.add_argument("--examples", type=Path, default=Path(__file__).with_name("assessor_examples.jsonl"))
     options = parser.parse_args()
-    if not (key := os.environ.get("ANTHROPIC_API_KEY")):
+    if not (credentials := find_credentials(Path(os.devnull))):
         parser.error("set ANTHROPIC_API_KEY")
     examples = [json.loads(line) for line in options.examples.read_text().splitlines() if line.strip()]
-    results = asyncio.run(judge(examples, Model(options.model, key, options.base_url), options.timeout))
+    results = asyncio.run(
+        judge(examples, Model(options.model, credentials.for_server(options.base_url)), options.timeout)
+    )
     print(f"{options.model}: the rules ask about {len(results)} of {len(examples)} examples")
     report(results, options.input_price, options.output_price)
 

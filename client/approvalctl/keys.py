@@ -4,9 +4,17 @@ import os
 
 from approval_shim.mark import is_marked
 from approvalctl.calls import call
-from approvald.assessor.key import BASE_URL, KEY
+from approvald.assessor.key import NETWORK_VARIABLES, SERVER_VARIABLES
+
+
+def terminal_variables() -> dict[str, str]:
+    """Those that a request to the model depends on."""
+    given = {name: os.environ.get(name, "").strip() for name in (*SERVER_VARIABLES, *NETWORK_VARIABLES)}
+    return {
+        name: os.path.abspath(value) if name.startswith("SSL_") else value for name, value in given.items() if value
+    }
 
 
 def lend_key() -> None:
-    if os.environ.get(KEY) and not is_marked():
-        call("key", **{name: os.environ.get(name) for name in (KEY, BASE_URL)})
+    if (variables := terminal_variables()) and not is_marked():
+        call("key", **variables)

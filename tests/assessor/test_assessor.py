@@ -2,13 +2,14 @@ import asyncio
 import json
 import logging
 import socket
+import subprocess
 
 import pytest
 from model_server import ModelServer, answer, message
 
 from approvald.analysis.analysis import analyse_text
 from approvald.assessor.assessor import CACHE_SECONDS, FAILURES_BEFORE_REST, LONGEST_QUESTION, REST_SECONDS, Assessor
-from approvald.assessor.key import Credentials, find_credentials
+from approvald.assessor.key import NETWORK_VARIABLES, SERVER_VARIABLES, Credentials, find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about, without_comments
 from approvald.model.context import Context
@@ -19,14 +20,20 @@ from approvald.verdict.situation import Situation
 ALLOW = answer("allow")
 
 
+@pytest.fixture(autouse=True)
+def no_settings_of_the_developers(monkeypatch):
+    for name in (*SERVER_VARIABLES, *NETWORK_VARIABLES):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def server():
     with ModelServer() as server:
         yield server
 
 
-def assess(url, timeout=30):
-    return asyncio.run(Assessor("a-model", "a-key", url, timeout).assess("{}"))
+def assess(url, timeout=30, **settings):
+    return asyncio.run(Assessor("a-model", Credentials("a-key", url, **settings), timeout).assess("{}"))
 
 
 def question(command):
@@ -50,6 +57,11 @@ def test_a_well_formed_answer_is_read(server, judgment):
         ({}, 401, "key was rejected"),
         ({}, 429, "rate limit"),
         ({}, 529, "overloaded"),
+        ({"error": {"message": "Your credit balance is too low to access the Anthropic API."}}, 400, "no credit"),
+        (message(f"```json\n{ALLOW}\n```\nOn second thought, no."), 200, "required form"),
+        (message(f"```\n{answer('block')}\n```\n```\n{ALLOW}\n```"), 200, "required form"),
+        (message(f"<think>{ALLOW}"), 200, "required form"),
+        (message("", before=[{"type": "thinking", "thinking": ALLOW, "text": ALLOW}]), 200, "required form"),
         (message(ALLOW), 500, "HTTP 500"),
         (message(ALLOW, "refusal"), 200, "refusal"),
         (message(ALLOW, "max_tokens"), 200, "max_tokens"),
@@ -99,17 +111,66 @@ def test_a_malformed_url_is_a_failure(url):
 
 def test_a_key_pasted_with_curly_quotes_is_named_as_the_fault(server):
     with pytest.raises(ModelFailure, match="API key holds"):
-        asyncio.run(Assessor("m", "\u201ck\u201d", server.url, 30).assess("{}"))
+        asyncio.run(Assessor("m", Credentials("\u201ck\u201d", server.url), 30).assess("{}"))
 
 
-def test_a_gateways_headers_go_only_to_that_gateway(server, monkeypatch):
+@pytest.mark.parametrize(
+    "body",
+    [
+        message(f"```json\n{ALLOW}\n```\n"),
+        message(f"```\n{ALLOW}```"),
+        message(f"<think>\nIs it {answer('block')}? No.\n</think>\n\n{ALLOW}"),
+        message(ALLOW, before=[{"type": "thinking", "thinking": "hm"}, {"type": "new_kind"}]),
+        {"content": [{"type": "text", "text": ALLOW}], "stop_reason": "end_turn", "usage": {"service_tier": "own"}},
+    ],
+)
+def test_a_local_servers_clear_answer_is_read(server, body):
+    server.replies(body)
+    assert assess(server.url).judgment is Judgment.ALLOW
+
+
+@pytest.mark.parametrize("ending", ["/", "/v1", "/v1/", "/v1/messages"])
+def test_a_base_url_may_end_as_servers_print_it(server, ending):
+    assess(f"{server.url}/gateway{ending}")
+    assert server.path == "/gateway/v1/messages"
+
+
+def test_a_gateways_token_and_headers_go_only_to_that_gateway(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "t0")
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gateway-Token: t1")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-    assess(server.url)
-    assert server.headers["x-gateway-token"] == "t1"
+    found = find_credentials(tmp_path / "env")
+    asyncio.run(Assessor("m", found.for_server(f"{server.url}/v1"), 30).assess("{}"))
+    assert (server.key, server.headers["x-gateway-token"]) == ("t0", "t1")
     with ModelServer() as other:
-        assess(other.url)
+        asyncio.run(Assessor("m", found.for_server(other.url), 30).assess("{}"))
         assert "x-gateway-token" not in other.headers
+
+
+def test_an_http_proxy_is_used_unless_the_host_is_exempt(server):
+    with ModelServer() as proxy:
+        assess(server.url, network={"HTTP_PROXY": proxy.url})
+        assert proxy.path == f"{server.url}/v1/messages" and not server.requests
+        assess(server.url, network={"HTTP_PROXY": proxy.url, "NO_PROXY": "localhost, 127.0.0.1"})
+        assert len(proxy.requests) == len(server.requests) == 1
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks"])
+def test_a_socks_proxy_is_used(server, scheme):
+    with ModelServer(socks=True) as proxy:
+        assess(server.url, network={"ALL_PROXY": proxy.url.replace("http", scheme)})
+        assert proxy.asked_port == server.server_port and not server.requests
+
+
+@pytest.mark.needs("openssl")
+def test_a_private_certificate_is_trusted_once_it_is_named(tmp_path):
+    pem = tmp_path / "server.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    pem.write_bytes(subprocess.check_output([*request.split(), "-keyout", "-"], stderr=subprocess.DEVNULL))
+    with ModelServer(certificate=pem) as server:
+        with pytest.raises(ModelFailure, match="certificate is not trusted"):
+            assess(server.url)
+        assert assess(server.url, network={"SSL_CERT_FILE": str(pem)}).judgment is Judgment.UNSURE
 
 
 def test_a_password_in_the_url_is_not_logged(server, caplog):
@@ -129,7 +190,7 @@ def test_the_key_does_not_follow_a_redirect(server):
 def test_a_question_is_asked_once_until_its_answer_is_old(server):
     async def scenario():
         now = 0
-        assessor = Assessor("m", "k", server.url, 30, lambda: now)
+        assessor = Assessor("m", Credentials("k", server.url), 30, lambda: now)
         await asyncio.gather(assessor.assess("1"), assessor.assess("1"))
         await assessor.assess("1")
         await assessor.assess("2")
@@ -143,7 +204,7 @@ def test_a_question_is_asked_once_until_its_answer_is_old(server):
 def test_a_failing_model_is_rested_and_then_tried_again(server):
     async def scenario():
         now = 0
-        assessor = Assessor("m", "k", server.url, 30, lambda: now)
+        assessor = Assessor("m", Credentials("k", server.url), 30, lambda: now)
         server.replies({}, 529)
         for _ in range(FAILURES_BEFORE_REST + 2):
             with pytest.raises(ModelFailure, match="overloaded"):
@@ -159,7 +220,7 @@ def test_a_failing_model_is_rested_and_then_tried_again(server):
 
 def test_a_long_question_is_not_sent_in_part(server):
     with pytest.raises(ModelFailure, match="too long"):
-        asyncio.run(Assessor("m", "k", server.url, 30).assess("x" * (LONGEST_QUESTION + 1)))
+        asyncio.run(Assessor("m", Credentials("k", server.url), 30).assess("x" * (LONGEST_QUESTION + 1)))
     assert not server.requests
 
 

@@ -114,9 +114,20 @@ def test_a_token_reaches_neither_the_model_nor_the_log(machine, model):
     assert not any(TOKEN.encode() in path.read_bytes() for path in machine.state.rglob("*") if path.is_file())
 
 
+def test_a_terminal_lends_its_token_headers_and_proxy(machine):
+    machine.ctl("daemon", "start")
+    with ModelServer() as model, ModelServer() as proxy:
+        given = {"ANTHROPIC_AUTH_TOKEN": "t0", "ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_CUSTOM_HEADERS": "X-A: 1"}
+        machine.ctl("run", "--", "true", env=machine.env | given)
+        machine.ctl("doctor", env=machine.env | {"http_proxy": proxy.url})
+        assert (proxy.key, proxy.headers["x-a"]) == ("t0", "1")
+
+
 def test_without_a_key_it_asks_and_says_so(machine):
     assert "no API key" in machine.ctl("status").stdout
     assert "no API key" in machine.ctl("run", "--", "true").stderr
+    machine.restart()
+    assert "no API key" not in machine.ctl("run", "--", "true").stderr
     assert machine.hold(CLEARABLE)[1]["opinion"] == ""
     assert all("no API key" in machine.ctl(command).stdout for command in ("status", "doctor"))
 

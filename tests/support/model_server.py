@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -24,9 +25,14 @@ def answer(verdict, reason="a routine step"):
 
 
 class ModelServer(ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, socks=False, certificate=None):
+        """With `socks`, it is a SOCKS 5 proxy that answers in place of whatever server it is asked for."""
+        super().__init__(("127.0.0.1", 0), _SocksHandler if socks else _Handler)
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         self.requests = []
         self.may_answer = threading.Event()
         self.may_answer.set()
@@ -52,7 +58,7 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.key = self.headers["authorization"].removeprefix("Bearer ")
-        self.server.headers = self.headers
+        self.server.headers, self.server.path = self.headers, self.path
         self.server.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
         self.server.may_answer.wait()
         status, body, headers = self.server.reply
@@ -65,3 +71,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class _SocksHandler(_Handler):
+    def handle(self):
+        self.rfile.read(self.rfile.read(2)[1])
+        self.wfile.write(b"\5\0")
+        self.server.asked_port = int.from_bytes(self.rfile.read(10)[-2:])
+        self.wfile.write(b"\5\0\0\1" + bytes(6))
+        super().handle()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from approvald.assessor.key import Credentials
 from approvald.assessor.opinion import ModelFailure, Opinion
 
 if TYPE_CHECKING:
@@ -20,9 +21,9 @@ REST_SECONDS = 120
 
 class Assessor:
     def __init__(
-        self, model: str, key: str, base_url: str | None, timeout: float, clock: Callable[[], float] = time.monotonic
+        self, model: str, credentials: Credentials, timeout: float, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.settings = (model, key, base_url, timeout)
+        self.settings = (model, credentials, timeout)
         self._timeout = timeout
         self._clock = clock
         self._model: asyncio.Task[Model] | None = None
@@ -74,4 +75,4 @@ class Assessor:
     def _load(self) -> "Model":
         from approvald.assessor.client import Model
 
-        return Model(*self.settings[:3])
+        return Model(*self.settings[:2])

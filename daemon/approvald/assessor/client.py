@@ -5,12 +5,16 @@ import json
 import logging
 import os
 import re
+import ssl
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import anthropic
 import httpx2
-from anthropic.types import Message
+from socksio import SOCKSError
 
-from approvald.assessor.key import BASE_URL
+from approvald.assessor.key import HEADERS, Credentials, api_root
 from approvald.assessor.opinion import ANSWER_SCHEMA, ModelFailure, Opinion, read_answer
 from approvald.assessor.question import INSTRUCTIONS
 
@@ -19,10 +23,17 @@ DEFAULT_URL = "https://api.anthropic.com"
 MAX_TOKENS = 4096
 STATUS_MEANINGS = {
     401: "the API key was rejected",
+    402: "the account has no credit left",
     403: "the API key may not use this model",
-    404: "the server does not know this model",
+    404: "the server does not know this model, or the base URL is wrong",
     429: "the rate limit was reached",
     529: "the API is overloaded",
+}
+# The server's own words are never shown, since they may quote the key. These tell what a bare 400 or 429 means.
+WORD_MEANINGS = {
+    r"credit balance|insufficient[ _](credit|quota|funds|balance)|billing_error": STATUS_MEANINGS[402],
+    r"usage limit|spend(ing)? limit": "the account has reached its spending limit",
+    r"exceed_context_size|context (size|length|window)|prompt is too long": "the question exceeds the model's context",
 }
 
 # Otherwise each request's URL is logged, with any password in it.
@@ -30,53 +41,97 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 class Model:
-    def __init__(self, name: str, key: str, base_url: str | None) -> None:
+    def __init__(self, name: str, credentials: Credentials) -> None:
         self._name = name
-        if not re.fullmatch(r"[ -~]+", key):
+        self._headers = _headers(credentials.headers)
+        url = api_root(credentials.base_url or DEFAULT_URL)
+        if not re.fullmatch(r"[ -~]+", credentials.key):
             raise ModelFailure("the API key holds a character that no key has, such as a curly quote")
-        if base_url and not base_url.lower().startswith(("http://", "https://")):
+        if not url.lower().startswith(("http://", "https://")):
             raise ModelFailure("its base URL must start with http:// or https://")
-        if (base_url or DEFAULT_URL) != (os.environ.get(BASE_URL) or DEFAULT_URL):
-            # These credentials are for the environment's server, and the SDK would send them to any.
-            os.environ.pop("ANTHROPIC_CUSTOM_HEADERS", None)
         try:
-            self._messages = anthropic.AsyncAnthropic(
-                api_key=key,
-                base_url=base_url or DEFAULT_URL,
+            self._client = anthropic.AsyncAnthropic(
+                api_key=credentials.key,
+                base_url=url,
                 max_retries=0,  # Asking the person is quicker than backing off.
                 timeout=None,  # The SDK's timeout is for each read, which a server that drips bytes never trips.
                 open_telemetry=False,
-                # A redirect would carry the key to another host.
-                http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
-            ).messages.with_raw_response
-        except (ValueError, ImportError, OSError, httpx2.InvalidURL) as error:
-            raise ModelFailure(f"its URL, proxy or certificate settings are unusable ({error})") from None
+                http_client=anthropic.DefaultAsyncHttpxClient(
+                    follow_redirects=False,  # A redirect would carry the key to another host.
+                    trust_env=False,
+                    proxy=_proxy(url, credentials.network),
+                    verify=_trusted(credentials.network),
+                ),
+            )
+        except (ValueError, httpx2.InvalidURL):  # Its message may hold the proxy's password.
+            raise ModelFailure("its base URL or its proxy's URL is malformed") from None
 
     async def ask(self, question: str, timeout: float) -> Opinion:
         """Raises ModelFailure for anything but a complete, well-formed answer."""
         try:
             async with asyncio.timeout(timeout):
-                response = await self._messages.create(
+                response = await self._client.messages.with_raw_response.create(
                     model=self._name,
                     max_tokens=MAX_TOKENS,
+                    extra_headers=self._headers,
                     system=INSTRUCTIONS,
                     messages=[{"role": "user", "content": question}],
                     output_config={"format": {"type": "json_schema", "schema": ANSWER_SCHEMA}},
                 )
-                # The SDK does not validate what it parses, and a proxy may send anything.
-                message = Message.model_validate(json.loads(await response.read()))
+                return _read_message(json.loads(await response.read()))
         except TimeoutError:
             raise ModelFailure(f"no answer within {timeout:g} s") from None
         except anthropic.APIStatusError as error:
-            # The server's own words are left out: they may quote the key.
-            meaning = STATUS_MEANINGS.get(error.status_code, "the request failed")
+            meanings = (meaning for words, meaning in WORD_MEANINGS.items() if re.search(words, str(error.body), re.I))
+            meaning = next(meanings, STATUS_MEANINGS.get(error.status_code, "the request failed"))
             raise ModelFailure(f"{meaning} (HTTP {error.status_code})") from None
-        except anthropic.AnthropicError:
+        except (anthropic.AnthropicError, SOCKSError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error.__cause__):
+                raise ModelFailure("the server's certificate is not trusted; see SSL_CERT_FILE") from None
             raise ModelFailure("the server could not be reached") from None
         except (ValueError, RecursionError):
             raise ModelFailure("the server does not speak the Messages API") from None
 
-        if message.stop_reason != "end_turn":
-            raise ModelFailure(f"the answer was not finished ({message.stop_reason})")
-        judgment, reason = read_answer("".join(block.text for block in message.content if block.type == "text"))
-        return Opinion(judgment, reason, message.usage.input_tokens, message.usage.output_tokens)
+
+def _read_message(message: object) -> Opinion:
+    """Only what the verdict rests on is checked: other servers add blocks and fields, and leave some out."""
+    if not (isinstance(message, dict) and isinstance(blocks := message.get("content"), list)):
+        raise ValueError("no content")
+    if (ending := message.get("stop_reason")) != "end_turn":
+        shown = ending if re.fullmatch(r"[a-z_]{1,40}", str(ending)) else "no reason given"
+        raise ModelFailure(f"the answer was not finished ({shown})")
+    texts = [block.get("text") for block in blocks if isinstance(block, dict) and block.get("type") == "text"]
+    judgment, reason = read_answer("".join(map(str, texts)))
+    match message.get("usage"):
+        case {"input_tokens": int(read), "output_tokens": int(written)}:
+            return Opinion(judgment, reason, read, written)
+    return Opinion(judgment, reason)
+
+
+def _headers(lines: str) -> dict[str, str | anthropic.Omit]:
+    def parsed(text: str) -> dict[str, str]:
+        pairs = (line.partition(":") for line in text.split("\n"))
+        return {name.strip(): value.strip() for name, colon, value in pairs if colon}
+
+    if not lines.isascii():
+        raise ModelFailure(f"{HEADERS} holds a character that no header has, such as a curly quote")
+    # The SDK would send the headers of this process's environment to any server.
+    return {**dict.fromkeys(parsed(os.environ.get(HEADERS, "")), anthropic.Omit()), **parsed(lines)}
+
+
+def _proxy(url: str, network: Mapping[str, str]) -> str | None:
+    address = urlsplit(url)
+    proxy = network.get(f"{address.scheme.upper()}_PROXY") or network.get("ALL_PROXY")
+    host = address.netloc.rpartition("@")[2]
+    if not proxy or proxy_bypass_environment(host, {"no": network.get("NO_PROXY", "")}):
+        return None
+    # GNOME writes socks:// for SOCKS 5.
+    return re.sub("^socks://", "socks5://", proxy) if "://" in proxy else f"http://{proxy}"
+
+
+def _trusted(network: Mapping[str, str]) -> ssl.SSLContext | bool:
+    file, folder = network.get("SSL_CERT_FILE"), network.get("SSL_CERT_DIR")
+    try:
+        return ssl.create_default_context(cafile=file, capath=folder) if file or folder else True
+    except OSError as error:
+        raise ModelFailure(f"SSL_CERT_FILE ({file}) cannot be used: {error.strerror}") from None

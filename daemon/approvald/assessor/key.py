@@ -1,4 +1,4 @@
-"""Where the API key comes from."""
+"""Where the API key comes from, and the other settings that a request to the model needs."""
 
 import os
 import re
@@ -7,14 +7,39 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-KEY, BASE_URL = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
-_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']*)""", re.MULTILINE)
+KEY, TOKEN = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+BASE_URL, HEADERS = "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"
+SERVER_VARIABLES = (KEY, TOKEN, BASE_URL, HEADERS)
+_PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+NETWORK_VARIABLES = (*_PROXY_VARIABLES, *map(str.lower, _PROXY_VARIABLES), "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|["']?(.*?)(?:[ \t]+#.*)?$)""",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
 class Credentials:
     key: str = field(repr=False)
     base_url: str | None
+    headers: str = field(default="", repr=False)  # `Name: value` lines
+    network: Mapping[str, str] = field(default_factory=dict, repr=False)  # by the variable's name in upper case
+
+    def for_server(self, base_url: str | None) -> "Credentials":
+        """With the config's URL, if it has one. Headers hold secrets, which are for the server named beside them."""
+        is_same = not base_url or self.base_url is None or api_root(base_url) == api_root(self.base_url)
+        return Credentials(self.key, base_url or self.base_url, self.headers if is_same else "", self.network)
+
+
+def api_root(url: str) -> str:
+    """Local servers give their address with /v1, which the SDK adds itself."""
+    return re.sub(r"(/v1(/messages)?)?/*$", "", url.strip(), count=1)
+
+
+def key_in(source: Mapping[str, str]) -> str:
+    """Both are sent as a bearer token. Claude Code prefers the token too."""
+    return source.get(TOKEN, "").strip() or source.get(KEY, "").strip()
 
 
 def find_credentials(key_file: Path, *terminals: Mapping[str, str]) -> Credentials | None:
@@ -24,9 +49,12 @@ def find_credentials(key_file: Path, *terminals: Mapping[str, str]) -> Credentia
     file's URL still holds: whoever wrote it there does not want commands sent to Anthropic.
     """
     saved = read_env_file(key_file)
-    for source in (saved, os.environ, *terminals):
-        if key := source.get(KEY, "").strip():
-            return Credentials(key, source.get(BASE_URL) or saved.get(BASE_URL) or None)
+    sources = (saved, os.environ, *terminals)
+    network = {name.upper(): each[name] for each in reversed(sources) for name in NETWORK_VARIABLES if each.get(name)}
+    for source in sources:
+        if key := key_in(source):
+            server = source if source.get(BASE_URL) or not saved.get(BASE_URL) else saved
+            return Credentials(key, server.get(BASE_URL) or None, server.get(HEADERS, ""), network)
     return None
 
 
@@ -36,5 +64,16 @@ def no_key_notice(key_file: Path) -> str:
 
 def read_env_file(path: Path) -> dict[str, str]:
     with suppress(OSError):
-        return dict(_ASSIGNMENT.findall(path.read_text("utf-8-sig", errors="replace")))
+        found = _ASSIGNMENT.findall(path.read_text("utf-8-sig", errors="replace"))
+        return {
+            name: re.sub(r'\\(["\\$`])', r"\1", double) or single or bare.strip()
+            for name, double, single, bare in found
+        }
     return {}
+
+
+def env_file_line(name: str, value: str) -> str:
+    """In a form that systemd reads as `read_env_file` does."""
+    if not re.fullmatch(r"[\w@%+=:,./-]*", value):
+        value = '"' + re.sub(r'["\\$`]', r"\\\g<0>", value) + '"'
+    return f"{name}={value}\n"

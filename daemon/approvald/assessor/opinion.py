@@ -1,6 +1,7 @@
 """What a model may answer, and how strictly that is read."""
 
 import json
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -8,6 +9,10 @@ from approvald.base.escaping import escape
 from approvald.base.masking import mask
 
 LONGEST_REASON = 240
+
+# A server that ignores the schema lets its model think aloud first, and put the object in a code fence.
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
 class Judgment(StrEnum):
@@ -41,6 +46,10 @@ class ModelFailure(Exception):
 
 
 def read_answer(text: str) -> tuple[Judgment, str]:
+    """The object must be all that the model says: words beside it could take it back."""
+    text = _THINKING.sub("", text).strip()
+    if fenced := _FENCE.fullmatch(text):
+        text = fenced[1]
     try:
         # As pairs, so that an answer with two verdicts does not pass as its last one.
         pairs = json.loads(text, object_pairs_hook=lambda items: tuple(sorted(items, key=lambda item: item[0])))

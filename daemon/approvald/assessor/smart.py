@@ -1,23 +1,25 @@
 """The assessor as the daemon uses it: following the config and the key, and yielding to a person's "no"."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from approvald.assessor.assessor import Assessor
-from approvald.assessor.key import find_credentials, no_key_notice
+from approvald.assessor.key import NETWORK_VARIABLES, find_credentials, key_in, no_key_notice
 from approvald.config.schema import Config
 from approvald.model.findings import Finding
+from approvald.state.database import Database
 from approvald.state.queue import Answer, Observer, Request
 
 _DENIALS_KEPT = 1000
+_TOLD_KEY = "told-of-no-key"
 
 
 class SmartMode(Observer):
     def __init__(self, key_file: str, config: Callable[[], Config]) -> None:
         self._key_file = Path(key_file)
         self._config = config
-        self.lent: dict[str, str] = {}  # the key and URL of a terminal that did not start this daemon
+        self._lent: dict[str, str] = {}  # the variables of a terminal that did not start this daemon
         self._assessor: Assessor | None = None
         self._denied: deque[tuple[str, str, str]] = deque(maxlen=_DENIALS_KEPT)
 
@@ -27,14 +29,28 @@ class SmartMode(Observer):
 
     def assessor(self) -> Assessor | None:
         """None in another mode, or without a key."""
-        credentials = find_credentials(self._key_file, self.lent) if self.is_on else None
+        credentials = find_credentials(self._key_file, self._lent) if self.is_on else None
         if credentials is None:
             return None
         chosen = self._config().assessor
-        settings = (chosen.model, credentials.key, chosen.base_url or credentials.base_url, chosen.timeout)
+        settings = (chosen.model, credentials.for_server(chosen.base_url), chosen.timeout)
         if self._assessor is None or self._assessor.settings != settings:
             self._assessor = Assessor(*settings)
         return self._assessor
+
+    def lend(self, variables: Mapping[str, str]) -> None:
+        """A terminal with no key leaves another's key, and the server that it is for, as they are."""
+        network = {name: value for name, value in variables.items() if name in NETWORK_VARIABLES and value}
+        self._lent = dict(variables) if key_in(variables) else self._lent | network
+
+    def notice_for_launch(self, database: Database) -> str | None:
+        """Many people never have a key, so they are told only once."""
+        notice = self.notice()
+        if notice and self.assessor() is None:
+            if database.get(_TOLD_KEY):
+                return None
+            database.put(_TOLD_KEY, True)
+        return notice
 
     def notice(self) -> str | None:
         """Why smart mode is asking like manual, if it is."""

@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
 from approvald.app import Daemon
-from approvald.assessor.key import BASE_URL, KEY
+from approvald.assessor.key import NETWORK_VARIABLES, SERVER_VARIABLES
 from approvald.base.errors import UserError
 from approvald.base.processes import Process, describe, since_boot
 from approvald.config.editing import with_mode
@@ -33,8 +33,8 @@ async def session(daemon: Daemon, call: Call) -> dict[str, Any]:
     await daemon.writes.catch_up()  # An agent can write at once, so its places must be watched before it starts.
     timeout = daemon.config.approvals.timeout
     state = overview(daemon)
-    if state["smart_notice"]:
-        state["warnings"].append(state["smart_notice"])
+    if notice := daemon.smart.notice_for_launch(daemon.database):
+        state["warnings"].append(notice)
     state["terminal_prompt"] = daemon.config.approvals.terminal_prompt
     return state | {"id": joined.id, "mark": joined.process.mark, "timeout": timeout}
 
@@ -48,8 +48,8 @@ async def terminal(daemon: Daemon, call: Call) -> dict[str, Any]:
 
 @op("key", person_only=True)
 async def key(daemon: Daemon, call: Call) -> None:
-    """Lend the daemon a terminal's API key, for as long as it runs and has none of its own."""
-    daemon.smart.lent = {name: call.optional(name, str) or "" for name in (KEY, BASE_URL)}
+    """Lend the daemon a terminal's API key and proxy, for as long as it runs and has none of its own."""
+    daemon.smart.lend({name: call.optional(name, str) or "" for name in (*SERVER_VARIABLES, *NETWORK_VARIABLES)})
 
 
 @op("mode", person_only=True)
