@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from approvald.assessor.key import read_env_file
 from approvald.base.errors import UserError
 from approvald.base.systemd import unit_text
 
@@ -15,14 +16,22 @@ import os, shlex, socket, subprocess, sys
 from pathlib import Path
 
 home, verb = Path.home(), sys.argv[2]
-pid_file = home / "main-pid"
+pid_file, unit_file = home / "main-pid", home / ".config/systemd/user/approvald.service"
 with open(home / "calls", "a") as calls:
     print(verb, file=calls)
 if verb == "show":
     pid = pid_file.read_text() if pid_file.exists() else 0
     print(f"LoadState=loaded\\nActiveState=active\\nUnitFileState=enabled\\nMainPID={pid}")
+elif verb == "enable" and not unit_file.exists():
+    unit_file.parent.mkdir(parents=True)
+    unit_file.symlink_to(sys.argv[3])
+elif verb == "disable" and unit_file.is_symlink():
+    unit_file.unlink()
+    sys.exit("Unit approvald.service not loaded." if "--now" in sys.argv else 0)
+elif verb == "start" and (home / "broken").exists():
+    sys.exit("Job for approvald.service failed because the control process exited with error code.")
 elif verb == "start":
-    unit = (home / ".config/systemd/user/approvald.service").read_text()
+    unit = unit_file.read_text()
     command = shlex.split(unit.partition("ExecStart=")[2].partition("\\n")[0])
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as ready:
         ready.bind("")
@@ -30,8 +39,9 @@ elif verb == "start":
         os.environ["NOTIFY_SOCKET"] = "@" + ready.getsockname()[1:].decode()
         pid_file.write_text(str(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid))
         ready.recv(99)
-elif verb == "stop":
+elif verb == "stop" and pid_file.exists():
     os.kill(int(pid_file.read_text()), 15)
+    pid_file.unlink()
 """
 
 
@@ -47,7 +57,7 @@ def assert_verifies(machine, unit):
 
 def test_with_no_manager_the_unit_is_written_and_its_command_serves(machine, unit):
     output = machine.ctl("install").stdout
-    assert "systemctl --user enable --now" in output and f"export SHELL={machine.shim}\n" in output
+    assert "systemctl --user enable --now" in output and "export SHELL" not in output
     assert_verifies(machine, unit)
 
     settings = dict(line.split("=", 1) for line in unit.read_text().splitlines() if "=" in line)
@@ -65,11 +75,46 @@ def test_with_no_manager_the_unit_is_written_and_its_command_serves(machine, uni
     assert "echo ran" in machine.ctl("log").stdout
 
 
+def stand_in(machine, name, code):
+    program = machine.folder("bin") / name
+    program.write_text(f"#!{sys.executable}\n{code}")
+    program.chmod(0o755)
+    machine.env["PATH"] = f"{program.parent}:{machine.env['PATH']}"
+
+
+def test_a_unit_outside_the_managers_folder_is_removed(machine, unit):
+    stand_in(machine, "systemctl", SYSTEMCTL)
+    machine.env["XDG_CONFIG_HOME"] = str(machine.home / "elsewhere")
+    machine.ctl("install")
+    machine.ctl("uninstall")
+    assert not list(machine.home.rglob(unit.name))
+
+
+def test_a_failed_start_gives_its_reason(machine):
+    journal = "Starting approvald.service...\napprovald: the disk is full\napprovald.service: Failed with result 'x'."
+    stand_in(machine, "systemctl", SYSTEMCTL)
+    stand_in(machine, "journalctl", f"print({journal!r})")
+    (machine.home / "broken").touch()
+    assert "the disk is full" in machine.ctl("install", status=2).stderr
+    assert "daemon.log" not in machine.ctl("doctor", status=1).stdout
+    stand_in(machine, "journalctl", "")
+    assert "the service did not start" in machine.ctl("install", status=2).stderr
+
+
+def test_install_saves_what_the_service_needs_to_reach_the_model(machine):
+    given = {
+        "ANTHROPIC_AUTH_TOKEN": "t0",
+        "ANTHROPIC_CUSTOM_HEADERS": 'X-A: "$b" #1\nX-C: d\\e',
+        "https_proxy": "http://127.0.0.1:1",
+        "SSL_CERT_FILE": "/a b/ca.pem",
+    }
+    machine.ctl("install", env=machine.env | given)
+    assert "Saved" not in machine.ctl("install", env=machine.env | given).stdout
+    assert read_env_file(machine.config.with_name("env")) == given
+
+
 def test_start_and_stop_go_through_the_manager(machine, unit):
-    stand_in = machine.folder("bin") / "systemctl"
-    stand_in.write_text(f"#!{sys.executable}{SYSTEMCTL}")
-    stand_in.chmod(0o755)
-    machine.env["PATH"] = f"{stand_in.parent}:{machine.env['PATH']}"
+    stand_in(machine, "systemctl", SYSTEMCTL)
     machine.ctl("daemon", "start")
     machine.ctl("install")
     assert machine.call("status")["pid"] == int((machine.home / "main-pid").read_text())
@@ -77,7 +122,7 @@ def test_start_and_stop_go_through_the_manager(machine, unit):
     machine.restart()
     machine.ctl("uninstall")
     verbs = [verb for verb in (machine.home / "calls").read_text().split() if verb != "show"]
-    assert verbs == ["daemon-reload", "enable", "start", "stop", "start", "stop", "disable", "daemon-reload"]
+    assert verbs == ["daemon-reload", "enable", "start", "stop", "start", "stop", "stop", "disable", "daemon-reload"]
 
 
 def test_install_saves_the_key_privately_and_never_replaces_one(machine):

@@ -15,7 +15,10 @@ from approvalctl import backends
 from approvalctl.calls import call, call_if_running
 from approvalctl.commands.service import unit_for
 from approvalctl.display import paint
+from approvalctl.keys import lend_key
 from approvalctl.person import require_person
+from approvalctl.plain_names import launchers
+from approvalctl.plain_names.startup_files import files_with_line, startup_files
 from approvalctl.shims import write_shims
 from approvald.agents.unguarded import unguarded_agents
 from approvald.assessor.key import KEY
@@ -96,9 +99,20 @@ def check_exec_guard(paths: Paths) -> Result:
 
 def check_agents(paths: Paths) -> Result:
     if not (agents := unguarded_agents(paths)):
-        return Result("ok", "every known agent that is running has the guard")
+        return Result("ok", "each known agent that is running has the guard")
     listed = ", ".join(f"{each['agent']} (pid {each['pid']})" for each in agents)
     return Result("FAULT", f"unguarded: {listed}", "; ".join(f"pid {each['pid']}: {each['fix']}" for each in agents))
+
+
+def check_plain_names(paths: Paths) -> Result:
+    install = "run `approvalctl install`"
+    if not files_with_line(paths):
+        return Result("note", "an agent is guarded only if you start it with `approvalctl run`", install)
+    if not launchers.are_current(paths):
+        return Result("FAULT", "their launcher is missing, or is from another installation", install)
+    if missing := [file.path for file in startup_files(paths) if not file.is_current()]:
+        return Result("FAULT", f"approvald's line is missing from {', '.join(missing)}", install)
+    return Result("ok", "your shells start each known agent under the guard")
 
 
 def check_backend(paths: Paths) -> Result:
@@ -115,6 +129,7 @@ def check_key(paths: Paths) -> Result:
         return Result("FAULT", f"{paths.key_file} is open to other users", f"chmod 600 {paths.key_file}")
     if (mode := call("status")["mode"]) != "smart":
         return Result("ok", f"not needed while the mode is {mode}")
+    lend_key()  # as `run` would
     probe = call("probe.model")
     if probe["model"] is None:
         return Result("note", "no API key, so smart mode asks like manual", f"put {KEY}=... in {paths.key_file}")
@@ -171,7 +186,7 @@ def check_unit(paths: Paths) -> Result:
         return Result("FAULT", "installed, but not enabled", install)
     running = call_if_running("status")
     if not (running and systemd.owns(Path(paths.unit), running["pid"])):
-        fix = f"read `journalctl --user -u {systemd.UNIT}`, then {install}"
+        fix = f"read `{systemd.JOURNAL_COMMAND}`, then {install}"
         return Result("FAULT", f"systemd is not running the daemon (the unit is {state['ActiveState']})", fix)
     return Result("ok", "enabled and running")
 
@@ -182,6 +197,7 @@ CHECKS: list[tuple[str, Callable[[Paths], Result]]] = [
     ("shim", check_shim),
     ("exec guard", check_exec_guard),
     ("agents", check_agents),
+    ("plain names", check_plain_names),
     ("backend", check_backend),
     ("key", check_key),
     ("notifications", check_notifications),
@@ -189,6 +205,12 @@ CHECKS: list[tuple[str, Callable[[Paths], Result]]] = [
     ("writes", check_writes),
     ("unit", check_unit),
 ]
+
+
+def _where_to_read(paths: Paths) -> str:
+    if os.path.exists(paths.unit) and systemd.unit_state():
+        return f"; `{systemd.JOURNAL_COMMAND}` shows its log"
+    return f"; its log is {paths.daemon_log}" if os.path.exists(paths.daemon_log) else ""
 
 
 @click.command()
@@ -203,7 +225,7 @@ def doctor() -> None:
         try:
             result = check(paths)
         except (UserError, DaemonError, OSError) as error:
-            result = Result("FAULT", str(error), f"run {_RESTART}; its log is {paths.daemon_log}")
+            result = Result("FAULT", str(error), f"run {_RESTART}{_where_to_read(paths)}")
         click.echo(f"{paint(f'{result.level:<5}', _COLOURS[result.level])}  {name:<{width}}  {escape(result.text)}")
         if result.fix:
             click.echo(f"{'':<{width + 9}}fix: {escape(result.fix)}")

@@ -27,6 +27,7 @@ from approvalctl.calls import DAEMON_COMMAND, call
 from approvalctl.display import show_warnings
 from approvalctl.keys import lend_key
 from approvalctl.person import require_person
+from approvalctl.plain_names import launchers
 from approvalctl.shims import write_shims
 from approvalctl.terminal.device import open_device
 from approvalctl.terminal.start import run_relayed
@@ -44,8 +45,9 @@ _UNGUARDED = "a shell started by its absolute path, and whatever a Makefile, scr
 @click.option(
     "--backend", type=click.Choice(get_args(Backend)), help="Where commands run, in place of terminal.backend."
 )
+@click.option("--by-name", is_flag=True, hidden=True, help="The launcher of plain names is calling.")
 @click.argument("agent", nargs=-1, required=True, type=click.UNPROCESSED)
-def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str, ...]) -> None:
+def run(yolo: bool, shell_only: bool, backend: Backend | None, by_name: bool, agent: tuple[str, ...]) -> None:
     """Run an agent under the guard.
 
     Every program started below it is judged. Starts the daemon if need be, and exits as the agent does.
@@ -56,12 +58,13 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     paths, argv = Paths(), list(agent)
     launch = find_launch(argv, os.environ)
     name = launch.agent if launch else program_name(argv)
+    environment = _given_environment(paths)
+    if by_name:
+        _require_installed(argv[0], paths)
     is_nested = support.is_guarded()
     if not is_nested:
-        shell_only = _settle_for_shell(name, shell_only)
-    # Python adds LC_CTYPE to its own environment; the agent gets the one that we were given.
-    with open("/proc/self/environ", "rb") as file:
-        environment = unpack_environment(file.read())
+        # Below a session that has only the wrapper shell, the name does not change how an agent is guarded.
+        shell_only = _settle_for_shell(name, shell_only or (by_name and is_marked() and name not in SHIM_BYPASSERS))
     if terminal := backends.chosen_terminal(backend):
         backends.check_routable(name, argv[0], terminal.backend, shell_only)
         environment = backends.routed_environment(environment, paths)
@@ -70,6 +73,8 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, agent: tuple[str,
     program = shutil.which(argv[0], path=os.fsdecode(environment.get(b"PATH", os.fsencode(os.defpath))))
     if program is None:
         _fail_to_find(argv[0])
+    if shell_only and not (launch or terminal or is_nested):
+        environment[b"PATH"] = launchers.with_links(environment[b"PATH"], paths)
     argv, environment, warnings = keep_in_session(argv, environment, is_nested)
     if is_nested:
         # Its sandbox may not let it reach the daemon, and it needs nothing from there.
@@ -103,6 +108,23 @@ def _start(become_agent: Callable[[], NoReturn], shell_only: bool, mark: int, ar
     greeting = {"op": "guard", "mark": str(mark), "name": program_name(argv), "cwd": os.readlink("/proc/self/cwd")}
     connect = partial(connect_or_start, Paths().socket, DAEMON_COMMAND, dict(os.environ))
     return run_guarded(become_agent, connect, {field: os.fsencode(value) for field, value in greeting.items()})
+
+
+def _given_environment(paths: Paths) -> dict[bytes, bytes]:
+    # Python adds LC_CTYPE to its own environment; the agent gets the one that we were given.
+    with open("/proc/self/environ", "rb") as file:
+        environment = unpack_environment(file.read())
+    if "PATH" in os.environ:  # A name must now find the agent, and not the link that leads back here.
+        os.environ["PATH"] = launchers.without_links(os.environ["PATH"], paths)
+        environment[b"PATH"] = os.environb[b"PATH"]
+    return environment
+
+
+def _require_installed(name: str, paths: Paths) -> None:
+    if "/" not in name and not shutil.which(name):
+        click.echo(f"{name}: command not found", err=True)
+        raise SystemExit(127)
+    launchers.link_if_installed(paths, name)
 
 
 def _fail_to_find(name: str) -> NoReturn:

@@ -1,18 +1,28 @@
-"""Setting up the systemd user service, and taking it away."""
+"""Setting up the systemd user service and the plain names, and taking them away."""
 
 import codecs
 import os
 import re
-import shlex
 from pathlib import Path
 
 import click
 
 from approvalctl.calls import FOREGROUND_COMMAND, call
 from approvalctl.commands.daemon import stop_daemon
+from approvalctl.keys import terminal_variables
 from approvalctl.person import require_person
+from approvalctl.plain_names.setup import guard_plain_names, release_plain_names
 from approvalctl.shims import write_shims
-from approvald.assessor.key import BASE_URL, KEY, read_env_file
+from approvald.assessor.key import (
+    BASE_URL,
+    HEADERS,
+    KEY,
+    NETWORK_VARIABLES,
+    SERVER_VARIABLES,
+    env_file_line,
+    key_in,
+    read_env_file,
+)
 from approvald.base import systemd
 from approvald.base.atomic_files import read_if_present, replace_file
 from approvald.base.errors import UserError
@@ -26,51 +36,67 @@ def unit_for(paths: Paths) -> bytes:
 
 
 @click.command()
-def install() -> None:
-    """Set the daemon up as a systemd user service."""
+@click.option("--yes", "-y", is_flag=True, help="Change the shells' start-up files without asking.")
+def install(yes: bool) -> None:
+    """Guard agents by their plain names, and set up the service."""
     require_person("install the service")
     paths = Paths()
     unit = unit_for(paths)
     _require_plain_file(paths.unit, f"if the unit is masked, run `systemctl --user unmask {systemd.UNIT}`")
     _require_plain_file(paths.key_file, "remove it")
-    shell = write_shims(paths)
+    write_shims(paths)
     _prepare_key_file(paths.key_file)
-    replace_file(paths.unit, unit, 0o644)
-    click.echo(f"Wrote {paths.unit}")
+    is_complete = guard_plain_names(paths, yes)
+    if read_if_present(paths.unit) != unit:
+        replace_file(paths.unit, unit, 0o644)
+        click.echo(f"Wrote {paths.unit}")
+    _start_service(paths)
+    raise SystemExit(0 if is_complete else 1)
+
+
+def _start_service(paths: Paths) -> None:
     if systemd.unit_state() is None:
         click.echo(
-            "No systemd user manager is running here, so the service was not started. Where one is, run\n"
-            f"  systemctl --user enable --now {systemd.UNIT}\n"
-            "Until then, the first guarded command starts the daemon."
+            "No systemd user manager is running here, so the first guarded command starts the daemon. Where one is,\n"
+            f"  systemctl --user enable --now {systemd.UNIT}"
         )
-    else:
-        systemd.systemctl("daemon-reload")
-        systemd.systemctl("enable", paths.unit)
-        stop_daemon()
-        click.echo(f"Enabled and started {systemd.UNIT} (pid {call('status')['pid']}).")
-    click.echo("Start an agent with `approvalctl run -- AGENT`. For one that you start another way, set:")
-    click.echo(os.fsencode(f"export SHELL={shlex.quote(shell)}"))
+        return
+    systemd.systemctl("daemon-reload")
+    systemd.systemctl("enable", paths.unit)
+    stop_daemon()
+    if not systemd.owns(Path(paths.unit), pid := call("status")["pid"]):
+        raise UserError(f"the service did not start, so the daemon runs without it; see `{systemd.JOURNAL_COMMAND}`")
+    click.echo(f"Enabled and started {systemd.UNIT} (pid {pid}).")
 
 
 @click.command()
 def uninstall() -> None:
-    """Stop and remove the service. The config, key and log stay."""
+    """Undo `install`. The config, key and log stay."""
     require_person("remove the service")
     paths = Paths()
-    unit = Path(paths.unit)
-    if not unit.exists():
+    is_complete = release_plain_names(paths)
+    # With XDG_CONFIG_HOME set only in the shell, `enable` linked the unit into the manager's own folder.
+    folders = {Path(paths.unit).parent, Path(paths.home, ".config/systemd/user")}
+    units = [folder / place / systemd.UNIT for folder in folders for place in ("default.target.wants", "")]
+    if any(unit.is_file() for unit in units):
+        _remove_service(units)
+        click.echo(f"Removed the service. Your data stays in {paths.config_dir} and {paths.state_dir}.")
+    else:
         click.echo("The service is not installed.")
-        return
+    raise SystemExit(0 if is_complete else 1)
+
+
+def _remove_service(units: list[Path]) -> None:
     stop_daemon()
-    has_manager = systemd.unit_state() is not None
-    if has_manager:
-        systemd.systemctl("disable", "--now", systemd.UNIT)
-    for path in (unit.parent / "default.target.wants" / unit.name, unit):
-        path.unlink(missing_ok=True)
-    if has_manager:
+    state = systemd.unit_state()
+    if state and state["LoadState"] == "loaded":
+        # Not `disable --now`: disabling a linked unit unloads it, and the stop then fails.
+        systemd.systemctl("stop", systemd.UNIT)
+        systemd.systemctl("disable", systemd.UNIT)
+    for unit in units:
+        unit.unlink(missing_ok=True)
+    if state:
         systemd.systemctl("daemon-reload")
-    click.echo(f"Removed {unit}. Your data stays in {paths.config_dir} and {paths.state_dir}.")
-    click.echo("If a start-up file sets SHELL to the wrapper shell, remove that line, or it goes on guarding.")
 
 
 def _require_plain_file(path: str, fix: str) -> None:
@@ -80,7 +106,7 @@ def _require_plain_file(path: str, fix: str) -> None:
 
 
 def _prepare_key_file(path: str) -> None:
-    """The service does not inherit this terminal's environment, so a key that is only there would be lost to it."""
+    """The service does not inherit this terminal's environment, so its key and proxy are saved for it."""
     if not os.path.exists(path):
         replace_file(path, f"# For smart mode. Do not write `export`: systemd would log the line.\n# {KEY}=\n".encode())
     if os.stat(path).st_mode & 0o077:
@@ -90,11 +116,16 @@ def _prepare_key_file(path: str) -> None:
     if (plain := re.sub(rb"(?m)^[ \t]*export[ \t]+", b"", saved.removeprefix(codecs.BOM_UTF8))) != saved:
         replace_file(path, plain)
         click.echo(f"Rewrote {path} as plain NAME=value lines, which is what systemd reads.")
-    if read_env_file(Path(path)).get(KEY):
-        return
-    if os.environ.get(KEY, "").strip():
-        lines = "".join(f"{name}={os.environ[name].strip()}\n" for name in (KEY, BASE_URL) if os.environ.get(name))
+    in_file, given = read_env_file(Path(path)), terminal_variables()
+    # A URL and headers go only with their own key, so that one server's key is never sent to another.
+    is_same_server = key_in(given) == key_in(in_file) != "" and given.get(BASE_URL) == in_file.get(BASE_URL)
+    addable = (*NETWORK_VARIABLES, HEADERS) if is_same_server else NETWORK_VARIABLES
+    names = [name for name in addable if name in given and name not in in_file]
+    if is_new_key := key_in(given) and not key_in(in_file):
+        names = [name for name in SERVER_VARIABLES if name in given] + names
+    if names:
+        lines = "".join(env_file_line(name, given[name]) for name in names)
         replace_file(path, plain.rstrip() + b"\n" + os.fsencode(lines))
-        click.echo(f"Saved this terminal's {KEY} in {path}, which only you can read.")
-    else:
+        click.echo(f"Saved this terminal's {', '.join(names)} in {path}, which only you can read.")
+    if not (key_in(in_file) or is_new_key):
         click.echo(f"For smart mode, put {KEY}=... in {path}")

@@ -1,9 +1,11 @@
 """The systemd user unit, and the daemon's dealings with the manager that runs it."""
 
+import contextlib
 import os
 import re
 import socket
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +14,7 @@ from approvald.base.errors import UserError
 
 UNIT = "approvald.service"
 SYSTEMCTL_SECONDS = 45
+JOURNAL_COMMAND = "journalctl --user -u approvald"
 
 
 def unit_text(command: Sequence[str], directories: Mapping[str, str], key_file: Path) -> str:
@@ -62,8 +65,36 @@ def start(unit_file: Path) -> bool:
         return False
     if state["ActiveState"] == "failed":
         systemctl("reset-failed", UNIT)  # After too many quick restarts, systemd refuses to start it.
-    systemctl("start", UNIT)
+    began = time.time()
+    try:
+        systemctl("start", UNIT)
+    except UserError:
+        if reason := _failure_reason(began):
+            raise UserError(f"{reason} (from `{JOURNAL_COMMAND}`)") from None
+        # With no journal to read, starting it here either works or meets the same fault and names it.
+        with contextlib.suppress(UserError):
+            systemctl("stop", UNIT)
+        return False
     return True
+
+
+def _failure_reason(since: float) -> str:
+    """The last line that the unit's own process wrote to the journal. systemctl says only that it failed."""
+    argv = ["journalctl", "--user", "--user-unit", UNIT, f"--since=@{since:.6f}", "--output=cat", "--quiet"]
+    with contextlib.suppress(OSError, subprocess.SubprocessError):
+        output = subprocess.check_output(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=10)
+        lines = [line for line in output.decode(errors="replace").splitlines() if line.strip()]
+        own = [line for line in lines if UNIT not in line or "Failed at step" in line]
+        return "".join(own[-1:]).removeprefix("approvald: ")
+    return ""
+
+
+def log_location(log_file: str) -> str:
+    """For the daemon to name: it writes to the file only if that is its stderr."""
+    with contextlib.suppress(OSError):
+        if os.path.samestat(os.fstat(2), os.stat(log_file)):
+            return log_file
+    return f"`{JOURNAL_COMMAND}`" if "JOURNAL_STREAM" in os.environ else "the daemon's output"
 
 
 def owns(unit_file: Path, pid: int) -> bool:

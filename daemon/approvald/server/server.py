@@ -11,6 +11,7 @@ from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.inotify import NAMES, FolderWatcher
 from approvald.base.paths import Paths
+from approvald.base.systemd import log_location
 from approvald.ops import load_ops
 from approvald.ops.registry import Call
 from approvald.server.transport import Peer, Router
@@ -94,7 +95,7 @@ class Server:
         except Exception as error:
             # The one boundary: a crash refuses that request, and the daemon serves the rest.
             logging.exception("a request failed")
-            text = f"the daemon failed with {type(error).__name__}; see {self._daemon.paths.daemon_log}"
+            text = f"the daemon failed with {type(error).__name__}; see {log_location(self._daemon.paths.daemon_log)}"
             send({"kind": b"error", "text": escape(text).encode()})
 
     async def _dispatch(self, call: Call) -> None:

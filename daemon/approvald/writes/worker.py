@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from approvald.base.errors import UserError
+from approvald.base.systemd import log_location
 from approvald.config.schema import Config
 from approvald.state.database import unusable
 from approvald.writes import racy_files
@@ -137,7 +138,7 @@ class Service:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             logging.error("write approval failed", exc_info=error)
-            self.reports.fail(f"a write may not have been held: see {self._daemon.paths.daemon_log}")
+            self.reports.fail(f"a write may not have been held: see {log_location(self._daemon.paths.daemon_log)}")
 
     def _wake_after(self, delay: float | None) -> None:
         if self._timer:

@@ -1,0 +1,1 @@
+"""Making each known agent's plain name start it under `run`."""
