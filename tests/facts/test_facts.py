@@ -286,7 +286,7 @@ def test_the_line_says_what_would_go_and_whether_it_comes_back(world, before, te
 
 
 def test_a_large_only_copy_is_asked_about_if_the_store_cannot_be_read(world, monkeypatch):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise OSError(errno.EIO, "Input/output error")
 
     world.shell("truncate -s 200M recording.raw")

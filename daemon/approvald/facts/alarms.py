@@ -17,13 +17,13 @@ HIDDEN_EDIT = Rule(
 )
 UNSEEN = Rule(
     "files.delete-unseen",
-    "deletes files that could not be inspected in time",
+    "deletes or replaces files that could not be inspected",
     scope="delete whatever is in {}",
     covers_below=True,
 )
 UNSAVED = Rule(
     "files.delete-unsaved",
-    "deletes the only copy of more than undo can hold",
+    "destroys the only copy of something that undo cannot save",
     safer="move it to the trash",
     scope="delete {}",
     covers_below=True,

@@ -39,6 +39,7 @@ class Damage:
     bytes_to_save: int = 0
 
     finished: bool = False  # all that could be an only copy has been seen
+    has_failed: bool = False  # the probe ended in an error
     counted: bool = True  # and so has all that is regenerable
     is_upper_bound: bool = False  # the command picks among these files
     may_grow: bool = False  # an earlier step could add what no snapshot taken now would hold

@@ -17,6 +17,7 @@ from approvald.facts.tracking import Tracker
 from approvald.model.findings import Finding, Rule
 from approvald.model.values import has_glob, is_known
 from approvald.rules.file_effects import DELETE, DELETE_TREE, KEEPING, OVERWRITE, Deleted, Unpacked, Written
+from approvald.rules.git.local import DROP_REF
 from approvald.rules.git.losses import Loss, LossKind
 
 PROBE_SECONDS = 0.85
@@ -71,10 +72,9 @@ def _probe(analysis: Analysis, step: Step, damage: Damage, tracker: Tracker) -> 
             probe_files(analysis, step, step.effect, damage, tracker)
     except OutOfTimeError:
         return
-    except OSError as error:
-        damage.give_up(f"it could not be inspected: {error.strerror}")
-    except (GitError, ValueError) as error:
-        damage.give_up(f"it could not be inspected: {error}")
+    except (OSError, GitError, ValueError) as error:
+        damage.give_up(f"it could not be inspected: {error.strerror if isinstance(error, OSError) else error}")
+        damage.has_failed = True
     damage.finished = True
 
 
@@ -85,12 +85,17 @@ def _result(step: Step, damage: Damage, is_running: bool) -> ProbeResult:
     if not damage.finished:
         damage.obstacle = OUT_OF_TIME
     result = ProbeResult(step, damage, step.finding)
+    if step.finding:
+        return result
+    if damage.has_failed:  # so nothing will be saved either
+        is_ref = isinstance(step.effect, Loss) and step.effect.kind is LossKind.REFS
+        return result.raising(DROP_REF if is_ref else UNSEEN)
     alarm = damage.alarm or (UNSEEN if not damage.finished and _needs_a_look(step.effect) else None)
-    return result.raising(alarm) if alarm and not (step.finding or step.is_routine) else result
+    return result.raising(alarm) if alarm and not step.is_routine else result
 
 
 def _needs_a_look(effect: Deleted | Written | Loss) -> bool:
-    """A slow disk is no reason to ask about node_modules. What is in it is still looked for before it goes."""
+    """A slow disk is no reason to ask about node_modules. It gets a longer look before it goes."""
     return isinstance(effect, Deleted) and not lies_in_generated(effect.location.path)
 
 

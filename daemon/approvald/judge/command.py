@@ -52,7 +52,7 @@ class Review:
         self._disk = disk
         self.inherited: tuple[Finding, ...] = ()  # what was dropped, and holds for all below it too
         self._mask: Mask = mask
-        self._has_findings = False
+        self._has_findings = self._has_saved = False
 
     async def run(self, approved: Sequence[Finding] = (), analysis: Analysis | None = None) -> str | None:
         """Returns None if the command may run, and otherwise the reason to give the agent."""
@@ -76,13 +76,9 @@ class Review:
     async def _review(self, analysis: Analysis | None) -> str | None:
         ledger = self._attempt.ledger or self._session.ledger_above(self._attempt.pid) or AlreadySaved()
         analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), analysis, ledger)
-
-        if decision.verdict is Verdict.ASK:
-            decision = await self._with_earlier_approvals(analysis, decision)
-
+        decision = first = await self._unless_unsaved(analysis, await self._with_earlier_approvals(analysis, decision))
         if decision.verdict is Verdict.ALLOW:
             self._log(analysis, decision)
-        used_grants = decision.used_grants
         while decision.verdict is Verdict.ASK:
             shown, approved_before = self._undo_plan.impact, self.approved
             if refusal := await self._settle(analysis, decision):
@@ -92,27 +88,35 @@ class Review:
             if await self._in_worker(self._undo_plan.has_grown_since, shown):
                 self.approved = approved_before
                 decision = await self._decide(analysis)
+            decision = await self._unless_unsaved(analysis, decision)
         if decision.verdict is Verdict.BLOCK:
             return self._block(analysis, decision)
-        self._daemon.grants.used(used_grants)
+        self._daemon.grants.used(first.used_grants)
         self.inherited = decision.inherited
-        return await self._before_running(analysis)
+        self._remember_for_children()
+        return None
 
-    async def _before_running(self, analysis: Analysis) -> str | None:
-        """The last step of every command that is allowed, however it was."""
-        if self._attempt.file_call:
-            return None  # the supervisor saves the file, and knows for how long the answer holds
+    async def _unless_unsaved(self, analysis: Analysis, decision: Decision) -> Decision:
+        """Saves what an allowed command would destroy. If that fails, the decision may no longer hold."""
         plan = self._undo_plan
+        if decision.verdict is not Verdict.ALLOW or self._attempt.file_call or not plan.has_something_to_save:
+            return decision
         try:
-            has_saved = plan.has_something_to_save and await self._patiently(self._in_worker(plan.save))
+            self._has_saved = await self._patiently(self._in_worker(plan.save))
         except BrokenPromiseError as error:
             reason = f"what this command would destroy could not be saved first ({error})"
-            return self._block(analysis, Decision(Verdict.BLOCK, "undo", reason))
-        if (self.approved or has_saved) and (process := next(ancestry(self._attempt.pid), None)):
+            return Decision(Verdict.BLOCK, "undo", reason, decision.standing)
+        if not plan.has_failed:
+            return decision
+        return await self._with_earlier_approvals(analysis, await self._decide(analysis))
+
+    def _remember_for_children(self) -> None:
+        if self._attempt.file_call:
+            return  # the supervisor saves the file, and knows for how long the answer holds
+        if (self.approved or self._has_saved) and (process := next(ancestry(self._attempt.pid), None)):
             self._session.approve_below(process, self.approved)
-            if has_saved and not self._attempt.ledger:
-                self._session.keep_ledger(process, plan.ledger)
-        return None
+            if self._has_saved and not self._attempt.ledger:
+                self._session.keep_ledger(process, self._undo_plan.ledger)
 
     def _analyse_and_decide(
         self, policy: Policy, analysis: Analysis | None, ledger: AlreadySaved
@@ -137,6 +141,8 @@ class Review:
 
     async def _with_earlier_approvals(self, analysis: Analysis, decision: Decision) -> Decision:
         """Count what a person approved for an outer command, or for this one after it had stopped waiting."""
+        if decision.verdict is not Verdict.ASK:
+            return decision
         command = await self._in_worker(lambda: analysis.shown)
         retry = self._session.take_retry(command, self._attempt.cwd)
         late = retry.findings if retry and not self._undo_plan.has_grown_since(retry.impact) else ()

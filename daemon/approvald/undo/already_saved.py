@@ -40,7 +40,7 @@ class AlreadySaved:
         return not steps or (time.monotonic() < self._valid_until and all(map(self._holds, steps)))
 
     def save(self, analysis: Analysis, impact: Impact) -> bool:
-        """Blocks. Returns whether anything was saved, and raises BrokenPromiseError if the command must not run."""
+        """Blocks. Returns whether anything was saved, and raises what `Impact.save` does."""
         with self._lock:
             if time.monotonic() >= self._valid_until:
                 self._snapshot, self._saved = None, set()

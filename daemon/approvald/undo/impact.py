@@ -1,12 +1,10 @@
 """What is at stake in a line: what it would destroy, which findings that clears, and whether it can be undone."""
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
-from approvald.facts.alarms import UNSAVED
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import OutOfTimeError
 from approvald.facts.probe import PROBE_SECONDS, ProbeResult, survey
@@ -15,33 +13,39 @@ from approvald.facts.steps import Step
 from approvald.facts.wording import describe
 from approvald.model.findings import Finding, Tier
 from approvald.policy.policy import USER_ASK
-from approvald.rules.file_effects import Deleted
-from approvald.rules.zones import Zone
-from approvald.undo.archive import BYTES_PER_ENTRY, DoesNotFitError
+from approvald.undo.archive import DoesNotFitError
 from approvald.undo.saving import Label, save
 from approvald.undo.snapshots import Snapshots
+from approvald.undo.unsaved import flag_unsaved, size_to_save
 
 CAN_BE_UNDONE = "can be undone"
 CANNOT_BE_UNDONE = "cannot be undone"
 # A log that is being written grows all the time, and must not bring the same question back for ever.
 _GROWTH_THAT_COUNTS = 1.1
 _PATIENT_SECONDS = 30
-# Whoever has turned undo down or off does not want a question for each file instead.
-_NEVER_TOO_LARGE = 100 * 10**6
 
 
 class BrokenPromiseError(Exception):
     """A loss that was said to be undoable could not be saved."""
 
 
+class NotSavedError(Exception):
+    """What was to go unasked, because it is saved first, could not be."""
+
+
 class Impact:
     def __init__(
-        self, analysis: Analysis, steps: Sequence[Step], store: Snapshots, seconds: float = PROBE_SECONDS
+        self,
+        analysis: Analysis,
+        steps: Sequence[Step],
+        store: Snapshots,
+        seconds: float = PROBE_SECONDS,
+        save_error: str = "",
     ) -> None:
-        """Blocks for up to `seconds`."""
+        """Blocks for up to `seconds`. `save_error` says why an attempt to save has failed."""
         self.steps = steps
         self._store = store
-        self.results = self._asking_if_too_large(survey(analysis, steps, seconds))
+        self.results = flag_unsaved(survey(analysis, steps, seconds), store, has_failed=bool(save_error))
         self._cwd = steps[0].command.line.context.cwd
         flagged = [result for result in self.results if result.finding]
         self.raised = [each.finding for each in flagged if each.finding and not each.step.finding]
@@ -49,18 +53,10 @@ class Impact:
 
         at_risk = [result for result in flagged if not (result.is_only_about_loss and result.damage.is_harmless)]
         self.harmless = _findings(flagged) - _findings(at_risk)
-        self.obstacle = self._obstacle(at_risk)
+        self.obstacle = save_error or self._obstacle(at_risk)
         self.undoable = set() if self.obstacle else _findings(at_risk)
         # The assessor may clear these: a snapshot takes away all their harm.
         self.recoverable = self.undoable - _findings([result for result in at_risk if not result.is_only_about_loss])
-
-    def _asking_if_too_large(self, results: list[ProbeResult]) -> list[ProbeResult]:
-        """The only copy of a file may go unasked because it is saved, so not if it cannot be."""
-        size = _size(result.damage for result in results if _relies_on_undo(result))
-        with suppress(OSError):  # a store that cannot be read has no room
-            if size <= _NEVER_TOO_LARGE or size <= self._store.room():
-                return results
-        return [each.raising(each.damage.alarm or UNSAVED) if _relies_on_undo(each) else each for each in results]
 
     @property
     def is_complete(self) -> bool:
@@ -91,23 +87,28 @@ class Impact:
         return describe(edits if edits and not self.is_major else damages, self._cwd)
 
     def save(self, command: str, joining: int | None = None) -> int | None:
-        """Take the snapshot, if there is anything to save. Raises BrokenPromiseError if the command must not run."""
+        """Take the snapshot, if there is anything to save. Raises BrokenPromiseError or NotSavedError."""
         promised = self.is_major and not self.obstacle
         impact = self if self.is_complete else Impact(self.analysis, self.steps, self._store, _PATIENT_SECONDS)
-        if not (damages := impact.to_save):
-            return None
-        loss = f"{impact.loss}; not all of it was saved ({impact.obstacle})" if impact.obstacle else impact.loss
+        snapshot = impact._save(command, joining, promised) if impact.to_save else None
+        unflagged = (each.damage for each in impact.results if not each.step.finding)
+        if any(damage.has_failed or not damage.finished for damage in unflagged):
+            raise NotSavedError("it could not be inspected")
+        return snapshot
+
+    def _save(self, command: str, joining: int | None, promised: bool) -> int | None:
+        damages = self.to_save
+        loss = f"{self.loss}; not all of it was saved ({self.obstacle})" if self.obstacle else self.loss
         is_precaution = not any(damage.roots or damage.git for damage in damages)
         loss = "probably loses nothing; saved in case" if is_precaution else SecretValues(self.analysis).mask(loss)
-        spare = any(each.damage.spare and not each.step.is_everyday_edit for each in impact.results)
+        spare = any(each.damage.spare and not each.step.is_everyday_edit for each in self.results)
         # An edit whose files could not be named is still the latest change, for a bare undo.
         label = Label(command, self._cwd, loss, is_precaution=is_precaution and spare)
         try:
-            return save(self._store, damages, label, joining, not impact.is_major, spare)
+            return save(self._store, damages, label, joining, not self.is_major, spare)
         except (OSError, GitError, DoesNotFitError, OutOfTimeError) as error:
-            if promised:
-                raise BrokenPromiseError(str(error) or "it is too large or slow to save") from error
-            return None
+            reason = str(error) or "it is too large or slow to save"
+            raise (BrokenPromiseError if promised else NotSavedError)(reason) from error
 
     def has_grown_since(self, before: "Impact") -> bool:
         if before.undoable - self.undoable - self.harmless or before.harmless - self.harmless:
@@ -132,7 +133,7 @@ class Impact:
         if any(snapshots.startswith(root + "/") for result in at_risk for root in result.damage.roots):
             return "it would delete the snapshots too"
         try:
-            return "too large to save" if _size(damages) > self._store.room() else ""
+            return "too large to save" if size_to_save(damages) > self._store.room() else ""
         except OSError as error:
             return f"snapshots cannot be kept: {error.strerror}"
 
@@ -158,23 +159,11 @@ def _is_beyond_undo(finding: Finding, impact: Impact | None) -> bool:
     return finding.rule.tier >= Tier.PERSON or bool(impact and impact.is_major)
 
 
-def _size(damages: Iterable[Damage]) -> int:
-    return sum(damage.bytes_to_save + BYTES_PER_ENTRY * (len(damage.files) + 1) for damage in damages)
-
-
-def _relies_on_undo(result: ProbeResult) -> bool:
-    """A single file that is named like output, such as a log, passes on its name."""
-    effect = result.step.effect
-    if result.finding or not isinstance(effect, Deleted) or not result.damage.only_copies:
-        return False
-    return effect.location.zone is not Zone.OUTPUT or not set(result.damage.only_copies) <= set(result.damage.roots)
-
-
 def _findings(results: list[ProbeResult]) -> set[Finding]:
     return {result.finding for result in results if result.finding}
 
 
 def _is_loss(result: ProbeResult) -> bool:
-    if result.step.is_everyday_edit:
+    if result.step.is_everyday_edit and not result.finding:
         return False
     return not result.damage.is_harmless or (result.finding is not None and not result.is_only_about_loss)

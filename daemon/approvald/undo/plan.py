@@ -7,7 +7,7 @@ from approvald.analysis.analysis import Analysis
 from approvald.facts.steps import Step
 from approvald.model.findings import Finding
 from approvald.undo.already_saved import AlreadySaved
-from approvald.undo.impact import Impact
+from approvald.undo.impact import Impact, NotSavedError
 from approvald.undo.snapshots import Snapshots
 from approvald.verdict.decision import Decision
 
@@ -17,6 +17,7 @@ class UndoPlan:
 
     def __init__(self, analysis: Analysis, store: Snapshots, ledger: AlreadySaved, is_line: bool = True) -> None:
         self.impact: Impact | None = None  # None unless something could be lost
+        self.has_failed = False
         self.ledger = ledger
         self._analysis = analysis
         self._store = store
@@ -52,5 +53,13 @@ class UndoPlan:
         return bool(impact and (impact.to_save or not impact.is_complete) and not self.ledger.has_saved(self._steps))
 
     def save(self) -> bool:
-        """Returns whether it did. Raises BrokenPromiseError if the command must not run."""
-        return self.impact is not None and self.ledger.save(self._analysis, self.impact)
+        """Returns whether it did. Raises BrokenPromiseError if the command must not run.
+
+        After any other failure `has_failed` is true, and `probe` has findings for the only copies that would be lost.
+        """
+        try:
+            return self.impact is not None and self.ledger.save(self._analysis, self.impact)
+        except NotSavedError as error:
+            self.impact = Impact(self._analysis, self._steps, self._store, save_error=str(error))
+            self.has_failed = True
+            return False
