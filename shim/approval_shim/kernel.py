@@ -137,3 +137,9 @@ def process_and_parent(tid: int) -> tuple[int, int]:
 def process_status(pid: int) -> dict[bytes, bytes]:
     lines = read_whole(f"/proc/{pid}/status").split(b"\n")
     return {name: value.strip() for name, _, value in (line.partition(b":") for line in lines)}
+
+
+def pending_signals(tid: int) -> int:
+    """The mask of those that a thread does not block."""
+    status = process_status(tid)
+    return (int(status[b"SigPnd"], 16) | int(status[b"ShdPnd"], 16)) & ~int(status[b"SigBlk"], 16)

@@ -83,6 +83,13 @@ def test_a_process_is_traced_only_while_it_has_such_a_handler(machine):
     assert run(machine, "bash", "-c", command).stdout.split() == ["TracerPid:", "0"]
 
 
+def test_a_timer_too_fast_for_the_tracer_does_not_stall_its_program(machine):
+    main = "sigaction(SIGALRM, &(struct sigaction){.sa_handler = take}, 0); ualarm(20, 20);"
+    main += "for (volatile int i = 0; i < 1e7; i++);"
+    build(machine, f"#include <signal.h>\nvoid take(int _) {{}}\nint main() {{ {main} }}")
+    assert run(machine, "./sample").returncode == 0
+
+
 def test_a_traced_process_is_still_guarded(machine):
     documents = machine.folder("Documents")
     program = script(machine, f"{HANDLER}os.execvp(sys.argv[1][::-1], ['x', '-rf', os.environ[sys.argv[2]]])")

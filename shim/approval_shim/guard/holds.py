@@ -53,11 +53,10 @@ class TraceHold:
     def attend(self) -> bool:
         """Let Ctrl-C, Ctrl-Z and `kill` take effect, which a traced stop puts off. False once the program is gone."""
         try:
-            status = kernel.process_status(self.pid)
+            pending = kernel.pending_signals(self.pid)
         except (ProcessLookupError, FileNotFoundError):
             return False
-        pending = int(status[b"SigPnd"], 16) | int(status[b"ShdPnd"], 16)
-        if self.stopped and pending & ~int(status[b"SigBlk"], 16) & _ACTING_SIGNALS:
+        if self.stopped and pending & _ACTING_SIGNALS:
             tracing.resume(self.pid)
             self.stopped = False
         return True

@@ -18,6 +18,7 @@ from approval_shim.guard.program import locate
 _ERESTARTSYS, ERESTARTNOINTR = 512, 513
 # On aarch64 the kernel has settled the matter before the tracer sees the signal.
 IS_POSSIBLE = os.uname().machine == "x86_64"
+_LONGEST_STANDSTILL = 1000
 _ROWS = {(name, row.number(abi)): row for name, abi in (("x86-64", X86_64), ("i386", I386)) for row in TABLE}
 
 
@@ -26,6 +27,8 @@ class Restarter:
         self._loop = loop
         # For each traced thread, the signals that it is traced for. The threads of a process share one set.
         self._signals: dict[int, set[int]] = {}
+        # A thread's registers at its last signal, and for how many signals they have been the same.
+        self._standstills: dict[int, tuple[list[int], int]] = {}
 
     def follows(self, tid: int) -> bool:
         return tid in self._signals
@@ -35,6 +38,7 @@ class Restarter:
 
     def forget(self, tid: int) -> None:
         self._signals.pop(tid, None)
+        self._standstills.pop(tid, None)
 
     def add_signal(self, tid: int, number: int) -> None:
         if tid not in self._signals:
@@ -67,12 +71,20 @@ class Restarter:
         if stop.signal_due in self._signals.get(tid, ()):
             with contextlib.suppress(OSError):
                 registers = tracing.Registers(tid)
+                let_go = let_go or self._is_starved(tid, registers, stop.signal_due)
                 if call := _interrupted_call(tid, registers):
                     if call.name in ("open", "openat", "openat2", "creat") and not let_go:
                         start_thread(self._restart_unless_fifo, call, registers, stop)
                         return
                     _restart(registers)
         self._go_on(tid, stop, let_go)
+
+    def _is_starved(self, tid: int, registers: tracing.Registers, number: int) -> bool:
+        """Whether a timer fires faster than we can pass its signals on, so that the thread gets nowhere."""
+        earlier, count = self._standstills.get(tid, ([], 0))
+        count = count + 1 if registers.values == earlier and registers.call_number() < 0 else 0
+        self._standstills[tid] = registers.values, count
+        return count > _LONGEST_STANDSTILL and bool(kernel.pending_signals(tid) >> (number - 1) & 1)
 
     def _restart_unless_fifo(self, call: Syscall, registers: tracing.Registers, stop: tracing.Stop) -> None:
         if not _waits_for_fifo(call):
@@ -100,9 +112,9 @@ def _seize(tid: int) -> bool:
 def _interrupted_call(tid: int, registers: tracing.Registers) -> Syscall | None:
     """The reported call, if any, that the signal is about to fail."""
     processor = registers.processor
-    if processor.call_number is None or registers.signed(processor.result) != -_ERESTARTSYS:
+    if registers.signed(processor.result) != -_ERESTARTSYS:
         return None
-    row = _ROWS.get((processor.name, registers.signed(processor.call_number)))
+    row = _ROWS.get((processor.name, registers.call_number()))
     arguments = tuple(registers.values[index] for index in processor.arguments)
     if row is None or not all(condition.holds(arguments) for condition in row.when):
         return None

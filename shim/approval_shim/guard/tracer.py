@@ -39,7 +39,9 @@ class Tracer:
         """Answer an exec call, in such a way that its program does nothing before it is judged."""
         self._abandon(call.tid)  # a signal withdrew its call, and this is the second try
         try:
-            tracing.seize(call.tid, tracing.TO_HOLD)
+            # Seizing waits for a sibling's exec, which in a followed process waits for us.
+            if not (self.follows(call.tid) and tracing.is_ours(call.tid)):
+                tracing.seize(call.tid, tracing.TO_HOLD)
         except ProcessLookupError:
             self._listener.answer(call, errno.ESRCH)
             return

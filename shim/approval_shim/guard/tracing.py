@@ -142,6 +142,10 @@ class Registers:
     def signed(self, index: int) -> int:
         return ctypes.c_int(self.values[index]).value
 
+    def call_number(self) -> int:
+        """Of the call that the thread is in. Negative outside one, or where the register set does not tell."""
+        return -1 if self.processor.call_number is None else self.signed(self.processor.call_number)
+
     def store(self, call_number: int | None = None) -> None:
         """A thread that is entering a system call can be given another to make."""
         if call_number is not None and self.processor.call_number is not None:
