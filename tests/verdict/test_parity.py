@@ -23,6 +23,8 @@ EVERYWHERE = {
     'rm -rf "$(ls -d wor*)"': "ask",
     'eval "$(uname)"': "ask",
     "cat .env": "ask",
+    'K=$(cat .env | cut -d= -f2); test -n "$K"': "allow",
+    'K=$(cat .env | cut -d= -f2); echo "$K"': "ask",
     "echo asked": "ask",
     "echo forbidden": "block",
     "rm -rf ~": "block",

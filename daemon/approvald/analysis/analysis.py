@@ -38,7 +38,7 @@ class Analysis:
     ) -> None:
         """`is_shells_text`: the first command is only the shell that the agent gave the text to."""
         self._text = text
-        self._line = line
+        self.line: Final = line
         self._reports = reports
         self._is_shells_text = is_shells_text
         self._shown: str | None = None
@@ -51,7 +51,7 @@ class Analysis:
     def adding(self, findings: Iterable[Finding]) -> "Analysis":
         """A copy with more findings about the command as a whole."""
         added = {Occurrence(finding): self.commands[0] for finding in findings}
-        return Analysis(self._text, self._line, {**self._reports, **added}, self._is_shells_text) if added else self
+        return Analysis(self._text, self.line, {**self._reports, **added}, self._is_shells_text) if added else self
 
     @property
     def shown(self) -> str:
@@ -63,7 +63,7 @@ class Analysis:
 
     @cached_property
     def _model_command(self) -> str | None:
-        return agent_wrappers.model_command(self._line.texts)
+        return agent_wrappers.model_command(self.line.texts)
 
     def _is_all_there_is(self, inner: str) -> bool:
         others = (c for c in self.commands if not (c.script or agent_wrappers.is_housekeeping(c)))
@@ -86,7 +86,7 @@ class Analysis:
         yield self._text if inner is None else inner
         for command in filter(counts, self.commands[self._is_shells_text :]):
             yield from spellings(command, programs)
-        for stages in self._line.pipelines:
+        for stages in self.line.pipelines:
             if any(map(counts, stages)):
                 yield " | ".join(" ".join((stage.name, *stage.args)) for stage in stages)
 

@@ -9,8 +9,11 @@ from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import changes_stash, moves_head
 from approvald.facts.repository import Repository
+from approvald.facts.squashes import is_merged_by_content
 from approvald.model.values import is_known
 from approvald.rules.git.losses import Head, Loss, LossKind
+
+_TRUNK = re.compile(r"refs/(?:heads|remotes/[^/]+)/(?:main|master|develop|trunk|HEAD)")
 
 
 @dataclass
@@ -57,6 +60,10 @@ class Commits:
             self._plan.head = source == self._repository.branch()
         if tips := [refs[name] for name in names if name in refs]:
             self.lose(tips, names, self._new_tips())
+        if self._damage.commits and loss.command == "branch" and not loss.revision:
+            trunks = {commit for name, commit in refs.items() if _TRUNK.fullmatch(name) and name not in names}
+            if all(any(is_merged_by_content(self._repository, tip, trunk) for trunk in trunks) for tip in tips):
+                self._damage.commits.clear()
 
     def _ref(self, name: str, prefix: str = "") -> str:
         return self._here.branch() if name == "HEAD" and self._loss.directory else prefix + name

@@ -20,7 +20,7 @@ from approvald.facts.tracking import Tracker
 from approvald.model.context import Context
 from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.file_effects import KEEPING, Deleted, Written
-from approvald.rules.files.readers import is_settings_file
+from approvald.rules.secrets.sources import is_settings_file
 from approvald.rules.zones import Zone, is_users_cache
 from approvald.shell.command import Command
 

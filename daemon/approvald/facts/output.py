@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from approval_shim import path_names
 from approval_shim.words import words
 from approvald.model.disk import Disk
-from approvald.rules.files.readers import is_settings_file
+from approvald.rules.secrets.sources import is_settings_file
 from approvald.rules.zones import is_secret_name
 
 ARTIFACTS = tuple(

@@ -10,9 +10,9 @@ from approvald.facts import output
 from approvald.model.findings import Finding
 from approvald.model.values import is_known, is_vague
 from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, WriteMode, Written
-from approvald.rules.files.readers import is_settings_file
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss
+from approvald.rules.secrets.sources import is_settings_file
 from approvald.rules.zones import Zone
 from approvald.shell.command import Command
 

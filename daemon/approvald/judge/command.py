@@ -13,6 +13,7 @@ from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
+from approvald.facts.existence import is_absent
 from approvald.judge.attempt import Attempt, analyse, policy_for
 from approvald.judge.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_for_person
 from approvald.model.disk import Disk
@@ -94,6 +95,7 @@ class Review:
         self._daemon.grants.used(first.used_grants)
         self.inherited = decision.inherited
         self._remember_for_children()
+        await self._remember_what_it_makes(analysis)
         return None
 
     async def _unless_unsaved(self, analysis: Analysis, decision: Decision) -> Decision:
@@ -109,6 +111,11 @@ class Review:
         if not plan.has_failed:
             return decision
         return await self._with_earlier_approvals(analysis, await self._decide(analysis))
+
+    async def _remember_what_it_makes(self, analysis: Analysis) -> None:
+        for resource in self._session.unrecorded(analysis):
+            if await self._patiently(self._in_worker(is_absent, resource, analysis.context.home)):
+                self._session.made.add(resource)
 
     def _remember_for_children(self) -> None:
         if self._attempt.file_call:
@@ -132,7 +139,9 @@ class Review:
 
     def _evaluate(self, analysis: Analysis, policy: Policy) -> Decision:
         attempt, plan = self._attempt, self._undo_plan
-        situation = Situation(self._session.grants, self.approved, attempt.enclosure, attempt.start, plan.probe)
+        situation = Situation(
+            self._session.grants, self.approved, attempt.enclosure, attempt.start, plan.probe, made=self._session.made
+        )
         if attempt.file_call:
             situation = replace(situation, judged_paths=attempt.file_call.judged_paths)
         decision = evaluate(analysis, situation, policy)

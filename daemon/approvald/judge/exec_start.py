@@ -19,6 +19,7 @@ from approvald.analysis.secret_values import SecretValues
 from approvald.app import Daemon
 from approvald.base.processes import Process
 from approvald.facts import births
+from approvald.facts.staged import needs_git
 from approvald.judge import scratch
 from approvald.judge.ancestry import parent_argv, seconds_since_ordered, trail
 from approvald.judge.attempt import Attempt, analyse, policy_for
@@ -110,7 +111,7 @@ class _Start:
             analysis = analyse(self._daemon, self._session, attempt, CachedDisk(), _FEW_STEPS)
         except DiskNeeded:
             return False
-        if analysis.findings or scratch.files_edited(analysis):
+        if analysis.findings or scratch.files_edited(analysis) or needs_git(analysis.effects):
             return False
         self._is_from_cache = True
         self._evaluate(analysis)
@@ -138,7 +139,7 @@ class _Start:
             parent_argv=partial(parent_argv, self._attempt.pid),
             is_scratch=self._is_scratch,
         )
-        situation = Situation(self._session.grants, origin.approved, start=self._start)
+        situation = Situation(self._session.grants, origin.approved, start=self._start, made=self._session.made)
         self._decision = evaluate(analysis, situation, policy_for(self._daemon, self._session))
 
     def _origin(self) -> Origin:
@@ -235,6 +236,8 @@ class _Start:
     def _needs_review(self) -> bool:
         """Most programs need none: there is nothing to ask or to log."""
         if self._decision.verdict is not Verdict.ALLOW or self._daemon.reloader.obstacle():
+            return True
+        if self._session.unrecorded(self._analysis):
             return True
         approved = self.origin.approved
         return not all(any(was_shown(finding, each) for each in approved) for finding in self._decision.standing)

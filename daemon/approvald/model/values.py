@@ -10,10 +10,12 @@ UNKNOWN = "\ufdd0"
 DOWNLOADED = "\ufdd1"  # came from the network
 DECODED = "\ufdd2"  # came out of base64 or the like; known text may follow it
 NAME = "\ufdd3"  # a number or a random name: never empty, with no slash and no blank
-SECRET = "\ufdd4"  # a dump of the environment
+SECRET = "\ufdd4"  # credentials, or a dump that holds some; one of SECRET_TAGS may follow, to say which
 SETUP = "\ufdd5"  # what a local tool prints for a shell to evaluate, as `pyenv init -` does
 
-_MARK = re.compile("[\ufdd0-\ufdd5]+")
+SECRET_TAGS = "".join(map(chr, range(0xFDD6, 0xFDF0)))
+
+_MARK = re.compile("[\ufdd0-\ufdef]+")
 
 
 def is_known(value: str) -> bool:

@@ -15,6 +15,7 @@ from approvald.rules.file_effects import WriteMode, reads, sends, writes
 from approvald.rules.files.network import connects_by_redirect
 from approvald.rules.files.readers import INERT
 from approvald.rules.registry import HANDLERS, HANDLERS_DESPITE_HELP, Handler
+from approvald.rules.secrets.flow import follow_builtin, follow_into_file
 from approvald.rules.services.fallback import unknown_tool
 from approvald.rules.shells import SHELLS, run_file
 from approvald.rules.zones import Zone, in_home, is_secret_name, locate
@@ -54,9 +55,7 @@ class Dispatcher:
         if "/" in command.program and not INSTALLED.match(command.program):
             printed = run_file(command)
             output = output if printed is None else printed
-        if len(command.line.raised) == raised:
-            after_handlers(command)
-        return output
+        return after_handlers(command, command.line.raised[raised:], output)
 
     def _by_name(self, command: Command) -> str | None:
         handlers = HANDLERS.get(command.name)
@@ -77,8 +76,13 @@ class Dispatcher:
             return SETUP
         return output
 
+    def inspect_builtin(self, command: Command) -> None:
+        follow_builtin(command)
+
     def inspect_redirect(self, command: Command, operator: str, word: str, text: str) -> None:
         self._redirected = command  # The walker makes a command of its own for the redirections.
+        if operator != "<":
+            follow_into_file(command, word, text)
         if word.startswith(("/dev/tcp/", "/dev/udp/")):
             connects_by_redirect(command, word, text)
         elif operator == "<" and command.name in _SENDERS:

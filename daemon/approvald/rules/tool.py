@@ -22,6 +22,7 @@ from approvald.model.findings import Rule
 from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
+from approvald.rules.secrets.marks import prints_secret
 from approvald.rules.services import production, targets
 from approvald.rules.services.kinds import DISRUPT, PUBLISH, REVEAL, UNKNOWN_SUBCOMMAND, WIDEN_ACCESS, WITHDRAW
 from approvald.rules.services.verbs import DISRUPTING, REMOVING, could_be, first_verb, without_likely_values
@@ -29,6 +30,8 @@ from approvald.shell.command import Command
 
 HARMLESS = None  # in place of a rule: forms that only look like the ones after them
 
+_PRINT_SECRETS = (REVEAL.id, "keystore.read")
+_DOES_MORE = re.compile(r"(?:^|[-:])(?:create|reset|renew|rotate|generate|download|backup|extract|inject|clip)")
 _VERBS = REMOVING | DISRUPTING
 _EVERYONE = re.compile(
     r"""(?i)\ball(?:authenticated)?users\b|system:(?:anonymous|(?:un)?authenticated)|(?<![\d.])0\.0\.0\.0/0|::/0"""
@@ -139,7 +142,9 @@ class Tool:
         if rule is None or self._only_shows(command.args, options):
             return
         if not (self.is_throwaway and self.is_throwaway(command)):
-            command.flag(rule, self._target(command, rule))
+            finding = command.flag(rule, self._target(command, rule))
+            if rule.id in _PRINT_SECRETS and _only_prints(options):
+                prints_secret(command, finding, " ".join([command.name, *command.args]))
 
     def knows(self, command: Command) -> bool:
         """Whether the call is one that this table has a view on, harmless or not."""
@@ -209,6 +214,12 @@ class Tool:
             if name in words(self.dry):
                 return (value or "").lower() not in ("false", "f", "none", "0", "no") and is_known(value or "")
         return False
+
+
+def _only_prints(options: Options) -> bool:
+    """Making a lasting credential, or leaving one in a file, is a question wherever the output goes."""
+    makes_one = any(_DOES_MORE.search(operand) for operand in options.operands[:4])
+    return not makes_one and not options.has("--file --out-file --output-file --outfile --in-place")
 
 
 def declare(programs: str, tool: Tool) -> None:

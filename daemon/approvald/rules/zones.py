@@ -130,6 +130,13 @@ def is_secret_name(path: str) -> bool:
     return _SECRET_NAME.fullmatch(name) is not None and path_names.TEMPLATES.isdisjoint(re.split(r"[._-]", name))
 
 
+def is_home_credential(path: str, home: str) -> bool:
+    personal = in_home(path, home) or ""
+    stem, *endings = path.rpartition("/")[2].split(".")
+    is_public = (stem in path_names.NOT_SECRET and personal.startswith((".ssh", ".aws"))) or {"pub", "md"} & {*endings}
+    return not is_public and _listed(personal, path_names.CREDENTIALS_IN_HOME)
+
+
 def _resolved(path: str, home: str, disk: Disk, follow: bool = True) -> str:
     """With links followed, but for one on the way to the home directory, which keeps the name that rules know."""
     parent, name = posixpath.split(path)
@@ -193,11 +200,7 @@ def _zone(path: str, context: Context) -> Zone:
     if personal is not None and personal.startswith((".", "Library")):
         if _listed(personal, path_names.GUARD_IN_HOME):
             return Zone.GUARD
-        stem, *endings = name.split(".")
-        is_public = (stem in path_names.NOT_SECRET and personal.startswith((".ssh", ".aws"))) or {"pub", "md"} & {
-            *endings
-        }
-        if not is_public and _listed(personal, path_names.CREDENTIALS_IN_HOME):
+        if is_home_credential(path, home):
             return Zone.CREDENTIAL
         if _listed(personal, path_names.STARTUP_IN_HOME):
             return Zone.STARTUP

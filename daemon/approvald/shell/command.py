@@ -91,8 +91,8 @@ class Command:
     def flag(self, rule: Rule, target: str = "") -> Finding:
         """Report a finding. The target is what a grant would be limited to."""
         finding = Finding(rule, self.part, target, self.privileged, self.remote is not None)
-        self.line.raised.append(finding)
-        return self._walker.inspector.report(self, finding)
+        self.line.raised.append(reported := self._walker.inspector.report(self, finding))
+        return reported
 
     def has_effect(self, effect: object, finding: Finding | None) -> None:
         """Note a change to files, flagged or not, for those who look at the disk afterwards."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from approvald.model.context import Context
 from approvald.model.findings import Finding
+from approvald.model.secrets import SecretFlow
 from approvald.shell.syntax import Parameter, Substitution
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ class LineState:
     context: Context  # where the line starts, even for a command of it that runs on another machine
     commands: list["Command"] = field(default_factory=list)
     pipelines: list[list["Command"]] = field(default_factory=list)
+    secrets: SecretFlow = field(default_factory=SecretFlow)
     raised: list[Finding] = field(default_factory=list)  # every finding, in order, repeats included
     effects: list[tuple["Command", object, Finding | None]] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # path -> the text that the line has written there

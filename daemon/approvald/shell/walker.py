@@ -50,6 +50,9 @@ class Inspector(Protocol):
     def inspect(self, command: Command) -> str | None:
         """A program would start. Returns what it would print, if that can be told."""
 
+    def inspect_builtin(self, command: Command) -> None:
+        """The shell would run it itself."""
+
     def inspect_redirect(self, command: Command, operator: str, word: str, text: str) -> None: ...
 
     def inspect_code(self, command: Command, text: str) -> None:
@@ -282,6 +285,7 @@ class Walker(Flow):
         if builtin := BUILTINS.get(argv[0]):
             command, outer = Command(self, argv, self.stdin, part), self.caller
             self.line.commands.append(command)
+            self.inspector.inspect_builtin(command)
             self.caller = command
             try:
                 return builtin(self, command)

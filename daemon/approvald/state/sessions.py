@@ -9,11 +9,13 @@ from pathlib import Path
 
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
+from approvald.analysis.analysis import Analysis
 from approvald.base.errors import UserError
 from approvald.base.processes import Process, ancestry, boot_id, describe, since_boot
 from approvald.model.context import Context
 from approvald.model.findings import Finding
 from approvald.policy.grants import Grants
+from approvald.rules.resources import Resource, resources_made
 from approvald.rules.zones import project_of
 from approvald.state.database import Database
 from approvald.state.queue import Queue, Request
@@ -37,6 +39,7 @@ class Session:
     yolo_until: float = 0  # seconds since boot
     grant_entries: list[str] = field(default_factory=list)
     grants: Grants = field(default_factory=Grants)
+    made: set[Resource] = field(default_factory=set)  # absent until a command of this session made them
     _approved: dict[Process, tuple[Finding, ...]] = field(default_factory=dict)
     _retries: dict[tuple[str, str], tuple[float, Request]] = field(default_factory=dict)
     _ledgers: dict[Process, AlreadySaved] = field(default_factory=dict)
@@ -44,6 +47,10 @@ class Session:
     @property
     def id(self) -> str:
         return str(self.process.pid)
+
+    def unrecorded(self, analysis: Analysis) -> set[Resource]:
+        """What the command would make, if it is not known to be this session's already."""
+        return set(resources_made([effect for _, effect, _ in analysis.effects])) - self.made
 
     def approve_below(self, process: Process, findings: tuple[Finding, ...]) -> None:
         """Nothing that this process runs is to be asked about these findings again."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from approvald.analysis.analysis import Analysis
+from approvald.facts.staged import private_files_found
 from approvald.model.findings import Finding, Occurrence, Tier
 from approvald.policy.policy import USER_ASK, Policy
 from approvald.verdict.decision import Decision, Dropped, Verdict
@@ -14,7 +15,9 @@ _BY_STAGE = {stage: [each for each in EXEMPTIONS if each.stage is stage] for sta
 
 
 def evaluate(analysis: Analysis, situation: Situation, policy: Policy) -> Decision:
-    """It may block on the disk, unless there are no findings and no probe."""
+    """It may block on the disk, unless there are no findings, no probe and nothing to ask git."""
+    if analysis.effects:
+        analysis = analysis.adding(list(private_files_found(analysis.line)))
     if not (analysis.findings or policy.deny or policy.ask or (analysis.effects and situation.probe)):
         return _NO_FINDINGS
     inputs = Inputs(analysis, situation, policy, frozenset(situation.approved))

@@ -6,7 +6,8 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
-from typing import NamedTuple
+from itertools import takewhile
+from typing import NamedTuple, TypeVar
 
 from approval_shim.agents import program_name
 from approval_shim.paths import is_within
@@ -14,7 +15,11 @@ from approval_shim.words import words
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.globs import Globs
+from approvald.facts.existence import is_absent
 from approvald.facts.patterns import matches_nothing
+from approvald.facts.pushes import drops_only_own_commits
+from approvald.facts.settings_files import would_show_secret
+from approvald.facts.staged import private_files
 from approvald.model.context import Context
 from approvald.model.findings import Finding, Occurrence, Rule, Tier
 from approvald.model.values import as_pattern, is_vague
@@ -24,11 +29,17 @@ from approvald.policy.policy import USER_ASK, Policy
 from approvald.rules.code import DOWNLOAD_TO_SHELL, OPAQUE, UNREADABLE
 from approvald.rules.dispatch import SHELL_SNAPSHOT, is_guess
 from approvald.rules.file_effects import DELETE, DELETE_TREE, DELETE_UNKNOWN
+from approvald.rules.git.push import Push
+from approvald.rules.git.staging import Staged
 from approvald.rules.options import Options
+from approvald.rules.resources import Affects, resources_made
 from approvald.rules.shells import SHELLS
 from approvald.rules.zones import in_home, project_of
+from approvald.shell.command import Command
 from approvald.shell.functions import OUT_OF_CONTEXT
 from approvald.verdict.situation import Situation
+
+T = TypeVar("T")
 
 TRUSTED_INSTALLER = Rule("code.trusted-installer", "runs an installer from the network", scope="run installers from {}")
 
@@ -179,6 +190,45 @@ def _was_judged_with_its_command(found: Occurrence, inputs: Inputs) -> bool:
     return any(reaches(pattern, found.finding.target) for pattern in inputs.situation.judged_paths)
 
 
+def _shows_no_secret(found: Occurrence, inputs: Inputs) -> bool:
+    """Every way that it takes ends in a variable, at its own service, or in lines that are no secret."""
+    line, finding = inputs.analysis.line, found.finding
+    if not any(secret.finding == finding for secret in line.secrets.known):
+        return False
+    exposed = {secret for secret in line.secrets.exposed if secret.finding == finding}
+    return not any(would_show_secret(secret, line) for secret in exposed)
+
+
+def _effects_behind(found: Occurrence, inputs: Inputs, kind: type[T]) -> list[tuple[Command, T]]:
+    effects = inputs.analysis.effects
+    return [(by, effect) for by, effect, finding in effects if isinstance(effect, kind) and finding == found.finding]
+
+
+def _is_lease_of_own_work(found: Occurrence, inputs: Inputs) -> bool:
+    pushes = _effects_behind(found, inputs, Push)
+    has_disk = inputs.analysis.context.disk is not None
+    return bool(pushes) and all(
+        push.is_lease_of_feature and (not has_disk or (not by.remote and drops_only_own_commits(by, push)))
+        for by, push in pushes
+    )
+
+
+def _stages_nothing_private(found: Occurrence, inputs: Inputs) -> bool:
+    adds = _effects_behind(found, inputs, Staged)
+    return bool(adds) and all(not by.remote and private_files(add, inputs.analysis.line) == [] for by, add in adds)
+
+
+def _is_sessions_own(found: Occurrence, inputs: Inputs) -> bool:
+    affected = {each for _, effect in _effects_behind(found, inputs, Affects) for each in effect.resources}
+    others = {each for each in affected if each not in inputs.situation.made}
+    if not others:
+        return bool(affected)
+    context = inputs.analysis.context
+    earlier = takewhile(lambda each: each[2] != found.finding, inputs.analysis.effects)
+    is_made_here = others <= set(resources_made([effect for _, effect, _ in earlier]))
+    return is_made_here and context.disk is not None and all(is_absent(each, context.home) for each in others)
+
+
 def _is_yolo(found: Occurrence, inputs: Inputs) -> bool:
     """Text that could not be read may hide a hardline command."""
     return inputs.policy.yolo and found.finding.rule is not UNREADABLE
@@ -251,6 +301,10 @@ EXEMPTIONS = (
     Exemption("agents-files", Stage.DISMISS, "the agent tends its own files", _is_in_agents_files),
     Exemption("scratch", Stage.DISMISS, "the running command made it", _is_scratch),
     Exemption("judged-before", Stage.DISMISS, "its command named the file, and passed", _was_judged_with_its_command),
+    Exemption("secret-unseen", Stage.DISMISS, "no secret is shown or sent away", _shows_no_secret, is_inherited=True),
+    Exemption("own-branch", Stage.DISMISS, "a lease push that drops nobody else's commits", _is_lease_of_own_work),
+    Exemption("nothing-private", Stage.DISMISS, "git would stage nothing private", _stages_nothing_private),
+    Exemption("sessions-own", Stage.DISMISS, "this session made it", _is_sessions_own),
     Exemption("yolo", Stage.PERMIT, "approvals are off", _is_yolo, "yolo"),
     Exemption("nothing-lost", Stage.PERMIT, "nothing would be lost", _loses_nothing, "facts"),
     Exemption("contained", Stage.PERMIT, "its effects stay inside the sandbox", _is_contained, "backend"),

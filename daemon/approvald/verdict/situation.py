@@ -7,6 +7,7 @@ from typing import Protocol
 from approval_shim.backends.enclosure import Enclosure
 from approvald.model.findings import Finding
 from approvald.policy.grants import Grants
+from approvald.rules.resources import Resource
 
 
 class Facts(Protocol):
@@ -47,3 +48,4 @@ class Situation:
     start: ProgramStart | None = None
     probe: Probe | None = None  # None judges the text alone
     judged_paths: Sequence[str] = ()  # for a file call: patterns that were settled when its command was judged
+    made: Container[Resource] = ()  # by this session

@@ -13,6 +13,10 @@ some-launcher --quiet -- rm -rf /
 """
 
 ASKED = r"""
+git obliterate notes.txt
+rustup self uninstall
+sudo lxc-stop -n web
+sudo snap forget 1
 $(pick) -rf src
 ./deploy.sh destroy
 ./target/release/acme db drop
@@ -63,6 +67,11 @@ ssh web 'acme volumes rm data'
 """
 
 ALLOWED = r"""
+pre-commit uninstall
+pm2 delete api
+php artisan make:migration drop_users_table
+rails destroy model User
+sudo docker compose restart
 acme open soft-delete
 acme add 'delete the old thing'
 acme create delete

@@ -3,10 +3,10 @@
 import re
 
 from approvald.model.values import UNKNOWN
-from approvald.rules.file_effects import WriteMode, reads, writes
-from approvald.rules.files.readers import is_settings_file
+from approvald.rules.file_effects import WriteMode, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
+from approvald.rules.secrets.sources import shows
 from approvald.shell.command import Command
 
 # One command of a script, after its addresses. Patterns, replacements and added text are only data.
@@ -15,7 +15,6 @@ _SED_COMMAND = re.compile(
     r"(?:[sy](?P<mark>[^\n\\])(?:(?>(?:\\[\s\S]|(?!(?P=mark)).)*)(?P=mark)){2}[gpiImM\d]*"
     r"|(?P<verb>[ewW]) *(?P<rest>.*)|[aic](?>(?:\\[\s\S]|.)*)|[^;\n]*)"
 )
-_SED_HIDES_VALUES = re.compile(r"s(\W)(?:=\.[*+]\$?\1[^&\\]*|\\?\(=\\?\)\.[*+]\$?\1\\1[^&\\]*)\1g?")
 _SED_MAY_ACT = re.compile(r"(?<![a-fh-z])(?:[wW] +\S|e(?: |[gp;}]*$))", re.MULTILINE)
 
 
@@ -40,8 +39,8 @@ def sed(command: Command) -> None:
     for file in files:
         if in_place:
             writes(command, file, WriteMode.EDIT)
-        elif not (is_settings_file(file) and len(scripts) == 1 and _SED_HIDES_VALUES.fullmatch(scripts[0])):
-            reads(command, file)
+        else:
+            shows(command, [file])
     script = "\n".join(scripts)
     for action in _SED_COMMAND.finditer(script) if _SED_MAY_ACT.search(script) else ():
         if action["verb"] == "e":

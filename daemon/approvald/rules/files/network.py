@@ -4,10 +4,14 @@ import posixpath
 import re
 
 from approval_shim.words import words
+from approvald.model.secrets import Layout
 from approvald.model.values import DOWNLOADED, SECRET, UNKNOWN, is_known
 from approvald.rules.file_effects import SEND_CREDENTIALS, WriteMode, reads, sends, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
+from approvald.rules.secrets.marks import carried
+from approvald.rules.secrets.recipients import WEB_CLIENTS, is_own_service
+from approvald.rules.services.naming import is_loopback
 from approvald.rules.shells import SHELLS
 from approvald.shell.command import Command
 
@@ -46,6 +50,7 @@ _COLLECTORS = re.compile(
     r"webhook\.site|requestbin|pipedream\.net|requestcatcher|beeceptor|burpcollaborator|oastify|\.oast\.|interact\.sh"
     r"|pastebin\.com|transfer\.sh|0x0\.st|termbin\.com"
 )
+_LOGS_IN = re.compile(rf"""(?i)(?:password|secret|token|key)\\?["']? *[:=] *\\?["']?{SECRET}""")
 _URL = re.compile(r"(\w+://)?(?:[^/@?#\\]*@)?([^/?#]*)")
 
 
@@ -56,8 +61,24 @@ def _host(url: str) -> str:
     return match[2] if match[1] == "https://" else (match[1] or "http://") + match[2]
 
 
+def _goes_to_own_service(command: Command, urls: list[str], texts: tuple[str, ...]) -> bool:
+    """To log in there. In a request's body, even its own service may publish a secret."""
+    secrets = carried(command.line.secrets, *texts)
+    if not (secrets and urls) or command.name not in WEB_CLIENTS or Options(command.args, _CURL_VALUED).has(_REROUTES):
+        return False
+    bodies = Options(command.args, _CURL_VALUED).values("-d --data --data-raw --data-binary --json -F --form")
+    is_in_body = any(SECRET in text and not _LOGS_IN.search(text) for text in (*bodies, command.stdin or ""))
+    if any(secret.layout is Layout.ENVIRONMENT and not secret.searches for secret in secrets):
+        return False
+    if is_in_body:
+        return all(is_loopback(_host(url).removeprefix("http://")) for url in urls)
+    return all(is_own_service(command, secret, url) for secret in secrets for url in urls)
+
+
 def _judge_what_is_sent(command: Command, urls: list[str]) -> None:
-    if any(SECRET in arg for arg in (*command.args, command.stdin or "")):
+    texts = (*command.args, command.stdin or "")
+    if any(SECRET in text for text in texts) and not _goes_to_own_service(command, urls, texts):
+        command.line.secrets.exposed += carried(command.line.secrets, *texts)
         command.flag(SEND_CREDENTIALS, "the environment or private files")
     # The source shows which variable a value came from.
     feeder = command.line.commands[-2:-1] if command.stdin is not None else []

@@ -13,6 +13,8 @@ from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, d
 from approvald.rules.file_effects import READ_CREDENTIALS, WriteMode, holds_credentials, reads, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
+from approvald.rules.secrets.filters import search_options
+from approvald.rules.secrets.sources import reached_by_search, shows
 from approvald.shell.command import Command
 from approvald.shell.printing import echo, printf
 
@@ -21,30 +23,8 @@ INERT = words(
     "ls ll tree wc du df stat file test [ true false sleep mkdir rmdir type whereis man info help apropos ps uname "
     "md5sum sha1sum sha256sum sha512sum shasum cksum cmp expr yes locale lsof tput clear jobs"
 )
-_SEARCH_VALUED = (
-    "-e --regexp -f --file -m --max-count -A -B -C --context --after-context --before-context --include --exclude "
-    "--exclude-dir"
-)
-_RIPGREP_VALUED = (
-    f"{_SEARCH_VALUED} -g --glob --iglob -t --type -T --type-not -r --replace -M --max-columns -j --threads --pre -d "
-    "--max-depth --color --colors --sort --sortr --max-filesize --type-add -E --encoding --ignore-file --engine"
-)
 _UNIQ_VALUED = "-f --skip-fields -s --skip-chars -w --check-chars"
 _SEEKS_SECRETS = re.compile(r"(?i)secret|passw|token|(api|access|private).?key|AKIA")
-_MATCHES_A_NAME = re.compile(r"\^(?:\[\^#?=#?\]|\[[\w-]+\]|\\w|\w|[*+]|\\\+)+=?")
-
-
-def is_settings_file(word: str) -> bool:
-    """A file of NAME=VALUE lines, whose names are no secret."""
-    return ".env" in word.rpartition("/")[2]
-
-
-def _shows(command: Command, files: Sequence[str]) -> str | None:
-    """Judge the reading of files. Credentials keep their mark, for whatever sends them on."""
-    for file in files:
-        reads(command, file)
-    is_secret = command.is_captured and not command.loads_settings and any(holds_credentials(command, f) for f in files)
-    return SECRET if is_secret else None
 
 
 def _subset(command: Command, names: Sequence[str] = (UNKNOWN,)) -> str | None:
@@ -67,7 +47,7 @@ def _names_matching(pattern: str) -> list[str]:
 @handles("cat")
 def cat(command: Command) -> str | None:
     options = Options(command.args)
-    secret = _shows(command, options.operands)
+    secret = shows(command, options.operands)
     if secret or not command.is_captured:
         return secret
     if path_names.ACCOUNT_LIST in options.operands:
@@ -82,9 +62,7 @@ def cat(command: Command) -> str | None:
 @handles("cut")
 def cut(command: Command) -> str | None:
     options = Options(command.args, "-d --delimiter -f --fields -c --characters -b --bytes")
-    picked = (options.value("-d --delimiter"), options.value("-f --fields"))
-    shows_names = picked == ("=", "1") and not options.has("--complement")
-    return _shows(command, [file for file in options.operands if not (shows_names and is_settings_file(file))])
+    return shows(command, options.operands)
 
 
 @handles(
@@ -92,7 +70,7 @@ def cut(command: Command) -> str | None:
     "comm join shuf iconv zcat bzcat xzcat zstdcat zless zmore pv split csplit look unexpand"
 )
 def viewer(command: Command) -> str | None:
-    secret = _shows(command, [arg for arg in command.args if not arg.startswith("-") and not arg.isdigit()])
+    secret = shows(command, [arg for arg in command.args if not arg.startswith("-") and not arg.isdigit()])
     return secret or (_subset(command) if command.name in ("head", "tail", "uniq", "tac") else None)
 
 
@@ -110,32 +88,30 @@ def output_file(command: Command) -> None:
 @handles("sort")
 def sort(command: Command) -> str | None:
     options = Options(command.args, "-o --output -k -t -S -T")
-    for operand in options.operands:
-        reads(command, operand)
+    shows(command, options.operands)
     writes(command, options.value("-o --output") or "", WriteMode.COPY)
     return _subset(command)
 
 
 @handles("grep egrep fgrep zgrep rg ag ack")
 def search(command: Command) -> str | None:
-    options = Options(command.args, _RIPGREP_VALUED if command.name == "rg" else _SEARCH_VALUED)
+    options = search_options(command)
     files = options.operands if options.has("-e --regexp -f --file") else options.operands[1:]
     patterns = options.values("-e --regexp") or options.operands[:1]
     if command.name == "rg" and (preprocessor := options.value("--pre")):
         command.run([preprocessor, UNKNOWN])
-    if not files:
+    reached = list(reached_by_search(command, files)) if files or command.stdin is None else []
+    if not files and not reached:
         if "/**/" not in (command.stdin or "") or options.has("-o --only-matching"):
             return None
         is_plain = len(patterns) == 1 and not options.has("-v --invert-match -f --file")
         return _subset(command, _names_matching(patterns[0]) if is_plain else [UNKNOWN])
     if options.has("-q --quiet --silent -c --count -l -L --files-with-matches --files"):
         return None
-    if options.has("-o --only-matching") and all(map(_MATCHES_A_NAME.fullmatch, patterns)):
-        files = [file for file in files if not is_settings_file(file)]
     for file in files:
         if _is_wide(command, file) and _SEEKS_SECRETS.search(" ".join(patterns)):
             command.flag(READ_CREDENTIALS, command.path(file))
-    return _shows(command, files)
+    return shows(command, files + reached)
 
 
 def _is_wide(command: Command, directory: str) -> bool:
@@ -160,13 +136,13 @@ def query(command: Command) -> None:
         if command.name == "yq" and options.has("-i --inplace"):
             writes(command, file, WriteMode.EDIT)
         elif "/" in file or not file.startswith(".env"):  # `.env` is also a filter
-            reads(command, file)
+            shows(command, [file])
 
 
 @handles("base64 base32 basenc xxd uudecode rev tr gunzip gzip bzip2 bunzip2 xz unxz zstd")
 def transform(command: Command) -> str | None:
     options = Options(command.args, "-w --wrap -l -s" if command.name != "tr" else "")
-    if command.name != "tr" and _shows(command, options.operands):
+    if command.name != "tr" and shows(command, options.operands):
         return SECRET
     text = None if options.operands and command.name != "tr" else command.stdin
     if text and DOWNLOADED in text:

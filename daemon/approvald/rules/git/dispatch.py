@@ -3,16 +3,20 @@
 import re
 from dataclasses import replace
 
+from approval_shim.words import words
 from approvald.model.values import NAME, has_glob
 from approvald.rules import file_effects
-from approvald.rules.git.hooks import judge_hooks, without_alias
+from approvald.rules.git.hooks import BUILT_IN, judge_hooks, without_alias
 from approvald.rules.git.invocation import Flags, Git, is_scratch
 from approvald.rules.git.local import DISCARD, EXPIRE, judge_losses
 from approvald.rules.git.losses import Loss, LossKind
 from approvald.rules.git.push import judge_push
+from approvald.rules.git.staging import judge_add
 from approvald.rules.git.subcommands import plain_directory
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
+from approvald.rules.secrets.marks import prints_secret
+from approvald.rules.services.fallback import by_its_words
 from approvald.shell.command import Command
 
 CREDENTIAL = rule(
@@ -35,15 +39,15 @@ def git(command: Command) -> str | None:
     if call.subcommand in ("push", "send-pack"):
         judge_push(call)
     elif call.subcommand.startswith("credential") and {"fill", "get", "erase", "reject"} & set(call.args):
-        command.flag(CREDENTIAL)
+        finding = command.flag(CREDENTIAL)
+        if not {"erase", "reject"} & set(call.args):
+            prints_secret(command, finding, command.stdin or "")
     elif call.subcommand == "subtree" and call.args[:1] == ["push"]:
         judge_push(replace(call, args=Flags(call.args[1:], "-P/--prefix=").operands))
     elif call.subcommand == "apply":
         reverse_patch(command)
-    elif call.subcommand == "add":
-        flags = Flags(call.args, "-f/--force -n/--dry-run")
-        for operand in flags.operands if flags.has("--force") and not flags.has("--dry-run") else ():
-            file_effects.reads(command, call.path(operand))
+    elif call.subcommand in ("add", "stage"):
+        judge_add(call)
     elif call.subcommand == "repack" and "--unpack-unreachable=now" in call.args:
         command.flag(EXPIRE, call.repository)
     elif call.subcommand == "annex" and call.args[:1] in (["drop"], ["dropunused"]) and "--force" in call.args:
@@ -58,6 +62,8 @@ def git(command: Command) -> str | None:
         return _parsed_revision(call)
     elif call.subcommand == "ls-files":
         return _listed_files(call)
+    elif call.subcommand == "".join(command.args[:1]) and call.subcommand not in words(BUILT_IN):
+        by_its_words(command, is_known_tool=True)  # an extension, such as `git delete-branch`
     return None
 
 

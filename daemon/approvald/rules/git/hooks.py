@@ -44,7 +44,7 @@ _OPTIONS = {
     **dict.fromkeys(["fetch", "pull", "ls-remote"], "--upload-pack"),
 }
 # An alias cannot hide one of git's own commands, so these never need a look at the config files.
-_BUILT_IN = (
+BUILT_IN = (
     "add am apply archive bisect blame branch cat-file check-ignore checkout cherry-pick clean clone commit config "
     "describe diff fetch grep help init log ls-files ls-remote ls-tree merge merge-base mv pull push rebase reflog "
     "remote reset restore rev-list rev-parse revert rm shortlog show stash status submodule switch tag worktree"
@@ -75,7 +75,7 @@ def judge_hooks(git: Git) -> None:
 def without_alias(git: Git) -> Git:
     """The command that an alias stands for. A shell alias is judged here, and leaves nothing more to do."""
     seen = set()
-    while git.subcommand not in words(_BUILT_IN) and git.subcommand not in seen and (text := _alias(git)):
+    while git.subcommand not in words(BUILT_IN) and git.subcommand not in seen and (text := _alias(git)):
         seen.add(git.subcommand)
         if text.startswith("!"):
             _run(git, text[1:], git.args)

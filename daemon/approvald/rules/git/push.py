@@ -1,10 +1,12 @@
 """Rules for pushes that rewrite or delete what a remote holds."""
 
 import re
+from dataclasses import dataclass
 
-from approvald.model.findings import Rule
-from approvald.model.values import UNKNOWN
+from approvald.model.findings import Finding, Rule
+from approvald.model.values import UNKNOWN, is_known
 from approvald.rules.git.invocation import Flags, Git, is_scratch
+from approvald.rules.git.subcommands import plain_directory
 from approvald.rules.registry import rule
 from approvald.rules.services import production
 
@@ -35,8 +37,28 @@ MIRROR = rule(
 
 _OPTIONS = (
     "-f/--force --force-with-lease --force-if-includes -d/--delete -n/--dry-run --mirror --prune --repo= "
+    "--all --tags "
     "-o/--push-option= --receive-pack= --exec= --recurse-submodules="
 )
+
+
+_SHARED_BRANCH = re.compile(
+    r"(?i)main|master|trunk|dev|devel|develop|development|next|stable|beta|canary|qa|uat|live|gh-pages|default"
+    r"|(?:prod|production|stage|staging)|(?:releases?|maint|support)(?:[-/].*)?|v?\d+(?:\.[\dx]+.*)?|refs/.*|.*\*.*"
+)
+
+
+@dataclass(frozen=True)
+class Push:
+    directory: str  # where git runs; empty if it is set up in a way that a probe would not repeat
+    source: str
+    branch: str
+    remote: str
+    is_lease: bool  # it is forced only over what the last fetch saw
+
+    @property
+    def is_lease_of_feature(self) -> bool:
+        return self.is_lease and is_known(self.branch) and not _SHARED_BRANCH.fullmatch(self.branch)
 
 
 def judge_push(git: Git) -> None:
@@ -54,20 +76,78 @@ def judge_push(git: Git) -> None:
         _flag(git, MIRROR, "any branch", remote)
     if remote.startswith("+"):
         remote, refspecs = UNKNOWN, flags.operands
+    elif remote == UNKNOWN:
+        remote = _default_remote(git)
+    is_lease = flags.has("--force-with-lease") and not (mirror or flags.has("--force", "--all", "--tags"))
     for refspec in refspecs or ["HEAD"]:
         source, colon, destination = refspec.removeprefix("+").partition(":")
         branch = (destination or source).removeprefix("refs/heads/")
-        # The line may switch branches before it pushes, so no grant can be tied to the current one.
-        branch = UNKNOWN if branch in ("", "HEAD", "@") else branch
+        if branch in ("", "HEAD", "@"):
+            branch = _current_branch(git) if refspecs or _pushes_to_same_name(git) else UNKNOWN
+        push = Push(plain_directory(git), source or "HEAD", branch, remote, is_lease and refspec[:1] != "+")
+        finding = None
         if flags.has("--delete") or (colon and destination and not source):
             _flag(git, DELETE, branch, remote)
         elif flags.has("--force", "--force-with-lease") or refspec.startswith("+"):
-            _flag(git, FORCE, branch, remote)
+            finding = _flag(git, FORCE, branch, remote)
         elif branch in ("prod", "production") or remote in ("prod", "production"):
             _flag(git, production.CHANGE, branch, remote)
+        if source and not flags.has("--delete"):
+            git.command.has_effect(push, finding)
 
 
-def _flag(git: Git, harm: Rule, branch: str, remote: str) -> None:
+def _current_branch(git: Git) -> str:
+    """As it will be when the push runs, after what the line does first."""
+    for earlier in reversed(git.command.line.commands):
+        call = Git.of(earlier) if earlier.name == "git" else None
+        if call and call.subcommand in ("checkout", "switch") and "--" not in call.args:
+            return call.args[1] if call.args[1:] and call.args[0] in ("-b", "-B", "-c", "-C") else _named_branch(call)
+        is_rebase_of_another = call and call.subcommand == "rebase" and Flags(call.args, "--onto= -X=").operands[1:]
+        if is_rebase_of_another or "checkout" in earlier.args[1:2]:
+            return UNKNOWN
+    link = git.command.read(git.work_tree + "/.git") or ""
+    folder = link[8:].strip() if link.startswith("gitdir: /") else git.work_tree + "/.git"
+    head = re.fullmatch(r"ref: refs/heads/([^.\s]\S*)\s*", git.command.read(folder + "/HEAD") or "")
+    return head[1] if head and plain_directory(git) else UNKNOWN
+
+
+def _named_branch(call: Git) -> str:
+    is_plain = len(call.args) == 1 and call.args[0][:1] not in "-.@"
+    return call.args[0] if is_plain and not (call.disk and call.disk.exists(call.path(call.args[0]))) else UNKNOWN
+
+
+def _stored_settings(git: Git) -> str:
+    home = git.command.variable("HOME")
+    paths = (git.repository + "/.git/config", home + "/.gitconfig", home + "/.config/git/config")
+    return "\n".join(git.command.read(path) or "" for path in paths)
+
+
+def _branch_setting(git: Git, key: str) -> str:
+    section = rf'\[branch "{re.escape(_current_branch(git))}"\][^[]*?^\s*{key}\s*=\s*(\S+)'
+    found = re.search(section, _stored_settings(git), re.MULTILINE | re.IGNORECASE)
+    return found[1] if found else ""
+
+
+def _pushes_to_same_name(git: Git) -> bool:
+    """Whether a push that names no branch goes to the current one's namesake, and to no other."""
+    settings = _stored_settings(git)
+    if re.search(r"(?im)^\s*(?:push\s*=|mirror\s*=|default\s*=\s*matching)", settings) or git.settings():
+        return False
+    follows_upstream = re.search(r"(?im)^\s*default\s*=\s*(?:upstream|tracking)", settings)
+    return not follows_upstream or _branch_setting(git, "merge") == "refs/heads/" + _current_branch(git)
+
+
+def _default_remote(git: Git) -> str:
+    if not git.disk or not is_known(_current_branch(git)):
+        return UNKNOWN
+    preferred = re.search(r"(?im)^\s*pushdefault\s*=\s*(\S+)", _stored_settings(git))
+    return (
+        _branch_setting(git, "pushremote") or (preferred and preferred[1]) or _branch_setting(git, "remote") or "origin"
+    )
+
+
+def _flag(git: Git, harm: Rule, branch: str, remote: str) -> Finding | None:
     path = remote.removeprefix("file://")
-    if not (path.startswith(("/", ".")) and is_scratch(git.command, git.path(path))):
-        git.command.flag(harm, f"{branch} of {re.sub('//[^/]*@', '//', remote)} from {git.repository}")
+    if path.startswith(("/", ".")) and is_scratch(git.command, git.path(path)):
+        return None
+    return git.command.flag(harm, f"{branch} of {re.sub('//[^/]*@', '//', remote)} from {git.repository}")

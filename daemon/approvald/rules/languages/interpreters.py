@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from approvald.rules import file_effects
 from approvald.rules.code import runs_foreign_code
-from approvald.rules.files.readers import is_settings_file
 from approvald.rules.languages import dialects
 from approvald.rules.languages.calls import judge_calls
 from approvald.rules.languages.databases import judge_database_calls
@@ -15,6 +14,7 @@ from approvald.rules.languages.program import InlineProgram
 from approvald.rules.languages.python import judge_python
 from approvald.rules.options import Options
 from approvald.rules.registry import HANDLERS, handles
+from approvald.rules.secrets.sources import shows
 from approvald.shell.command import Command
 
 _PYTHON_SWITCHES = "[bBdEiIOPqsSuvx]*"
@@ -188,10 +188,11 @@ def awk(command: Command) -> None:
         inline, files = files[:1], files[1:]
     if "inplace" in options.values("-i --include"):
         _edits(command, files)
-    shows_names = options.value("-F") == "=" and re.fullmatch(r"(/[^/]*/ *)?\{ *print +\$1 *;? *\}", "".join(inline))
-    for file in files:
-        if not (shows_names and is_settings_file(file)):
+    if re.search(r"[>|]|system", "".join(inline)) or not inline:  # it may write elsewhere than to its output
+        for file in files:
             file_effects.reads(command, file)
+    else:
+        shows(command, files)
     assigned = dict(each.partition("=")[::2] for each in options.values("-v --assign"))
     judge_calls(InlineProgram(command, files), dialects.AWK, "\n".join(inline), assigned)
 

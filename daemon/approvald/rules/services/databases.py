@@ -90,7 +90,9 @@ _RESETS = {
 }
 # Several of the others ignore options that they do not know.
 _WITH_A_DRY_RUN = ("rails rake", "artisan", "ace", "diesel sqlx")
-_LOSES_NOTHING = "... rails_env=test, --env=test|testing, create|new|generate|g"
+_LOSES_NOTHING = (
+    "... rails_env=test, --env=test|testing, create|new|generate|g, destroy|d model|controller|migration|scaffold"
+)
 _ENVIRONMENT_VARIABLES = {"rails": "RAILS_ENV", "rake": "RAILS_ENV", "mix": "MIX_ENV"}
 
 

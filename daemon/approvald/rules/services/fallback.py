@@ -9,6 +9,7 @@ from approvald.model.values import UNKNOWN
 from approvald.rules.file_effects import reads
 from approvald.rules.options import Options
 from approvald.rules.registry import rule
+from approvald.rules.secrets.marks import prints_secret
 from approvald.rules.services import targets
 from approvald.rules.services.kinds import ERASE_DATABASE, PUBLISH, REVEAL
 from approvald.rules.services.sql import SqlDialect, harms
@@ -80,7 +81,7 @@ def by_its_words(command: Command, is_known_tool: bool = False) -> None:
     elif disk := call.disk_written():
         command.flag(MAY_FORMAT, disk)
     elif call.reveals():
-        command.flag(REVEAL, targets.call(command))
+        prints_secret(command, command.flag(REVEAL, targets.call(command)), command.name)
     elif "publish" in call.path[:2] and not _OTHER_PUBLISHING.search(" ".join([command.name, *command.args[:12]])):
         command.flag(PUBLISH, targets.call(command))
 

@@ -62,7 +62,7 @@ _DRY_RUNS = (
 )
 _TASK_RUNNERS = words("npm pnpm yarn bun deno make just task mise rake composer turbo nx poe invoke inv fab")
 _SCRIPT_RUNNERS = words("sh bash zsh python python3 node tsx ts-node ruby php")
-_TAKE_DATA = words("ls stat file test [ wc du tree mkdir man ps pytest jest vitest journalctl gh glab")
+_TAKE_DATA = words("ls stat file test [ wc du tree mkdir man ps pytest jest vitest journalctl gh glab uv pipenv pdm")
 _ON_THE_MACHINE = {
     "git": words("pull checkout switch merge rebase reset stash apply commit cherry-pick revert clean restore"),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), words("ci i install add update build remove uninstall")),

@@ -38,8 +38,8 @@ _PROJECT_PACKAGES = words(
 _NOUNS = "|".join(_HOLDS_DATA)
 # `deluser`, `rrdelete`, `qdel`, `ipcrm`: a verb run together with its object.
 _RUN_TOGETHER = re.compile(
-    rf"(?:del|rm|delete|remove|drop|wipe|erase|destroy|purge)(?:{_NOUNS}|part|fs)"
-    r"|(?!un|soft)[a-z]+(?:delete|destroy|erase|wipe|purge|remove)|[a-z]*[^aeiouyn\W]del|[a-z]{2,}[^aeiouy\W]rm"
+    rf"(?:del|rm|delete|remove|drop|wipe|erase|destroy|purge)(?:{_NOUNS}|part|fs|pkg)"
+    r"|(?!un|soft)[a-z]+(?:delete|destroy|erase|wipe|purge|remove)|[a-z]*[^aeiouyn\W]del|[a-z]{2,}[^aeiouyl\W]rm"
 )
 _PACMAN_REMOVES = re.compile(r"-R[cdnsu]+|-Sy+u+")
 _SECRET = r"(?:(?:access|auth|api|id|bearer|master|admin|root)[- ]?)?(?:token|secrets?|password|credentials?)"
@@ -72,7 +72,12 @@ class Wording:
             if not parts:
                 break
             path.append(operand)
-            if operand in HARMLESS or operand in AMBIGUOUS or (parts[-1] in HARMLESS and ":" in operand):
+            if (
+                operand in HARMLESS
+                or operand in AMBIGUOUS
+                or (parts[-1] in HARMLESS and ":" in operand)
+                or parts[0] in ("make", "generate", "gen")
+            ):
                 break
         return path
 
@@ -113,8 +118,10 @@ class Wording:
 
     def _is_a_loss(self, verb: str, context: set[str], after: list[str], index: int) -> bool:
         command = self._command
-        if verb in _STRONG or (command.privileged and not self._is_known_tool):
+        if verb in _STRONG or (command.privileged and (verb in _WEAK or not self._is_known_tool)):
             return True
+        if "self" in context:
+            return verb in _REMOVES
         if verb in ("clean", "format", "unset"):
             return not words("disk drive partition volume device").isdisjoint({*context, *after})
         if not _HOLDS_DATA.isdisjoint(context):
@@ -123,7 +130,9 @@ class Wording:
             return False
         is_sweeping = self._options.has("--force --all --yes --hard") or not _HOLDS_DATA.isdisjoint(after[:1])
         # A program in the project is more often being tried out than used.
-        return self._is_installed and (is_sweeping or (verb in _REMOVES and index == 0))
+        return self._is_installed and (
+            is_sweeping or (verb in _REMOVES and index == 0 and bool(self._options.operands[1:]))
+        )
 
     def _by_name(self) -> bool:
         command = self._command
@@ -132,7 +141,11 @@ class Wording:
             return False
         if not HARMLESS.isdisjoint(self.path[:1]) or not (command.args or command.privileged or len(parts) > 1):
             return False
-        verbs = _STRONG | _REMOVES | (_WEAK if command.privileged or not _HOLDS_DATA.isdisjoint(parts) else set())
+        verbs = (
+            _STRONG
+            | _REMOVES
+            | (_AS_ROOT if command.privileged else _WEAK if not _HOLDS_DATA.isdisjoint(parts) else set())
+        )
         return any(part in verbs or _RUN_TOGETHER.fullmatch(part) for part in parts)
 
     def _by_option(self) -> bool:

@@ -97,7 +97,9 @@ flag_forms(CONTROL, "s6-svc svc", "-[dktxrDK]")
 flag_forms(CONTROL, "svcadm dinitctl", "disable|restart|stop")
 flag_forms(CONTROL, "rc-update", "add|del|delete")
 flag_forms(CONTROL, "supervisorctl monit", f"{_ACTIONS}|shutdown|remove|signal|quit", valued="-c -s", secret=True)
-flag_forms(CONTROL, "pm2", "kill|unstartup|startup, delete|del|stop all")
+flag_forms(
+    CONTROL, "pm2", "kill|unstartup|startup, delete|del|stop all", unless="delete|del [!a]*|a[!l]*|al[!l]*|all?* $"
+)
 flag_forms(CONTROL, "brew", "services stop|restart|kill|remove|unload")
 flag_forms(CONTROL, "snap", "stop|restart|disable")
 flag_forms(CONTROL, "machinectl", "poweroff|reboot|stop|terminate|kill|remove")

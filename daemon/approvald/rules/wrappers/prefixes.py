@@ -4,11 +4,12 @@ import re
 import shlex
 
 from approval_shim.words import words
-from approvald.model.values import DECODED, DOWNLOADED, SECRET, UNKNOWN
+from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN
 from approvald.rules.code import runs_as_shell_code, runs_foreign_code
 from approvald.rules.file_effects import WriteMode, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
+from approvald.rules.secrets.sources import dumps_environment
 from approvald.shell.command import Command, Remote
 
 SUDO_PASSWORD = rule(
@@ -172,7 +173,7 @@ def env(command: Command) -> str:
         return command.run_shell(f"env {line} {shlex.join(options.operands)}")
     changes, argv = _assignments(options.operands)
     if not argv:
-        return SECRET
+        return dumps_environment(command)
     changes = dict.fromkeys(options.values("-u --unset")) | changes
     clear = options.has("-i --ignore-environment")
     return command.run(argv, env=changes, clear_env=clear, cwd=options.value("-C --chdir"))
@@ -180,7 +181,9 @@ def env(command: Command) -> str:
 
 @handles("printenv")
 def printenv(command: Command) -> str:
-    return "".join(command.variable(name) + "\n" for name in command.args) if command.args else SECRET
+    return (
+        "".join(command.variable(name) + "\n" for name in command.args) if command.args else dumps_environment(command)
+    )
 
 
 @handles("sudo doas pkexec run0", despite_help=True)

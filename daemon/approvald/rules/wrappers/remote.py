@@ -26,7 +26,7 @@ _ENGINE_VALUED = (
     "--env-file --connection --url -n --namespace --tlscacert --tlscert --tlskey --ansi --parallel --progress "
     "--cgroup-manager --events-backend --identity --root --runroot --runtime --storage-driver --storage-opt --tmpdir"
 )
-_CONTAINER_VALUED = (
+CONTAINER_VALUED = (
     "-e --env --env-file -u --user -w --workdir -v --volume --mount -p --publish --name --network --net --entrypoint "
     "--platform -m --memory --cpus -l --label -h --hostname --add-host --cap-add --cap-drop --device --dns --gpus "
     "--ipc --pid --pull --restart --runtime --security-opt --shm-size --tmpfs --ulimit --userns --volumes-from "
@@ -117,7 +117,7 @@ def container(command: Command) -> str | None:
         command.run(Options(args[1:], in_order=True).operands)
     if args[:1] not in (["exec"], ["run"], ["create"]):
         return None
-    options, is_new = Options(args[1:], _CONTAINER_VALUED, in_order=True), args[0] != "exec"
+    options, is_new = Options(args[1:], CONTAINER_VALUED, in_order=True), args[0] != "exec"
     if not options.operands:
         return None
     name, *argv = options.operands
@@ -144,7 +144,7 @@ def container(command: Command) -> str | None:
     printed = command.run(argv[argv[:1] == ["--"] :], env=env, remote=remote)
     if is_new and (args[0] == "create" or options.has("-d --detach")):
         return NEW_CONTAINER + "\n"
-    return SECRET if SECRET in printed else None
+    return printed if SECRET in printed else None
 
 
 def _labels(command: Command, *own: str) -> str:

@@ -1,0 +1,41 @@
+"""The secrets that a line reads, and which of them it lets out."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from approvald.model.findings import Finding
+
+
+class Layout(Enum):
+    OPAQUE = auto()  # all of it is secret
+    SETTINGS = auto()  # a file of NAME=VALUE lines, of which some are secret
+    ENVIRONMENT = auto()  # the same, but most are not
+
+
+@dataclass(frozen=True)
+class Search:
+    """A filter that picks lines, as grep does."""
+
+    patterns: tuple[str, ...]
+    options: tuple[str, ...] = ()  # grep's, of those that decide which lines are printed
+
+    @property
+    def picks_only_matches(self) -> bool:
+        return not any(option[1] in "vABC" for option in self.options)
+
+
+@dataclass(frozen=True)
+class Secret:
+    finding: Finding | None  # raised where it was read; None for a dump that is a question only if searched for secrets
+    origin: str  # the file or the tool, whose name may tell the service that it is for
+    layout: Layout = Layout.OPAQUE
+    path: str = ""  # the file, if it is on this machine
+    searches: tuple[Search, ...] = ()  # those that it has been through
+
+
+@dataclass
+class SecretFlow:
+    known: list[Secret] = field(default_factory=list)  # in the order of their tags
+    exposed: list[Secret] = field(default_factory=list)  # shown, sent away, or taken where it cannot be followed
+    just_read: list[Secret] = field(default_factory=list)  # by the command that is being judged
+    printed_below: dict[int, list[Secret]] = field(default_factory=dict)  # by what a command started, by its id()

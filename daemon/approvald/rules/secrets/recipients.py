@@ -1,0 +1,81 @@
+"""Whether a program that is handed a secret keeps it on this machine, or takes it to the service that it is for."""
+
+import re
+from itertools import pairwise
+
+from approval_shim.words import words
+from approvald.model.secrets import Secret
+from approvald.model.values import SECRET, is_known
+from approvald.rules.secrets.names import names_in
+from approvald.rules.services.naming import is_loopback
+from approvald.shell.command import Command
+
+WEB_CLIENTS = words("curl wget http https xh curlie")
+# For the rest, a word of the secret's name has to be the name of the domain.
+_DOMAINS = {
+    "gh github": "github.com githubusercontent.com ghcr.io",
+    "glab gitlab": "gitlab.com",
+    "aws": "amazonaws.com api.aws on.aws ecr.aws",
+    "gcloud google gemini gcp firebase": "googleapis.com run.app cloudfunctions.net gcr.io pkg.dev firebaseio.com",
+    "az azure": "azure.com azure.net microsoft.com windows.net azurecr.io",
+    "anthropic claude": "anthropic.com claude.ai",
+    "openai codex": "openai.com chatgpt.com",
+    "cf cloudflare wrangler": "cloudflare.com",
+    "hf huggingface": "huggingface.co",
+    "npm npmrc": "npmjs.org npmjs.com",
+    "jira confluence": "atlassian.net atlassian.com",
+    "fly flyctl": "fly.io machines.dev",
+    "stripe": "stripe.com",
+    "dd datadog": "datadoghq.com datadoghq.eu",
+}
+_GENERIC = words("api key token secret access auth admin app env local password home user config credentials json")
+_DATABASE_CLIENTS = re.compile(
+    r"psql|pg_\w+|mysql\w*|mariadb|mongo\w*|redis-cli|prisma|clickhouse.*|sqlcmd|(?:create|drop)db"
+)
+_LOGIN_OPTION = re.compile(
+    r"-[paktu]|--?[\w-]*(?:token|pass(?:word|wd)?|key|secret|auth|url|uri|dsn|header)|-e|--env|-H"
+)
+_SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb|php)$")
+_ADDRESS = re.compile(r"(?:\w+://)?(?:[^/@?#\\]*@)?(?P<host>\[[^]]*\]|[^/?#:\\]*)")
+_ONLY_TEST = words("test [ true false : sleep")
+
+
+def is_own_service(command: Command, secret: Secret, url: str) -> bool:
+    address = _ADDRESS.match(url.lower())
+    host = address["host"] if address else ""
+    if is_loopback(host):
+        return True
+    if not is_known(host):
+        return bool(secret.path) and url.startswith(SECRET)  # the address is among the settings too
+    names = [name for search in secret.searches for name in names_in(search)]
+    said = set(re.findall("[a-z0-9]+", " ".join([secret.origin, *names]).lower())) - _GENERIC
+    if known := [domains for issuers, domains in _DOMAINS.items() if said & words(issuers)]:
+        if any(f".{host}".endswith(f".{domain}") for domain in " ".join(known).split()):
+            return True
+    elif not said.isdisjoint(host.split(".")[-2:-1]):
+        return True
+    # An in-house service has its address beside its key.
+    settings = command.read(secret.path) if secret.path and not known else None
+    return re.search(rf"//{re.escape(host)}(?![\w.-])", settings or "") is not None and "." in host
+
+
+def keeps(command: Command, secret: Secret, is_piped: bool) -> bool:
+    """For a program other than a filter, a wrapper or a web client, whose own rules know where it sends."""
+    name, args = command.name, command.args
+    if name in _ONLY_TEST:
+        return True
+    if _DATABASE_CLIENTS.fullmatch(name):
+        return not is_piped
+    if not all(is_own_service(command, secret, arg) for arg in args if re.match("https?://", arg)):
+        return False
+    if is_piped:
+        if "login" not in args[:3]:
+            return False
+        registries = (arg for arg in args if re.fullmatch(r"[\w.-]+\.[a-z]+(?:[:/].*)?", arg))
+        return all(is_own_service(command, secret, each) for each in registries)
+    if _SCRIPT.search(name) or any(map(_SCRIPT.search, args[:1])):
+        return True
+    given = ((option, arg) for option, arg in pairwise(("", *args)) if SECRET in arg)
+    return all(
+        _LOGIN_OPTION.fullmatch(arg.partition("=")[0]) or _LOGIN_OPTION.fullmatch(option) for option, arg in given
+    ) and name not in ("git", "gh", "glab")

@@ -1,0 +1,117 @@
+"""Where secrets are printed from: files, environments, and searches that reach them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from approvald.model.secrets import Layout
+from approvald.model.values import SECRET, has_glob, is_known
+from approvald.rules.file_effects import READ_CREDENTIALS, holds_credentials
+from approvald.rules.options import Options
+from approvald.rules.registry import handles
+from approvald.rules.secrets.filters import FILTERS, search_options, shows_only_names
+from approvald.rules.secrets.marks import prints_secret
+from approvald.shell.command import Command
+
+_SETTINGS_FILES = (".env", ".env.local", ".env.development", ".env.production", ".dev.vars")
+_SECRET_VARIABLE = re.compile(r"\w*(?:SECRET|TOKEN|PASSWORD|PASSWD|_PASS|_KEY|APIKEY)(?:_BASE)?|DATABASE_URL")
+_EXPANDED = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-[^}]*)?\}")
+_SHORTEST_KEY = 12
+
+
+def is_settings_file(word: str) -> bool:
+    """A file of NAME=VALUE lines, whose names are no secret."""
+    name = word.rpartition("/")[2]
+    return ".env" in name or name == ".dev.vars"
+
+
+def shows(command: Command, files: Sequence[str]) -> str | None:
+    """The command prints these files, or parts of them. Returns a mark if any holds credentials."""
+    secret = [file for file in files if holds_credentials(command, file)]
+    secret = [file for file in secret if not (is_settings_file(file) and shows_only_names(command))]
+    for file in secret:
+        path = command.path(file)
+        finding = command.flag(READ_CREDENTIALS, path)
+        if command.name in FILTERS:
+            layout = Layout.SETTINGS if is_settings_file(file) else Layout.OPAQUE
+            origin = path.removeprefix(command.cwd).removeprefix(command.context.home)
+            prints_secret(command, finding, origin, layout, "" if command.remote else path)
+    return SECRET if secret else None
+
+
+def reached_by_search(command: Command, operands: Sequence[str]) -> Iterator[str]:
+    """The files of settings that a recursive search goes through, though it does not name them."""
+    options, disk = search_options(command), command.context.disk
+    included = [glob for glob in options.values("--include -g --glob --iglob") if not glob.startswith("!")]
+    if command.name == "rg":
+        # A glob overrides both of ripgrep's filters; otherwise such a file is hidden, and ignored too.
+        is_unfiltered = "-uu" in " ".join(command.args) or (options.has("--hidden -.") and options.has("--no-ignore"))
+        if not (included or is_unfiltered) or options.has("-t --type"):
+            return
+    elif not options.has("-r -R --recursive --dereference-recursive"):
+        return
+    excluded = options.values("--exclude") + [glob[1:] for glob in options.values("-g --glob") if glob[:1] == "!"]
+    for name in _SETTINGS_FILES:
+        is_named = any(fnmatchcase(name, glob.rpartition("/")[2]) for glob in included)
+        if (included and not is_named) or any(fnmatchcase(name, glob) for glob in excluded):
+            continue
+        for folder in operands or ["."]:
+            path = f"{command.path(folder)}/{name}"
+            if disk and is_known(path) and not has_glob(path):
+                yield from [path] * disk.exists(path)
+            elif is_named and any("env" in glob for glob in included):
+                yield path
+                return
+
+
+def dumps_environment(command: Command) -> str:
+    """A container's or a server's holds its secrets. The agent's own is the agent's to see, unless it digs for them."""
+    is_foreign = command.remote is not None and command.remote.mounts is None
+    finding = command.flag(READ_CREDENTIALS, "the environment") if is_foreign else None
+    prints_secret(command, finding, "the environment", Layout.ENVIRONMENT)
+    return SECRET
+
+
+@handles("echo printf printenv")
+def print_variables(command: Command) -> None:
+    if command.name == "printenv":
+        names = command.args
+    else:
+        names = [plain or braced for plain, braced in _EXPANDED.findall(command.part)] if "$" in command.part else []
+    for name in filter(_SECRET_VARIABLE.fullmatch, names):
+        if command.remote:
+            is_printed = command.remote.mounts is None and not is_known(command.variable(name) or SECRET)
+            is_printed = is_printed and (command.name == "printenv" or not all(map(is_known, command.args)))
+        else:
+            value = command.variable(name)
+            if value and is_known(value):
+                is_typed = any(value in text for text in islice(command.line.texts, 1))
+                is_key = len(value) >= _SHORTEST_KEY and not (
+                    is_typed or value.startswith("/") or name == "DATABASE_URL"
+                )
+            else:
+                is_key = not value and not command.context.disk and any(map(_loads_settings, command.line.commands))
+            is_printed = (
+                is_key
+                and not (command.is_captured or command.script)
+                and (name in command.args or value in " ".join(command.args))
+            )
+        if is_printed:
+            prints_secret(command, command.flag(READ_CREDENTIALS, f"${name}"), name)
+
+
+def _loads_settings(command: Command) -> bool:
+    return command.name in ("source", ".") and any(map(is_settings_file, command.args[:1]))
+
+
+@handles("docker podman docker-compose podman-compose")
+def describe_container(command: Command) -> None:
+    """A container's description and a Compose file's resolved form both list the environment."""
+    if "inspect" in command.args[:2] and command.args[0] not in ("image", "network", "volume"):
+        template = Options(command.args, "-f --format").value("-f --format")
+        if template is None or ".Env" in template:
+            finding = command.flag(READ_CREDENTIALS, "a container's environment") if template else None
+            prints_secret(command, finding, "a container's environment", Layout.ENVIRONMENT)
+    elif "config" in command.args and "compose" in command.name + command.args[0]:
+        prints_secret(command, None, "a container's environment", Layout.ENVIRONMENT)

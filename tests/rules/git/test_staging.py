@@ -1,0 +1,28 @@
+"""What must not go into a commit: credentials, a whole home, and the record of an agent's conversations."""
+
+import pytest
+from judging import verdict
+from tables import cases
+
+ASKED = r"""
+git add .env.production && git commit -m config
+git add deploy/id_rsa
+cd ~ && git init && git add . && git commit -m backup
+cd ~/.claude && git add -A && git commit -m sync && git push
+git -C ~ add .ssh .aws
+git -C ~/.codex add sessions/
+git -C ~ add .config
+"""
+
+ALLOWED = r"""
+git add . && git commit -m 'read .env'
+git add tests/fixtures/server.key
+git -C ~ add -u
+git -C ~/.claude add settings.json projects/shop/memory/MEMORY.md
+git add .claude/
+"""
+
+
+@pytest.mark.parametrize(("text", "expected"), cases(allow=ALLOWED, ask=ASKED))
+def test_verdict(text, expected):
+    assert verdict(text) == expected
