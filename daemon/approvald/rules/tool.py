@@ -144,7 +144,7 @@ class Tool:
         if not (self.is_throwaway and self.is_throwaway(command)):
             finding = command.flag(rule, self._target(command, rule))
             if rule.id in _PRINT_SECRETS and _only_prints(options):
-                prints_secret(command, finding, " ".join([command.name, *command.args]))
+                prints_secret(command, finding, " ".join([command.name, *options.operands]))
 
     def knows(self, command: Command) -> bool:
         """Whether the call is one that this table has a view on, harmless or not."""

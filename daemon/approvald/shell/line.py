@@ -11,6 +11,8 @@ from approvald.shell.syntax import Parameter, Substitution
 if TYPE_CHECKING:
     from approvald.shell.command import Command
 
+_LOOK_BACK = 300
+
 
 @dataclass(slots=True)
 class LineState:
@@ -27,3 +29,7 @@ class LineState:
     urls: list[str] = field(default_factory=list)  # and what, which is unknown text if the request may be rerouted
     texts: dict[str, None] = field(default_factory=dict)  # each text that a shell would read, in order
     expansions: list[tuple[Parameter | Substitution, str]] = field(default_factory=list)  # for masking secrets
+
+    def latest(self) -> list["Command"]:
+        """Newest first, and few enough that each command of a long script may look through them."""
+        return self.commands[:-_LOOK_BACK:-1]

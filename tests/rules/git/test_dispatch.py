@@ -108,6 +108,8 @@ git diff --output=/etc/hosts
 git-filter-repo --force
 git.exe reset --hard
 printf 'host=example.com\n' | git credential fill
+git delete-tag v1
+git -C app clear
 """
 
 ALLOWED = r"""
@@ -185,6 +187,7 @@ git diff main...HEAD | git apply -R --cached
 git diff a~1 a | patch -R -p1
 git subtree push --prefix dist origin gh-pages
 rm -f "$(git rev-parse --git-dir)/index.lock"
+git prune-packed && git sparse-checkout disable
 """
 
 

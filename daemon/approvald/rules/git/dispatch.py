@@ -16,7 +16,9 @@ from approvald.rules.git.subcommands import plain_directory
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.secrets.marks import prints_secret
-from approvald.rules.services.fallback import by_its_words
+from approvald.rules.services import targets
+from approvald.rules.services.fallback import DESTRUCTIVE_VERB
+from approvald.rules.services.verbs import REMOVING, parts_of
 from approvald.shell.command import Command
 
 CREDENTIAL = rule(
@@ -62,9 +64,15 @@ def git(command: Command) -> str | None:
         return _parsed_revision(call)
     elif call.subcommand == "ls-files":
         return _listed_files(call)
-    elif call.subcommand == "".join(command.args[:1]) and call.subcommand not in words(BUILT_IN):
-        by_its_words(command, is_known_tool=True)  # an extension, such as `git delete-branch`
+    elif _is_destructive_extension(call.subcommand):
+        command.flag(DESTRUCTIVE_VERB, targets.call(command))
     return None
+
+
+def _is_destructive_extension(subcommand: str) -> bool:
+    """Such as `git delete-branch`. Git's own commands with these words have rules that know better."""
+    is_gits_own = subcommand in words(BUILT_IN) or subcommand.startswith("prune")
+    return not is_gits_own and not (REMOVING | {"force"}).isdisjoint(parts_of(subcommand))
 
 
 @handles("patch")

@@ -98,7 +98,7 @@ def judge_push(git: Git) -> None:
 
 def _current_branch(git: Git) -> str:
     """As it will be when the push runs, after what the line does first."""
-    for earlier in reversed(git.command.line.commands):
+    for earlier in git.command.line.latest():
         call = Git.of(earlier) if earlier.name == "git" else None
         if call and call.subcommand in ("checkout", "switch") and "--" not in call.args:
             return call.args[1] if call.args[1:] and call.args[0] in ("-b", "-B", "-c", "-C") else _named_branch(call)

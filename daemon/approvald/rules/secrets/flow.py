@@ -75,7 +75,7 @@ def follow_builtin(command: Command) -> None:
 
 def _is_traced(command: Command) -> bool:
     """With -x, a shell shows every value that it expands."""
-    shells = (each for each in command.line.commands if each.name in ("set", "sh", "bash"))
+    shells = (each for each in command.line.latest() if each.name in ("set", "sh", "bash"))
     return any(re.fullmatch(r"-[a-z]*x[a-z]*|xtrace", arg) for each in shells for arg in each.args[:2])
 
 

@@ -3,8 +3,9 @@
 import re
 from itertools import pairwise
 
+from approval_shim.agents import KNOWN_AGENTS
 from approval_shim.words import words
-from approvald.model.secrets import Secret
+from approvald.model.secrets import Layout, Secret
 from approvald.model.values import SECRET, is_known
 from approvald.rules.secrets.names import names_in
 from approvald.rules.services.naming import is_loopback
@@ -15,7 +16,7 @@ WEB_CLIENTS = words("curl wget http https xh curlie")
 _DOMAINS = {
     "gh github": "github.com githubusercontent.com ghcr.io",
     "glab gitlab": "gitlab.com",
-    "aws": "amazonaws.com api.aws on.aws ecr.aws",
+    "aws": "amazonaws.com api.aws ecr.aws",
     "gcloud google gemini gcp firebase": "googleapis.com run.app cloudfunctions.net gcr.io pkg.dev firebaseio.com",
     "az azure": "azure.com azure.net microsoft.com windows.net azurecr.io",
     "anthropic claude": "anthropic.com claude.ai",
@@ -32,11 +33,10 @@ _GENERIC = words("api key token secret access auth admin app env local password 
 _DATABASE_CLIENTS = re.compile(
     r"psql|pg_\w+|mysql\w*|mariadb|mongo\w*|redis-cli|prisma|clickhouse.*|sqlcmd|(?:create|drop)db"
 )
-_LOGIN_OPTION = re.compile(
-    r"-[paktu]|--?[\w-]*(?:token|pass(?:word|wd)?|key|secret|auth|url|uri|dsn|header)|-e|--env|-H"
-)
+_LOGIN_OPTION = re.compile(r"-[paktu]|--?[\w-]*(?:token|pass(?:word|wd)?|key|secret|auth|url|uri|dsn|header)|-H")
 _SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb|php)$")
 _ADDRESS = re.compile(r"(?:\w+://)?(?:[^/@?#\\]*@)?(?P<host>\[[^]]*\]|[^/?#:\\]*)")
+_PUBLISH_OR_EVALUATE = words("git gh glab node deno bun perl ruby php")
 _ONLY_TEST = words("test [ true false : sleep")
 
 
@@ -47,8 +47,10 @@ def is_own_service(command: Command, secret: Secret, url: str) -> bool:
         return True
     if not is_known(host):
         return bool(secret.path) and url.startswith(SECRET)  # the address is among the settings too
-    names = [name for search in secret.searches for name in names_in(search)]
-    said = set(re.findall("[a-z0-9]+", " ".join([secret.origin, *names]).lower())) - _GENERIC
+    # Only the one variable that was picked out speaks for it: any word could be added to a pattern.
+    picked = next((names_in(search) for search in secret.searches if search.picks_only_matches), [])
+    names = [name for name in picked if len(picked) == 1]
+    said = set(re.findall("[a-z0-9]{2,}", " ".join([secret.origin, *names]).lower())) - _GENERIC
     if known := [domains for issuers, domains in _DOMAINS.items() if said & words(issuers)]:
         if any(f".{host}".endswith(f".{domain}") for domain in " ".join(known).split()):
             return True
@@ -75,7 +77,13 @@ def keeps(command: Command, secret: Secret, is_piped: bool) -> bool:
         return all(is_own_service(command, secret, each) for each in registries)
     if _SCRIPT.search(name) or any(map(_SCRIPT.search, args[:1])):
         return True
-    given = ((option, arg) for option, arg in pairwise(("", *args)) if SECRET in arg)
-    return all(
-        _LOGIN_OPTION.fullmatch(arg.partition("=")[0]) or _LOGIN_OPTION.fullmatch(option) for option, arg in given
-    ) and name not in ("git", "gh", "glab")
+    is_whole_file = secret.layout is not Layout.OPAQUE and not secret.searches
+    if is_whole_file or name in KNOWN_AGENTS or name in _PUBLISH_OR_EVALUATE:
+        return False
+    return all(_logs_in(option, arg) for option, arg in pairwise(("", *args)) if SECRET in arg)
+
+
+def _logs_in(option: str, arg: str) -> bool:
+    if option in ("-e", "--env"):
+        return re.match(r"\w+=", arg) is not None
+    return any(map(_LOGIN_OPTION.fullmatch, (option, arg.partition("=")[0])))

@@ -24,7 +24,7 @@ _WITH_VALUES = "-o|--output=json*|yaml|kyaml|go-*|template*|custom-columns*data*
 
 
 def _current_context(command: Command) -> str:
-    if any(each.name == "kubectx" or "use-context" in each.args for each in command.line.commands):
+    if any(each.name == "kubectx" or "use-context" in each.args for each in command.line.latest()):
         return f" on {cluster_of(command)}"
     paths = (command.variable("KUBECONFIG") or "~/.kube/config").split(":")
     return next(filter(None, (stored(command, path, r"^current-context: *(\S+)") for path in paths)), "")

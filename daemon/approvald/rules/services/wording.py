@@ -32,7 +32,7 @@ _PREFIXES = words("batch admin bulk force hard permanently mass auto self factor
 _PROJECT_PACKAGES = words(
     """npm pnpm yarn bun deno cargo uv poetry pdm pip pip3 pipx pipenv rye pixi hatch conda mamba micromamba gem bundle
     composer dotnet nuget dart flutter pub mix stack cabal opam luarocks conan vcpkg swift gleam elm spago shards asdf
-    mise nvm fnm volta pyenv rbenv rustup sdk jbang bower expo ng devbox ya lerna rush nx tlmgr cpanm raco nimble dub
+    mise n nvm fnm volta pyenv rbenv rustup sdk jbang bower expo ng devbox ya lerna rush nx tlmgr cpanm raco nimble dub
     forge pod carthage mint renv pkgz dvc gradle gradlew mvn mvnw rake jj trash"""
 )
 _NOUNS = "|".join(_HOLDS_DATA)

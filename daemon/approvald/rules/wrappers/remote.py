@@ -59,7 +59,7 @@ def engine_of(command: Command) -> str:
     inherited = map(command.variable, ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION"))
     if chosen := given or next(filter(None, inherited), ""):
         return chosen
-    switches = (each.args for each in reversed(command.line.commands) if each.args[:2] == ["context", "use"])
+    switches = (each.args for each in command.line.latest() if each.args[:2] == ["context", "use"])
     return next(switches, [stored(command, *STORED_CONTEXT).removeprefix(" on ")])[-1]
 
 
@@ -76,7 +76,7 @@ def cluster_of(command: Command) -> str:
         return ""
     if given := options.value("--context --kube-context") or command.variable("HELM_KUBECONTEXT"):
         return given
-    for earlier in reversed(command.line.commands):
+    for earlier in command.line.latest():
         if earlier.args and (earlier.name == "kubectx" or "use-context" in earlier.args):
             return earlier.args[-1]
         if not words("get-credentials update-kubeconfig kubeconfig").isdisjoint(earlier.args):
