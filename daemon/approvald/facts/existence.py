@@ -6,7 +6,7 @@
 import os
 import subprocess
 
-from approvald.facts.repository import ENVIRONMENT
+from approvald.facts.git_setup import ENVIRONMENT
 from approvald.rules.resources import Resource
 
 _SECONDS = 2

@@ -1,6 +1,7 @@
 """Whose commits a forced push would drop."""
 
 from approvald.facts.deadline import Deadline, OutOfTimeError
+from approvald.facts.git_setup import users_environment
 from approvald.facts.repository import GitError, Repository
 from approvald.model.values import is_known
 from approvald.rules.git.invocation import Git
@@ -21,7 +22,9 @@ def drops_only_own_commits(command: Command, push: Push) -> bool:
         return False
     is_rewound = any(call.subcommand == "reset" or "--onto" in call.args for call in earlier)
     try:
-        return not _foreign_commits(Repository(push.directory, context.home, Deadline(_SECONDS)), push, is_rewound)
+        return not _foreign_commits(
+            Repository(push.directory, context.home, Deadline(_SECONDS), users_environment(context)), push, is_rewound
+        )
     except (GitError, OutOfTimeError):
         return False
 

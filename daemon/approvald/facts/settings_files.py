@@ -9,7 +9,7 @@ from approval_shim.words import words
 from approvald.base.masking import mask
 from approvald.base.masking.names import is_secret_name as is_secret_variable
 from approvald.base.masking.shapes import is_path
-from approvald.facts.repository import ENVIRONMENT
+from approvald.facts.git_setup import ENVIRONMENT
 from approvald.model.disk import Disk
 from approvald.model.secrets import Layout, Search, Secret
 from approvald.model.values import has_glob, is_known

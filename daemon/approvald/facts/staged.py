@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from approval_shim import path_names
 from approvald.facts.deadline import Deadline, OutOfTimeError
+from approvald.facts.git_setup import users_environment
 from approvald.facts.repository import GitError, Repository
 from approvald.facts.settings_files import holds_secret
 from approvald.model.findings import Finding
@@ -36,14 +37,20 @@ def private_files_found(line: LineState) -> Iterator[Finding]:
 
 def private_files(effect: Staged | Push, line: LineState) -> list[str] | None:
     """None if git cannot tell."""
-    disk, home = line.context.disk, line.context.home
+    context = line.context
+    disk, home = context.disk, context.home
     names = effect.pathspecs if isinstance(effect, Staged) else (effect.source,)
     if not (disk and effect.directory and is_known(effect.directory + "".join(names))):
         return None
     if not (top := disk.repository_of(effect.directory)):
         return None
     try:
-        paths = [f"{top}/{name}" for name in _new_files(Repository(effect.directory, home, Deadline(_SECONDS)), effect)]
+        paths = [
+            f"{top}/{name}"
+            for name in _new_files(
+                Repository(effect.directory, home, Deadline(_SECONDS), users_environment(context)), effect
+            )
+        ]
     except (GitError, OutOfTimeError):
         return None
     return [path for path in dict.fromkeys(paths) if _is_private(path, home)]
