@@ -109,7 +109,9 @@ class Areas:
 
     def _of_folder(self, folder: str) -> Place:
         place = self.of(folder or "/")
-        if place.area is Area.PERSONAL and folder.count("/") > 1:
+        if place.area in (Area.PROJECT, Area.SETTINGS) and folder not in self._roots:
+            place = Place(Area.OUTPUT) if path_names.is_output(folder.rpartition("/")[2]) else place
+        elif place.area is Area.PERSONAL and folder.count("/") > 1:
             if any(os.path.lexists(f"{folder}/{sign}") for sign in _PROJECT_SIGNS):
                 place = Place(Area.PROJECT)
             elif any(os.path.lexists(f"{folder}/{sign}") for sign in _OUTPUT_SIGNS):
@@ -147,7 +149,7 @@ class Areas:
             return above if above.top else Place(area, path if _names_a_collection(path) else "")
         if name == ".system":  # the skills that Codex writes afresh at each start
             return Place(Area.AGENT) if area is Area.SETTINGS else above
-        return Place(Area.OUTPUT) if name.endswith(_COMPILED) or path_names.is_output(name) else above
+        return Place(Area.OUTPUT) if name.endswith(_COMPILED) else above
 
 
 def _names_a_collection(path: str) -> bool:

@@ -6,6 +6,7 @@ import select
 import threading
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Protocol
 
 from approval_shim import kernel
@@ -13,6 +14,7 @@ from approval_shim.files.deletions import Deletions
 from approval_shim.files.emptying import Sweep
 from approval_shim.files.journal import WORK
 from approval_shim.files.step import Step
+from approval_shim.guard.calls import Syscall
 from approval_shim.guard.loop import start_thread
 from approval_shim.guard.tags import Tag
 from approval_shim.mark import tag_of
@@ -27,6 +29,9 @@ _LONGEST_WAIT_SECONDS = 5.0
 _REPORT_SECONDS = 1.0
 # After so long a silence, what a command does next is a step of its own.
 _COMMAND_SILENCE_SECONDS, _AGENT_SILENCE_SECONDS = 60.0, 1.0
+
+
+_unpacked = lru_cache(maxsize=64)(Tag.unpack)
 
 
 class CommandEvents(Protocol):
@@ -84,6 +89,7 @@ class Commands:
         self._home = home
         self._events = events
         self._by_number: dict[int, OpenCommand] = {}
+        self._latest: tuple[Syscall, OpenCommand] | None = None
         self._attended: dict[OpenCommand, None] = {}
         self.with_deletions: dict[int, OpenCommand] = {}  # that are yet to be reported, by their first process
         self._by_pidfd: dict[int, OpenCommand] = {}
@@ -99,14 +105,17 @@ class Commands:
             value = tag_of(tid)
         except OSError:  # it has changed user
             return Tag(0, 0, False)
-        return self._root if value == self._mark else Tag.unpack(value)
+        return self._root if value == self._mark else _unpacked(value)
 
-    def of(self, tid: int, tag: Tag | None = None) -> OpenCommand:
-        tag, now = tag or self.tag_of(tid), time.monotonic()
-        command = self._by_number.get(tag.step_number)
-        if command is None or (not tag.step_number and self._is_over(command, now)):
-            command = self._open(tag, tid, command)
-        command.tid, command.last_call, command.moment = tid, now, time.time_ns()
+    def of(self, call: Syscall) -> OpenCommand:
+        if (latest := self._latest) and latest[0] is call:
+            return latest[1]
+        tag, now = self.tag_of(call.tid), time.monotonic()
+        command = self._by_number.get(number := tag.step_number)
+        if command is None or (not number and self._is_over(command, now)):
+            command = self._open(tag, call.tid, command)
+        command.tid, command.last_call, command.moment = call.tid, now, time.time_ns()
+        self._latest = call, command
         return command
 
     def note_deletion(self, command: OpenCommand, path: str) -> None:

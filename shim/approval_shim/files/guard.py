@@ -131,7 +131,7 @@ class FileGuard:
         self._questions.ask(call, self._command(call), Concern.UNSEEN, "", details=[why])
 
     def _command(self, call: Syscall) -> OpenCommand:
-        command = self._commands.of(call.tid)
+        command = self._commands.of(call)
         if command.is_stopped:
             self._questions.end_stopped(call, command)
         return command
@@ -214,6 +214,8 @@ class FileGuard:
 
     def _save_database(self, command: OpenCommand, path: str, area: Area) -> None:
         """A SQLite database is whole only with its log, so the rest is saved before any part changes."""
+        if path.rpartition(".")[2] in path_names.FILE_EXTENSIONS:
+            return
         main = path.rpartition("-")[0] if path.endswith(_SQLITE_SUFFIXES) else path
         for part in (main, f"{main}-wal", f"{main}-journal"):
             if part != path and os.access(part, os.F_OK) and (status := status_of(part)):

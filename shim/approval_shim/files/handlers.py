@@ -3,10 +3,11 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Callable
 
 from approval_shim.files.guard import FileGuard
-from approval_shim.files.locating import Locator
+from approval_shim.files.locating import Locator, status_of
 from approval_shim.files.questions import RefusedError
 from approval_shim.files.recorder import Effect
 from approval_shim.guard.calls import AT_FDCWD, OPEN_TO_CHANGE, PROCEED, Handler, Syscall
@@ -18,6 +19,7 @@ _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
 _CREATE_ONLY = os.O_CREAT | os.O_EXCL
 # The kernel is about to fail the call for the same reason, and its own choice of error is the one to give.
 _FAILS_ANYWAY = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ESRCH, errno.EFAULT)
+_ENCODING = sys.getfilesystemencoding()
 _LONGEST_NAME, _LONGEST_PATH = 255, 4095
 
 # The positions of a path's arguments: the descriptor that it starts from, if there is one, and its text.
@@ -50,8 +52,8 @@ class Handlers:
             "mkdirat": lambda call: self._create(call, (0, 1), is_folder=True),
             "mknod": lambda call: self._create(call, (None, 0)),
             "mknodat": lambda call: self._create(call, (0, 1)),
-            "symlink": lambda call: self._create(call, (None, 1)),
-            "symlinkat": lambda call: self._create(call, (1, 2)),
+            "symlink": lambda call: self._symlink(call, (None, 1)),
+            "symlinkat": lambda call: self._symlink(call, (1, 2)),
             "link": lambda call: self._link(call, (None, 0), (None, 1), 0),
             "linkat": lambda call: self._link(call, (0, 1), (2, 3), call.arguments[4]),
             "chmod": lambda call: self._change_mode(call, (None, 0)),
@@ -127,10 +129,16 @@ class Handlers:
                 self._guard.exchanges(call, source, target)
             else:
                 self._guard.renames(call, source, target, may_replace=not flags & _RENAME_NOREPLACE)
+            if not ((status := status_of(source)) and stat.S_ISREG(status.st_mode)) or flags & _RENAME_EXCHANGE:
+                self._locator.forget_folders()
 
     def _create(self, call: Syscall, operand: Operand, is_folder: bool = False) -> None:
         if path := self._name(call, operand):
             self._guard.creates(call, path, is_folder)
+
+    def _symlink(self, call: Syscall, operand: Operand) -> None:
+        self._create(call, operand)
+        self._locator.forget_folders()
 
     def _link(self, call: Syscall, first: Operand, second: Operand, flags: int) -> None:
         if target := self._name(call, second):
@@ -152,7 +160,7 @@ def _spelled(call: Syscall, operand: Operand) -> tuple[int, str]:
     path = read_string(call.tid, call.arguments[operand[1]])
     if len(path) > _LONGEST_NAME and (len(path) > _LONGEST_PATH or max(map(len, path.split(b"/"))) > _LONGEST_NAME):
         raise FileNotFoundError(errno.ENOENT, "no file has so long a name")
-    return start, os.fsdecode(path)
+    return start, path.decode(_ENCODING, "surrogateescape")
 
 
 def _effect_of(flags: int) -> Effect | None:

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from approval_shim.paths import is_within
 
 _FOLDER = os.O_PATH | os.O_DIRECTORY
 _MOST_LINKS = 40
+_REMEMBERED = 1024
+_TRUSTED_SECONDS = 0.25  # somebody outside the guard may put a link in a folder's place
 _OWN_PROCESS = re.compile(r"/+(?:proc/+(?:thread-)?self|dev(?=/+fd(?:/|$)))(?=/|$)")
 
 
@@ -38,6 +41,7 @@ class Locator:
         self._processes = os.open("/proc", _FOLDER)
         self._descriptors = os.open("/proc/self/fd", _FOLDER)
         self._namespace = os.readlink("/proc/self/ns/mnt")
+        self._without_links: dict[str, float] = {}  # folders, and until when they are taken to be so
         self._private: set[tuple[str, int]] = set()
 
     def name(self, tid: int, start: int, path: str) -> str | None:
@@ -50,20 +54,23 @@ class Locator:
                 return self.name(tid, start, path.rstrip("/"))
             folder, slash, leaf = path, "/", ""
         base = f"{tid}/cwd" if start == AT_FDCWD else f"{tid}/fd/{start}"
-        is_foreign = self.has_other_views and self._has_other_view(tid)
-        if not (slash or is_foreign):
-            return f"{os.readlink(base, dir_fd=self._processes).rstrip('/')}/{leaf}"
-        if path[0] != "/":
-            handle = os.open(f"{base}/{folder}", _FOLDER, dir_fd=self._processes)
-        elif own := _OWN_PROCESS.match(folder):
-            handle = os.open(f"{tid}/{folder[own.end() :]}", _FOLDER, dir_fd=self._processes)
-            is_foreign = is_foreign and folder[own.end() :].strip("/") not in ("", "fd")
-        elif is_foreign:
-            handle = kernel.open_in_root(f"/proc/{tid}/root", folder or "/")
+        if self.has_other_views and self._has_other_view(tid):
+            real = self._resolved(tid, base, folder, path[0] == "/", is_foreign=True)
+        elif not slash:
+            real = os.readlink(base, dir_fd=self._processes)
         else:
-            handle = os.open(folder or "/", _FOLDER)
-        real = self._path_of(tid, handle, is_foreign)
+            whole = folder if path[0] == "/" else f"{os.readlink(base, dir_fd=self._processes)}/{folder}"
+            if self._without_links.get(whole, 0) > (now := time.monotonic()):
+                return f"{whole}/{leaf}" if leaf else whole
+            if (real := self._resolved(tid, base, folder, path[0] == "/", is_foreign=False)) == whole != "/":
+                if len(self._without_links) > _REMEMBERED:
+                    self.forget_folders()
+                self._without_links[whole] = now + _TRUSTED_SECONDS
         return real and (f"{real.rstrip('/')}/{leaf}" if leaf else real)
+
+    def forget_folders(self) -> None:
+        """Call when a link may be about to take a folder's place."""
+        self._without_links = {}
 
     def followed(self, tid: int, start: int, path: str) -> Iterator[tuple[str, os.stat_result | None]]:
         """Each link on the way, and last the file itself, which may be missing."""
@@ -82,6 +89,18 @@ class Locator:
             return self._path_of(tid, os.open(link, os.O_PATH, dir_fd=self._processes), is_foreign=True)
         path = os.readlink(link, dir_fd=self._processes)
         return path if path.startswith("/") else None
+
+    def _resolved(self, tid: int, base: str, folder: str, is_absolute: bool, is_foreign: bool) -> str | None:
+        if not is_absolute:
+            handle = os.open(f"{base}/{folder}", _FOLDER, dir_fd=self._processes)
+        elif own := _OWN_PROCESS.match(folder):
+            handle = os.open(f"{tid}/{folder[own.end() :]}", _FOLDER, dir_fd=self._processes)
+            is_foreign = is_foreign and folder[own.end() :].strip("/") not in ("", "fd")
+        elif is_foreign:
+            handle = kernel.open_in_root(f"/proc/{tid}/root", folder or "/")
+        else:
+            handle = os.open(folder or "/", _FOLDER)
+        return self._path_of(tid, handle, is_foreign)
 
     def _has_other_view(self, tid: int) -> bool:
         namespace, root = (os.readlink(f"{tid}/{link}", dir_fd=self._processes) for link in ("ns/mnt", "root"))
