@@ -25,19 +25,28 @@ def mark_child(pid: int) -> None:
     resource.prlimit(pid, _RLIMIT_LOCKS, (0, 0))
 
 
-def mark_of(pid: int) -> int | None:
-    """Another process's mark. Raises OSError if it is gone."""
+def _limits_of(pid: int) -> list[int]:
+    """The soft half and the hard."""
     # Unlike prlimit(2), this also works on a process with another group id, such as a shell after `newgrp`.
     with open(f"/proc/{pid}/limits", "rb", buffering=0) as file:
         limits = file.read(4096).partition(b"Max file locks")[2].split(None, 2)
     if not limits:
         raise ProcessLookupError(pid)
-    return None if limits[1] == b"unlimited" else int(limits[1])
+    return [resource.RLIM_INFINITY if limit == b"unlimited" else int(limit) for limit in limits[:2]]
+
+
+def mark_of(pid: int) -> int | None:
+    """Another process's mark. Raises OSError if it is gone."""
+    mark = _limits_of(pid)[1]
+    return None if mark == resource.RLIM_INFINITY else mark
 
 
 def tag_of(pid: int) -> int:
     """The limit's soft half, which says what command a process descends from. Unlike ancestry, it survives `&`."""
-    return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
+    try:
+        return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
+    except PermissionError:
+        return _limits_of(pid)[0]
 
 
 def set_tag(pid: int, tag: int, mark: int) -> None:

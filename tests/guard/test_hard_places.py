@@ -91,6 +91,13 @@ def test_in_a_container_the_waiting_notice_reaches_a_socket(machine):
         assert finish(process).returncode == 0 and not documents.exists()
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another group")
+def test_a_process_that_has_changed_group_is_judged(machine):
+    without_prlimit = ("setpriv", "--bounding-set=-sys_resource")
+    result = machine.run(*without_prlimit, *RUN, "setpriv", "--regid=65534", "--clear-groups", "sh", "-c", "id -g")
+    assert result.stdout == "65534\n"
+
+
 def test_a_program_that_wants_its_own_listener_is_told_why_not(machine):
     result = run(machine, script(machine, "from approval_shim.guard import seccomp\nseccomp.install_filter(())"))
     assert "can have only one" in result.stderr and "Errno 16" in result.stderr
