@@ -19,6 +19,7 @@ from approvald.state.queue import Queue
 from approvald.state.sessions import Sessions
 from approvald.undo.snapshots import Snapshots
 from approvald.writes.feature import Writes
+from approvald.writes.parts import Parts
 
 # Threads start as they are needed. It takes this many slow analyses at once to delay a quick one.
 _WORKERS = 64
@@ -42,7 +43,7 @@ class Daemon:
         self.queue.observers += [self.log, self.desktop, self.phone, self.notify_command, self.smart]
         self.sessions = Sessions(self.database, self.queue, paths.home)
         self.reloader = ConfigReloader(paths, self.database, self.queue)
-        self.writes = Writes(self)
+        self.writes = Writes(Parts(paths, self.database, self.log, self.queue, self.sessions, self.reloader))
         # An edit counts against the agents that were live when it was made.
         self.sessions.before_change += [self.reloader.refresh, self.writes.listen]
         self.sessions.on_open.append(lambda agent, _: self.reloader.authors.follow(agent))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from approvald.assessor.key import read_env_file
+from approvald.base.env_files import read_env_file
 from approvald.base.errors import UserError
 from approvald.base.systemd import unit_text
 

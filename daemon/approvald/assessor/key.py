@@ -3,20 +3,16 @@
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from approvald.base.env_files import read_env_file
 
 KEY, TOKEN = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 BASE_URL, HEADERS = "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"
 SERVER_VARIABLES = (KEY, TOKEN, BASE_URL, HEADERS)
 _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 NETWORK_VARIABLES = (*_PROXY_VARIABLES, *map(str.lower, _PROXY_VARIABLES), "SSL_CERT_FILE", "SSL_CERT_DIR")
-
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|["']?(.*?)(?:[ \t]+#.*)?$)""",
-    re.MULTILINE,
-)
 
 
 @dataclass(frozen=True)
@@ -60,20 +56,3 @@ def find_credentials(key_file: Path, *terminals: Mapping[str, str]) -> Credentia
 
 def no_key_notice(key_file: Path) -> str:
     return f"smart mode has no API key, so it asks like manual; put {KEY}=... in {key_file}"
-
-
-def read_env_file(path: Path) -> dict[str, str]:
-    with suppress(OSError):
-        found = _ASSIGNMENT.findall(path.read_text("utf-8-sig", errors="replace"))
-        return {
-            name: re.sub(r'\\(["\\$`])', r"\1", double) or single or bare.strip()
-            for name, double, single, bare in found
-        }
-    return {}
-
-
-def env_file_line(name: str, value: str) -> str:
-    """In a form that systemd reads as `read_env_file` does."""
-    if not re.fullmatch(r"[\w@%+=:,./-]*", value):
-        value = '"' + re.sub(r'["\\$`]', r"\\\g<0>", value) + '"'
-    return f"{name}={value}\n"

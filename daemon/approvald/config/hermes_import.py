@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from approval_shim.backends.plan import Terminal
-from approvald.assessor.key import read_env_file
+from approvald.base.env_files import read_env_file
 from approvald.base.errors import UserError
 from approvald.config.editing import with_setting
 from approvald.config.parsing import compose, parse_config, read_config_text

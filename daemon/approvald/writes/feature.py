@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from approvald.writes.parts import Parts
+
 if TYPE_CHECKING:
-    from approvald.app import Daemon
     from approvald.writes.worker import Service
 
 # Each moves an agent's folder. A daemon that systemd started learns them from the agents that it meets.
@@ -14,13 +15,13 @@ _FOLDERS_KEY = "writes.folders"
 
 
 class Writes:
-    def __init__(self, daemon: "Daemon") -> None:
-        self._daemon = daemon
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
         self._service: Service | None = None
         self._applied: object = None
-        remembered = daemon.database.get(_FOLDERS_KEY) or []
+        remembered = parts.database.get(_FOLDERS_KEY) or []
         self._folders = {(name, value) for name, value in remembered if os.path.isdir(os.path.expanduser(value))}
-        self._database = f"{daemon.paths.state_dir}/writes.db"
+        self._database = f"{parts.paths.state_dir}/writes.db"
 
     async def start(self) -> None:
         self.learn(os.environ)
@@ -31,11 +32,11 @@ class Writes:
         named = {(name, environment[name]) for name in _VARIABLES if environment.get(name)}
         if not named <= self._folders:
             self._folders |= named
-            self._daemon.database.put(_FOLDERS_KEY, sorted(self._folders))
+            self._parts.database.put(_FOLDERS_KEY, sorted(self._folders))
         self.follow_config()
 
     def follow_config(self) -> None:
-        config = self._daemon.config
+        config = self._parts.reloader.config
         is_on = config.memory.write_approval or config.skills.write_approval
         wanted = (config.memory, config.skills, frozenset(self._folders))
         # Once it has been on, writes may still wait, and what was approved must not outlive its being turned off.
@@ -49,7 +50,7 @@ class Writes:
         if not self._service:
             from approvald.writes.worker import Service
 
-            self._service = Service(self._daemon, self._database)
+            self._service = Service(self._parts, self._database)
         return self._service
 
     def listen(self) -> None:
@@ -73,7 +74,7 @@ class Writes:
     def counts(self) -> dict[str, int]:
         """How many writes are held, for each kind that is guarded or has any."""
         counts = {kind: sum(write["kind"] == kind for write in self.held) for kind in ("memory", "skills")}
-        config = self._daemon.config
+        config = self._parts.reloader.config
         return {kind: count for kind, count in counts.items() if count or getattr(config, kind).write_approval}
 
     def warnings(self) -> list[str]:

@@ -2,17 +2,15 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from approvald.base.masking import mask
 from approvald.state.log import Entry
 from approvald.writes import answers
 from approvald.writes.merge import ConflictError, is_text
 from approvald.writes.model import KEEP_DAYS, Change, Content, Write, WriteState
+from approvald.writes.parts import Parts
 from approvald.writes.reconciler import Reconciler
-
-if TYPE_CHECKING:
-    from approvald.app import Daemon
 
 _TOLD_KEY = "writes.problems"
 _MOST_WARNINGS = 10
@@ -41,11 +39,11 @@ class Standing:
 
 
 class Reports:
-    def __init__(self, daemon: "Daemon") -> None:
-        self._daemon = daemon
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
         self._standing = Standing()
         self._found: dict[str, Write] = {}
-        self._announced = set(daemon.database.get(_TOLD_KEY) or ())
+        self._announced = set(parts.database.get(_TOLD_KEY) or ())
         self.held: list[dict[str, Any]] = []
         self.refused: dict[str, str] = {}
         self._fault: str | None = None
@@ -67,7 +65,7 @@ class Reports:
         if fault != self._fault:
             self._fault = fault
             self._tell_problem(fault)
-            self._daemon.queue.announce_change()
+            self._parts.queue.announce_change()
 
     async def update(self, standing: Standing) -> None:
         """Returns when the log has it."""
@@ -83,11 +81,11 @@ class Reports:
                 if problem not in self._announced:
                     self._tell_problem(problem)
             self._announced = set(problems)
-            self._daemon.database.put(_TOLD_KEY, problems)
+            self._parts.database.put(_TOLD_KEY, problems)
         if (standing.held, self.warnings()) != before:
-            self._daemon.queue.announce_change()
+            self._parts.queue.announce_change()
         if standing.untold:
-            await self._daemon.log.flush()
+            await self._parts.log.flush()
 
     def _problems(self) -> list[str]:
         problems = self.refused | self._standing.problems
@@ -97,7 +95,7 @@ class Reports:
         verdict, by, template = _LOGGED[write.state]
         reason = template.format(f"approvalctl {write.kind}", write.id)
         what = f"{write.kind}: {write.action} {write.path}"
-        self._daemon.log.add(Entry(verdict, by, reason, lambda: what, "", write.owner, request=write.id))
+        self._parts.log.add(Entry(verdict, by, reason, lambda: what, "", write.owner, request=write.id))
         self._found.pop(write.id, None)
         if write.state is WriteState.FOUND:
             self._found[write.id] = write
@@ -110,11 +108,11 @@ class Reports:
             )
 
     def _tell_problem(self, problem: str) -> None:
-        self._daemon.log.add(Entry("allow", "writes", problem, lambda: "a gap in write approval", ""))
+        self._parts.log.add(Entry("allow", "writes", problem, lambda: "a gap in write approval", ""))
         self._announce("Memory or skills are not guarded", *problem.split(": ", 1))
 
     def _announce(self, title: str, *lines: str) -> None:
-        for observer in self._daemon.queue.observers:
+        for observer in self._parts.queue.observers:
             observer.write_noticed(title, [mask(line) for line in lines])
 
 

@@ -18,6 +18,7 @@ from approvald.state.database import unusable
 from approvald.writes import racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.model import Kind, WriteState
+from approvald.writes.parts import Parts
 from approvald.writes.places import GuardedPath, Layout, known_places
 from approvald.writes.presence import Presence
 from approvald.writes.reconciler import Reconciler, strictest
@@ -25,7 +26,6 @@ from approvald.writes.reports import Reports, Standing
 from approvald.writes.steps import GRACE_SECONDS
 
 if TYPE_CHECKING:
-    from approvald.app import Daemon
     from approvald.writes.changed_paths import Watcher
 
 T = TypeVar("T")
@@ -38,8 +38,8 @@ _BUSY_SECONDS = 2.0
 
 
 class Service:
-    def __init__(self, daemon: "Daemon", database_path: str) -> None:
-        self._daemon = daemon
+    def __init__(self, parts: Parts, database_path: str) -> None:
+        self._parts = parts
         self._database_path = database_path
         self._loop = asyncio.get_running_loop()
         self._thread = ThreadPoolExecutor(1, "writes")
@@ -53,8 +53,8 @@ class Service:
         self._marks: dict[str, WriteState] = {}
         self._burst_began = self._last_event = 0.0
         self._burst_has_agent = False
-        self._presence = Presence(daemon.sessions, daemon.reloader.authors, daemon.paths.home, self.listen)
-        self.reports = Reports(daemon)
+        self._presence = Presence(parts.sessions, parts.reloader.authors, parts.paths.home, self.listen)
+        self.reports = Reports(parts)
 
     @cached_property
     def _reconciler(self) -> Reconciler:
@@ -62,7 +62,7 @@ class Service:
         return Reconciler(WritesDatabase(self._database_path))
 
     def guard(self, config: Config, folders: Sequence[tuple[str, str]]) -> None:
-        paths, refused = self._daemon.paths, {}
+        paths, refused = self._parts.paths, {}
         places: dict[GuardedPath, None] = {}
         for kind, section in ((Kind.MEMORY, config.memory), (Kind.SKILLS, config.skills)):
             if not section.write_approval:
@@ -71,7 +71,7 @@ class Service:
                 places |= dict.fromkeys(known_places(kind, paths.home, environment))
             for path in section.paths:
                 place = GuardedPath.named(kind, "", os.path.expanduser(path))
-                if any(map(Layout([place]).locate, self._daemon.guard_paths)) or place.origin == "/":
+                if any(map(Layout([place]).locate, self._parts.paths.guarded())) or place.origin == "/":
                     refused[place.origin] = f"it holds approvald's own files; name something narrower in {kind}.paths"
                 else:
                     places[place] = None
@@ -138,7 +138,7 @@ class Service:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             logging.error("write approval failed", exc_info=error)
-            self.reports.fail(f"a write may not have been held: see {log_location(self._daemon.paths.daemon_log)}")
+            self.reports.fail(f"a write may not have been held: see {log_location(self._parts.paths.daemon_log)}")
 
     def _wake_after(self, delay: float | None) -> None:
         if self._timer:
