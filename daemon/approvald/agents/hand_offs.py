@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from approval_shim.agents import program_name
 from approval_shim.mark import mark_of
 from approvald.agents.launches import Launch, find_launch
-from approvald.agents.profiles import ANY_LAUNCH, PROFILES, HandOff, Server
+from approvald.agents.profiles import ANY_LAUNCH, PROFILES, AgentServer, HandOff
 from approvald.base.processes import Process, agent_processes, ancestry
 
 _CONTAINER_TOOLS = ("docker", "podman")
@@ -69,7 +69,7 @@ def _problem(launch: Launch, hand_off: HandOff, mark: int | None, home: str) -> 
     return f"a {server.title} outside this session." if hand_off.has_address and not running else None
 
 
-def running_servers(launch: Launch, server: Server, home: str) -> dict[int, int | None]:
+def running_servers(launch: Launch, server: AgentServer, home: str) -> dict[int, int | None]:
     """The mark of each, by its pid, oldest first."""
 
     def folder(environment: Mapping[str, str]) -> str:

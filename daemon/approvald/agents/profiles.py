@@ -7,7 +7,7 @@ A pattern is an option (`--bg`), an option with its value (`--mode=x`), a variab
 from typing import NamedTuple
 
 
-class Server(NamedTuple):
+class AgentServer(NamedTuple):
     """A process of the agent that runs commands for its other launches."""
 
     title: str
@@ -20,7 +20,7 @@ class HandOff(NamedTuple):
     """A way of starting the agent that has its commands run by another process."""
 
     patterns: tuple[str, ...]
-    to: Server | str
+    to: AgentServer | str
     instead: str = ""  # what the person can do
     unless: tuple[str, ...] = ()
     has_address: bool = False  # it names its server, which may be on another machine
@@ -33,26 +33,28 @@ class Profile(NamedTuple):
     no_server: tuple[str, str] | None = None  # a variable and the value that keeps it from using a shared server
     needs_server: tuple[str, ...] = ()  # launches that this variable would break
     hand_offs: tuple[HandOff, ...] = ()
-    scheduler: Server | None = None  # runs the jobs that the agent's model schedules
+    scheduler: AgentServer | None = None  # runs the jobs that the agent's model schedules
     helpers: tuple[str, ...] = ()  # processes of it that run no commands
 
 
 ANY_LAUNCH = ("",)
 
 _CLOUD = "a machine in the cloud"
-_CLAUDE_SERVICE = Server(
+_CLAUDE_SERVICE = AgentServer(
     "background service", ("daemon run", "--bg-pty-host"), "claude daemon stop --any", "CLAUDE_CONFIG_DIR"
 )
 _CLAUDE_BACKGROUND = ("--bg", "--background", "agents")
-_CODEX_SERVER = Server("shared server", ("--listen", "--managed-daemon"), "codex app-server daemon stop", "CODEX_HOME")
+_CODEX_SERVER = AgentServer(
+    "shared server", ("--listen", "--managed-daemon"), "codex app-server daemon stop", "CODEX_HOME"
+)
 # Codex uses its own process whenever this is set, and takes an empty value to mean this machine.
 _CODEX_EXECUTOR = "CODEX_EXEC_SERVER_URL"
 _CODEX_OWN_PROCESS = tuple(
     "exec e review login logout mcp mcp-server plugin app-server exec-server completion update doctor sandbox debug "
     "features help --no-daemon".split()
 )
-_HERMES_GATEWAY = Server("gateway", ("gateway",), "hermes gateway stop", "HERMES_HOME")
-_HERMES_SERVER = Server("server", ("gateway", "serve", "dashboard"), folder_variable="HERMES_HOME")
+_HERMES_GATEWAY = AgentServer("gateway", ("gateway",), "hermes gateway stop", "HERMES_HOME")
+_HERMES_SERVER = AgentServer("server", ("gateway", "serve", "dashboard"), folder_variable="HERMES_HOME")
 
 
 def _container(variable: str) -> HandOff:
@@ -85,7 +87,9 @@ PROFILES = {
         helpers=("app-server daemon",),
         hand_offs=(
             HandOff(("--remote",), _CODEX_SERVER, "Leave that option out.", has_address=True),
-            HandOff((f"${_CODEX_EXECUTOR}",), Server("exec server", ("exec-server",)), "Unset it.", has_address=True),
+            HandOff(
+                (f"${_CODEX_EXECUTOR}",), AgentServer("exec server", ("exec-server",)), "Unset it.", has_address=True
+            ),
             HandOff(("--cloud", "cloud exec"), _CLOUD),
             HandOff(("queue", "app-server proxy", "app-server daemon enable-remote-control"), _CODEX_SERVER),
             HandOff(("remote-control",), _CODEX_SERVER, unless=("--no-daemon", "remote-control stop")),
@@ -123,7 +127,7 @@ PROFILES = {
         hand_offs=(
             HandOff(
                 ("attach", "--attach"),
-                Server("server", ("serve", "web", "--port")),
+                AgentServer("server", ("serve", "web", "--port")),
                 "Start opencode without attaching.",
                 has_address=True,
             ),

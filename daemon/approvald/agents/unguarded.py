@@ -8,7 +8,7 @@ from approval_shim import kernel
 from approval_shim.agents import SHIM_BYPASSERS
 from approval_shim.mark import mark_of
 from approvald.agents.launches import Launch
-from approvald.agents.profiles import Server
+from approvald.agents.profiles import AgentServer
 from approvald.base.paths import Paths
 from approvald.base.processes import RunningAgent, agent_processes, ancestry
 
@@ -47,7 +47,7 @@ def _is_guarded(agent: RunningAgent, paths: Paths) -> bool:
     return is_marked or os.path.dirname(agent.environment.get("SHELL", "")) == paths.shim_dir
 
 
-def _server_role(agent: RunningAgent) -> Server | None:
+def _server_role(agent: RunningAgent) -> AgentServer | None:
     launch = Launch(agent.name, agent.arguments, agent.environment)
-    servers = (each.to for each in launch.profile.hand_offs if isinstance(each.to, Server))
+    servers = (each.to for each in launch.profile.hand_offs if isinstance(each.to, AgentServer))
     return next((server for server in servers if launch.match(server.patterns)), None)

@@ -15,7 +15,7 @@ from approvald.facts.edits import possible_files, probe_edit
 from approvald.facts.git_calls import takes_work_out
 from approvald.facts.git_setup import users_environment
 from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_parents
-from approvald.facts.steps import Step
+from approvald.facts.steps import ProbeStep
 from approvald.facts.tracking import Tracker
 from approvald.model.context import Context
 from approvald.model.values import UNKNOWN, has_glob, is_known
@@ -30,7 +30,9 @@ _FOLLOWING = frozenset(("-L", "-follow", "--follow"))
 _FOREIGN_GLOB = re.compile(r"[(^]")  # extglob, and zsh's own
 
 
-def probe_files(analysis: Analysis, step: Step, effect: Deleted | Written, damage: Damage, tracker: Tracker) -> None:
+def probe_files(
+    analysis: Analysis, step: ProbeStep, effect: Deleted | Written, damage: Damage, tracker: Tracker
+) -> None:
     context, earlier = step.command.context, Earlier(analysis, step.command, step.index)
     deadline = tracker.deadline
     if step.finding is None and isinstance(effect, Written):
@@ -117,7 +119,7 @@ def _are_leftovers(paths: list[str]) -> bool:
     return bool(paths) and all(is_named_so) and all(map(os.path.isfile, paths))
 
 
-def _pattern(analysis: Analysis, step: Step, path: str, damage: Damage) -> Pattern | None:
+def _pattern(analysis: Analysis, step: ProbeStep, path: str, damage: Damage) -> Pattern | None:
     finders = [command for command in analysis.commands if command.name in ("find", "gfind", "bfs", "fd", "fdfind")]
     tests = {arg for finder in finders for arg in finder.args}
     is_loose = not tests.isdisjoint(_LOOSE_TESTS) or any(finder.name.startswith("fd") for finder in finders)

@@ -11,7 +11,7 @@ from approvald.facts.git_setup import users_environment
 from approvald.facts.overlay import overlaid, unpacked
 from approvald.facts.patterns import Pattern, status_of, with_real_parents
 from approvald.facts.repository import Repository, literally
-from approvald.facts.steps import Step
+from approvald.facts.steps import ProbeStep
 from approvald.model.values import as_pattern, is_known, is_vague
 from approvald.rules.file_effects import Unpacked, WriteMode, Written
 from approvald.rules.zones import Zone, project_of
@@ -21,7 +21,7 @@ _MOST_EDITED = 5000
 _MOST_EDITED_BYTES = 50 * 10**6
 
 
-def probe_edit(step: Step, effect: Written, earlier: Earlier, damage: Damage, deadline: Deadline) -> None:
+def probe_edit(step: ProbeStep, effect: Written, earlier: Earlier, damage: Damage, deadline: Deadline) -> None:
     """Copying a file costs less than asking git whether it needs copying, so git is asked only if none is named."""
     context, path = step.command.context, effect.location.path
     if is_vague(path) and effect.how is not WriteMode.EDIT:
@@ -51,7 +51,7 @@ def possible_files(path: str, deadline: Deadline) -> list[str]:
     )
 
 
-def _written(step: Step, effect: Written, deadline: Deadline) -> list[str] | None:
+def _written(step: ProbeStep, effect: Written, deadline: Deadline) -> list[str] | None:
     matching = Pattern(as_pattern(effect.location.path)).paths(deadline)
     if effect.how is WriteMode.EDIT:
         paths = list(islice(matching, _MOST_EDITED + 1))
@@ -65,7 +65,7 @@ def _size(path: str) -> int:
     return status.st_size if status and stat.S_ISREG(status.st_mode) else 0
 
 
-def _uncommitted(step: Step, directory: str, deadline: Deadline) -> list[str]:
+def _uncommitted(step: ProbeStep, directory: str, deadline: Deadline) -> list[str]:
     context = step.command.context
     top = context.disk and context.disk.repository_of(directory)
     if not top:

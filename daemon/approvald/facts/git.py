@@ -15,7 +15,7 @@ from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, could_add_to, only_unstages
 from approvald.facts.patterns import may_overlap, outermost, status_of
 from approvald.facts.repository import GitError
-from approvald.facts.steps import Step
+from approvald.facts.steps import ProbeStep
 from approvald.facts.tracking import Tracker
 from approvald.model.values import is_known
 from approvald.rules.git.local import DROP_REF
@@ -28,7 +28,7 @@ _PLAIN_PATHSPEC = re.compile(r"[^*?[(]*(?:\*(?:\.\w+)?)?|:.*")
 
 
 class GitProbe:
-    def __init__(self, analysis: Analysis, step: Step, loss: Loss, damage: Damage, tracker: Tracker) -> None:
+    def __init__(self, analysis: Analysis, step: ProbeStep, loss: Loss, damage: Damage, tracker: Tracker) -> None:
         context = step.command.context
         self._analysis = analysis
         self._loss = loss

@@ -12,7 +12,7 @@ from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.deletes import probe_files
 from approvald.facts.git import GitProbe
 from approvald.facts.repository import GitError
-from approvald.facts.steps import ORDINARY, Step
+from approvald.facts.steps import ORDINARY, ProbeStep
 from approvald.facts.tracking import Tracker
 from approvald.model.findings import Finding, Rule
 from approvald.model.values import has_glob, is_known
@@ -29,7 +29,7 @@ _ABOUT_LOSS = (DELETE, DELETE_TREE, OVERWRITE, HIDDEN_EDIT, UNSAVED, WORK_IN_OUT
 
 @dataclass(frozen=True)
 class ProbeResult:
-    step: Step
+    step: ProbeStep
     damage: Damage
     finding: Finding | None  # the step's own, or one that only the disk gave reason for
 
@@ -47,7 +47,7 @@ class ProbeResult:
         return replace(self, finding=Finding(rule, command.part, target, command.privileged))
 
 
-def survey(analysis: Analysis, steps: Sequence[Step], seconds: float = PROBE_SECONDS) -> list[ProbeResult]:
+def survey(analysis: Analysis, steps: Sequence[ProbeStep], seconds: float = PROBE_SECONDS) -> list[ProbeResult]:
     """Returns within the time given, even if a mount hangs: the thread that touches it is then left behind."""
     paths = (step.effect.location.path for step in steps if isinstance(step.effect, Deleted))
     named = [path for path in paths if path.startswith("/") and is_known(path) and not has_glob(path)]
@@ -64,7 +64,7 @@ def survey(analysis: Analysis, steps: Sequence[Step], seconds: float = PROBE_SEC
     return [_result(step, damage, thread.is_alive()) for step, damage in zip(steps, damages, strict=True)]
 
 
-def _probe(analysis: Analysis, step: Step, damage: Damage, tracker: Tracker) -> None:
+def _probe(analysis: Analysis, step: ProbeStep, damage: Damage, tracker: Tracker) -> None:
     try:
         if isinstance(step.effect, Loss):
             GitProbe(analysis, step, step.effect, damage, tracker).run()
@@ -78,7 +78,7 @@ def _probe(analysis: Analysis, step: Step, damage: Damage, tracker: Tracker) -> 
     damage.finished = True
 
 
-def _result(step: Step, damage: Damage, is_running: bool) -> ProbeResult:
+def _result(step: ProbeStep, damage: Damage, is_running: bool) -> ProbeResult:
     if is_running:
         damage = replace(damage, files=damage.files.copy(), only_copies=damage.only_copies.copy())
         damage.counted = not damage.regenerable

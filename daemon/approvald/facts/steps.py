@@ -22,7 +22,7 @@ _ONLY_RENAME = words("mv gmv rename gzip bzip2 xz pigz gunzip bunzip2 unxz unpig
 
 
 @dataclass(frozen=True)
-class Step:
+class ProbeStep:
     index: int  # among the line's effects
     command: Command
     effect: Deleted | Written | Loss
@@ -36,9 +36,9 @@ class Step:
 
 def steps_to_probe(
     analysis: Analysis, standing: Container[Finding], ordered: Container[type] | None = None
-) -> list[Step]:
-    """For a program that a line has started, `ordered` holds the kinds of effect that may be the line's own doing."""
-    steps: dict[tuple[object, Finding | None], Step] = {}
+) -> list[ProbeStep]:
+    """For a program that a command has started, `ordered` holds the kinds of effect that the command asked for."""
+    steps: dict[tuple[object, Finding | None], ProbeStep] = {}
     for index, (command, effect, finding) in enumerate(analysis.effects):
         if command.remote or not command.context.disk or not isinstance(effect, Deleted | Written | Loss):
             continue
@@ -58,8 +58,8 @@ def steps_to_probe(
         else:
             is_wanted = _may_delete_work(command, effect)
         if is_wanted:
-            # Of two like steps, the later has more before it.
-            steps[effect, finding] = Step(index, command, effect, finding, is_routine)
+            # Of two equal steps the later is kept, since more commands can have added to its target.
+            steps[effect, finding] = ProbeStep(index, command, effect, finding, is_routine)
     return list(steps.values())
 
 

@@ -44,7 +44,7 @@ class Attempt:
     watched: bool = False
     enclosure: Enclosure | None = None  # where it will run, if not on the host
     ancestry: str = ""  # how it came to run, for the prompt
-    ledger: AlreadySaved | None = None  # of its line, if the exec guard knows which that is
+    already_saved: AlreadySaved | None = None  # of its line, if the exec guard knows which that is
     start: ProgramStart | None = None  # only from the exec guard
     is_line: bool = True  # False for what a line goes on to start
     file_call: FileCall | None = None

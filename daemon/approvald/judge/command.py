@@ -75,8 +75,8 @@ class Review:
         return refusal and await self._in_worker(self._mask, refusal)
 
     async def _review(self, analysis: Analysis | None) -> str | None:
-        ledger = self._attempt.ledger or self._session.ledger_above(self._attempt.pid) or AlreadySaved()
-        analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), analysis, ledger)
+        already_saved = self._attempt.already_saved or self._session.saved_above(self._attempt.pid) or AlreadySaved()
+        analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), analysis, already_saved)
         decision = first = await self._unless_unsaved(analysis, await self._with_earlier_approvals(analysis, decision))
         if decision.verdict is Verdict.ALLOW:
             self._log(analysis, decision)
@@ -85,7 +85,7 @@ class Review:
             if refusal := await self._settle(analysis, decision):
                 return refusal
             # Its scripts, what it would destroy and the deny list may all have changed while it waited.
-            analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), None, ledger)
+            analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), None, already_saved)
             if await self._in_worker(self._undo_plan.has_grown_since, shown):
                 self.approved = approved_before
                 decision = await self._decide(analysis)
@@ -122,14 +122,14 @@ class Review:
             return  # the supervisor saves the file, and knows for how long the answer holds
         if (self.approved or self._has_saved) and (process := next(ancestry(self._attempt.pid), None)):
             self._session.approve_below(process, self.approved)
-            if self._has_saved and not self._attempt.ledger:
-                self._session.keep_ledger(process, self._undo_plan.ledger)
+            if self._has_saved and not self._attempt.already_saved:
+                self._session.note_saved(process, self._undo_plan.already_saved)
 
     def _analyse_and_decide(
-        self, policy: Policy, analysis: Analysis | None, ledger: AlreadySaved
+        self, policy: Policy, analysis: Analysis | None, already_saved: AlreadySaved
     ) -> tuple[Analysis, Decision]:
         analysis = analysis or self._analyse()
-        self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, ledger, self._attempt.is_line)
+        self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, already_saved, self._attempt.is_line)
         decision = self._evaluate(analysis, policy)
         self._has_findings |= bool(decision.standing) or decision.verdict is not Verdict.ALLOW
         return analysis, decision

@@ -201,11 +201,11 @@ class _Start:
             return privilege_refusal(tool)
         # Outside any command, each program stands alone.
         is_alone = self.origin.began is None and self._above.began is None
-        ledger = AlreadySaved() if is_alone else self.origin.ledger
+        already_saved = AlreadySaved() if is_alone else self.origin.already_saved
         is_line = self._is_new_command or (is_alone and not self.origin.is_agents_own)
-        steps = ledger.steps_of(analysis, decision.standing, is_line) if analysis.effects else []
-        if self._needs_review() or not ledger.has_saved(steps):
-            attempt = replace(attempt, ledger=ledger, is_line=is_line, start=self._start)
+        steps = already_saved.steps_of(analysis, decision.standing, is_line) if analysis.effects else []
+        if self._needs_review() or not already_saved.has_saved(steps):
+            attempt = replace(attempt, already_saved=already_saved, is_line=is_line, start=self._start)
             if not self._is_models_command and attempt.pid != self._agent_pid:
                 attempt = replace(attempt, ancestry=trail(attempt.pid, self._agent_pid))
             review = Review(self._daemon, session, attempt, note, self._disk)

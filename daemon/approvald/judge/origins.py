@@ -58,7 +58,7 @@ class Origin:
     approved: tuple[Finding, ...] = ()
     scripts: set[tuple[str, int]] = field(default_factory=set)  # long ones already read: path, hash of the text
     edited: set[str] = field(default_factory=set)  # older files, which `sed -i` and its kin give a new birth time
-    ledger: AlreadySaved = field(default_factory=AlreadySaved)
+    already_saved: AlreadySaved = field(default_factory=AlreadySaved)
     command: StartedCommand = field(default_factory=StartedCommand)
 
 

@@ -41,7 +41,7 @@ async def open_client(pairing: Pairing) -> "Ntfy":
     return await asyncio.to_thread(build)
 
 
-class Inbox:
+class PhoneInbox:
     def __init__(self, pairing: Pairing, queue: Queue, settings: Callable[[], Notify]) -> None:
         self.pairing = pairing
         self._queue = queue

@@ -10,7 +10,7 @@ from dataclasses import replace
 from approvald.base.errors import UserError
 from approvald.config.schema import Notify
 from approvald.notify.cards import paired_card
-from approvald.notify.inbox import Inbox, open_client
+from approvald.notify.inbox import PhoneInbox, open_client
 from approvald.notify.pairing import ANSWERS_PREFIX, CARDS_PREFIX, Pairing, load_pairing, save_pairing
 from approvald.state.queue import Answer, Observer, Queue, Request
 
@@ -28,11 +28,11 @@ class Phone(Observer):
         self._path = path
         self._queue = queue
         self._settings = settings
-        self._inbox: Inbox | None = None
+        self._inbox: PhoneInbox | None = None
         self._fault = ""
         try:
             if pairing := load_pairing(path):
-                self._inbox = Inbox(pairing, queue, settings)
+                self._inbox = PhoneInbox(pairing, queue, settings)
         except UserError as error:
             self._fault = str(error)
             logging.warning("phone: %s", error)
@@ -58,7 +58,7 @@ class Phone(Observer):
         except OSError as error:
             raise UserError(f"{self._path} cannot be written ({error.strerror})") from error
         if not self._inbox or self._inbox.pairing != pairing:
-            await self._switch_to(Inbox(pairing, self._queue, self._settings))
+            await self._switch_to(PhoneInbox(pairing, self._queue, self._settings))
         return pairing
 
     async def unpair(self) -> bool:
@@ -72,7 +72,7 @@ class Phone(Observer):
     async def stop(self) -> None:
         await self._switch_to(None)
 
-    async def _switch_to(self, inbox: Inbox | None) -> None:
+    async def _switch_to(self, inbox: PhoneInbox | None) -> None:
         previous, self._inbox, self._fault = self._inbox, inbox, ""
         for request in self._queue.requests.values():
             self.request_opened(request)

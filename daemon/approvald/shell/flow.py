@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from approvald.model.values import NAME, UNKNOWN, derived_from, has_glob, is_known
 from approvald.shell import conditions
-from approvald.shell.choices import Choice, Choices
+from approvald.shell.choices import Choices, ValueChoice
 from approvald.shell.expansion import Aborted, Expander
 from approvald.shell.functions import Functions
 from approvald.shell.state import CWD, OUTPUT, Changes, Either, Fork, State, either
@@ -80,7 +80,7 @@ class Flow(ABC):
             options = (derived_from(*options),)
 
         def assuming(index: int) -> Status:
-            self.choices = (*outer, Choice(number, index, len(options)))
+            self.choices = (*outer, ValueChoice(number, index, len(options)))
             state.set(CWD if key == "PWD" else key, options[index])
             return self.walk(node)
 

@@ -42,7 +42,7 @@ class Session:
     made: set[Resource] = field(default_factory=set)  # absent until a command of this session made them
     _approved: dict[Process, tuple[Finding, ...]] = field(default_factory=dict)
     _retries: dict[tuple[str, str], tuple[float, Request]] = field(default_factory=dict)
-    _ledgers: dict[Process, AlreadySaved] = field(default_factory=dict)
+    _already_saved: dict[Process, AlreadySaved] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -62,15 +62,15 @@ class Session:
         lineage = ancestry(pid) if self._approved else ()
         return [finding for process in lineage for finding in self._approved.get(process, ())]
 
-    def keep_ledger(self, process: Process, ledger: AlreadySaved) -> None:
+    def note_saved(self, process: Process, already_saved: AlreadySaved) -> None:
         """What this process runs adds to the same snapshot."""
-        if process not in self._ledgers:
-            process.on_exit(lambda: self._ledgers.pop(process))
-        self._ledgers[process] = ledger
+        if process not in self._already_saved:
+            process.on_exit(lambda: self._already_saved.pop(process))
+        self._already_saved[process] = already_saved
 
-    def ledger_above(self, pid: int) -> AlreadySaved | None:
-        lineage = ancestry(pid) if self._ledgers else ()
-        return next((self._ledgers[process] for process in lineage if process in self._ledgers), None)
+    def saved_above(self, pid: int) -> AlreadySaved | None:
+        lineage = ancestry(pid) if self._already_saved else ()
+        return next((self._already_saved[process] for process in lineage if process in self._already_saved), None)
 
     def allow_retry(self, request: Request) -> None:
         self._retries[request.command, request.cwd] = (since_boot() + RETRY_SECONDS, request)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import shortened
-from approvald.facts.steps import Step, edits_in_place, steps_to_probe
+from approvald.facts.steps import ProbeStep, edits_in_place, steps_to_probe
 from approvald.model.findings import Finding
 from approvald.model.values import is_known
 from approvald.rules.file_effects import Deleted, Written
@@ -29,14 +29,14 @@ class AlreadySaved:
         self._saved: set[str | Loss] = set()
         self._lock = threading.Lock()
 
-    def steps_of(self, analysis: Analysis, standing: Iterable[Finding], is_line: bool) -> list[Step]:
-        """Below the line, what passes on its text is a build's own, unless the line left such a target open."""
+    def steps_of(self, analysis: Analysis, standing: Iterable[Finding], is_line: bool) -> list[ProbeStep]:
+        """A build's unflagged changes are not saved, unless the command that started it had an unknown target."""
         if is_line and (left_open := _left_open(analysis)):
             self._left_open |= left_open
             self._line = self._line or analysis
         return steps_to_probe(analysis, set(standing), None if is_line else self._left_open)
 
-    def has_saved(self, steps: list[Step]) -> bool:
+    def has_saved(self, steps: list[ProbeStep]) -> bool:
         return not steps or (time.monotonic() < self._valid_until and all(map(self._holds, steps)))
 
     def save(self, analysis: Analysis, impact: Impact) -> bool:
@@ -60,7 +60,7 @@ class AlreadySaved:
                         self._saved.add(effect)
             return True
 
-    def _holds(self, step: Step) -> bool:
+    def _holds(self, step: ProbeStep) -> bool:
         if isinstance(step.effect, Loss):
             return step.effect in self._saved
         path = step.effect.location.path

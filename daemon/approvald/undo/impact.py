@@ -1,4 +1,4 @@
-"""What is at stake in a line: what it would destroy, which findings that clears, and whether it can be undone."""
+"""What a command would destroy, which findings that clears, and whether it can be undone."""
 
 import os
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from approvald.facts.damage import Damage
 from approvald.facts.deadline import OutOfTimeError
 from approvald.facts.probe import PROBE_SECONDS, ProbeResult, survey
 from approvald.facts.repository import GitError
-from approvald.facts.steps import Step
+from approvald.facts.steps import ProbeStep
 from approvald.facts.wording import describe
 from approvald.model.findings import Finding, Tier
 from approvald.policy.policy import USER_ASK
@@ -37,7 +37,7 @@ class Impact:
     def __init__(
         self,
         analysis: Analysis,
-        steps: Sequence[Step],
+        steps: Sequence[ProbeStep],
         store: Snapshots,
         seconds: float = PROBE_SECONDS,
         save_error: str = "",

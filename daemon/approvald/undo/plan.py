@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from approvald.analysis.analysis import Analysis
-from approvald.facts.steps import Step
+from approvald.facts.steps import ProbeStep
 from approvald.model.findings import Finding
 from approvald.undo.already_saved import AlreadySaved
 from approvald.undo.impact import Impact, NotSavedError
@@ -15,14 +15,14 @@ from approvald.verdict.decision import Decision
 class UndoPlan:
     """Its methods block, so the daemon calls them from a worker."""
 
-    def __init__(self, analysis: Analysis, store: Snapshots, ledger: AlreadySaved, is_line: bool = True) -> None:
+    def __init__(self, analysis: Analysis, store: Snapshots, already_saved: AlreadySaved, is_line: bool = True) -> None:
         self.impact: Impact | None = None  # None unless something could be lost
         self.has_failed = False
-        self.ledger = ledger
+        self.already_saved = already_saved
         self._analysis = analysis
         self._store = store
         self._is_line = is_line
-        self._steps: list[Step] = []
+        self._steps: list[ProbeStep] = []
 
     @property
     def analysis(self) -> Analysis:
@@ -32,8 +32,8 @@ class UndoPlan:
     def probe(self, standing: Sequence[Finding], is_permitted: bool) -> Impact | None:
         """For `Situation.probe`. The disk is read once, and only if that could matter."""
         if not self.impact:
-            self._steps = self.ledger.steps_of(self._analysis, standing, self._is_line)
-            if self._steps and not (is_permitted and self.ledger.has_saved(self._steps)):
+            self._steps = self.already_saved.steps_of(self._analysis, standing, self._is_line)
+            if self._steps and not (is_permitted and self.already_saved.has_saved(self._steps)):
                 self.impact = Impact(self._analysis, self._steps, self._store)
         return self.impact
 
@@ -50,7 +50,9 @@ class UndoPlan:
     @property
     def has_something_to_save(self) -> bool:
         impact = self.impact
-        return bool(impact and (impact.to_save or not impact.is_complete) and not self.ledger.has_saved(self._steps))
+        return bool(
+            impact and (impact.to_save or not impact.is_complete) and not self.already_saved.has_saved(self._steps)
+        )
 
     def save(self) -> bool:
         """Returns whether it did. Raises BrokenPromiseError if the command must not run.
@@ -58,7 +60,7 @@ class UndoPlan:
         After any other failure `has_failed` is true, and `probe` has findings for the only copies that would be lost.
         """
         try:
-            return self.impact is not None and self.ledger.save(self._analysis, self.impact)
+            return self.impact is not None and self.already_saved.save(self._analysis, self.impact)
         except NotSavedError as error:
             self.impact = Impact(self._analysis, self._steps, self._store, save_error=str(error))
             self.has_failed = True

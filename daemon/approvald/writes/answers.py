@@ -8,7 +8,7 @@ from approvald.base.errors import UserError
 from approvald.writes import hermes, racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.merge import ConflictError, merge
-from approvald.writes.model import KEEP_DAYS, Change, Content, Write, WriteState, version_of
+from approvald.writes.model import KEEP_DAYS, Content, FileChange, Write, WriteState, version_of
 from approvald.writes.reconciler import Reconciler
 
 
@@ -37,7 +37,7 @@ def approve(reconciler: Reconciler, write: Write, overwrite: bool) -> str | None
 
 def reject(reconciler: Reconciler, write: Write) -> None:
     _expect(write, WriteState.HELD, WriteState.FOUND)
-    reverse = [Change(change.path, change.after, change.before) for change in write.changes]
+    reverse = [FileChange(change.path, change.after, change.before) for change in write.changes]
     _apply(reconciler, write, reverse if write.state is WriteState.FOUND else (), WriteState.REJECTED, overwrite=False)
 
 
@@ -62,7 +62,7 @@ def _read(path: str) -> Content | None:
         raise UserError(f"{path} cannot be read: {error.strerror}") from None
 
 
-def merged(reconciler: Reconciler, write: Write, change: Change, current: Content | None) -> Content | None:
+def merged(reconciler: Reconciler, write: Write, change: FileChange, current: Content | None) -> Content | None:
     entries = hermes.is_memory(change.path, write.kind, write.owner)
     return merge(
         reconciler.database.content(change.before), current, reconciler.database.content(change.after), entries
@@ -70,7 +70,7 @@ def merged(reconciler: Reconciler, write: Write, change: Change, current: Conten
 
 
 def _apply(
-    reconciler: Reconciler, write: Write, changes: Iterable[Change], state: WriteState, overwrite: bool
+    reconciler: Reconciler, write: Write, changes: Iterable[FileChange], state: WriteState, overwrite: bool
 ) -> str | None:
     database = reconciler.database
     with hermes.Locks() as locks:
@@ -88,8 +88,8 @@ def _apply(
                 if not overwrite:
                     raise UserError(_conflict(write, change)) from None
                 result = database.content(change.after)
-                overwritten.append(Change(change.path, change.after, before))
-            outcomes.append((Change(change.path, before, database.keep(result) if result else None), on_disk))
+                overwritten.append(FileChange(change.path, change.after, before))
+            outcomes.append((FileChange(change.path, before, database.keep(result) if result else None), on_disk))
 
         steps = []
         for outcome, on_disk in outcomes:
@@ -109,7 +109,7 @@ def _apply(
     return kept
 
 
-def _conflict(write: Write, change: Change) -> str:
+def _conflict(write: Write, change: FileChange) -> str:
     said = f"{write.id} conflicts with a later change to {change.path}, and both are kept"
     if write.state is WriteState.FOUND:
         return f"{said}: edit the file"

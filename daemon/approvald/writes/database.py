@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from approvald.state.database import open_database
-from approvald.writes.model import KEEP_DAYS, Change, Content, Kind, PendingStep, Version, Write, WriteState
+from approvald.writes.model import KEEP_DAYS, Content, FileChange, FileVersion, Kind, PendingStep, Write, WriteState
 
 _MIGRATIONS = (
     """
@@ -36,20 +36,20 @@ _MIGRATIONS = (
 )
 
 
-def _pack(version: Version | None) -> str | None:
+def _pack(version: FileVersion | None) -> str | None:
     return f"{version.digest}{version.mode:o}" if version else None
 
 
-def _unpack(text: str) -> Version:
-    return Version.with_mode(text[:64], int(text[64:], 8))
+def _unpack(text: str) -> FileVersion:
+    return FileVersion.with_mode(text[:64], int(text[64:], 8))
 
 
-def _pack_change(change: Change) -> tuple[bytes, str | None, str | None]:
+def _pack_change(change: FileChange) -> tuple[bytes, str | None, str | None]:
     return os.fsencode(change.path), _pack(change.before), _pack(change.after)
 
 
-def _unpack_change(path: bytes, before: str | None, after: str | None) -> Change:
-    return Change(os.fsdecode(path), _unpack(before) if before else None, _unpack(after) if after else None)
+def _unpack_change(path: bytes, before: str | None, after: str | None) -> FileChange:
+    return FileChange(os.fsdecode(path), _unpack(before) if before else None, _unpack(after) if after else None)
 
 
 class WritesDatabase:
@@ -68,21 +68,21 @@ class WritesDatabase:
     def close(self) -> None:
         self._db.close()
 
-    def keep(self, content: Content) -> Version:
+    def keep(self, content: Content) -> FileVersion:
         version = content.version
         self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (version.digest, content.data))
         return version
 
-    def has(self, version: Version) -> bool:
+    def has(self, version: FileVersion) -> bool:
         return bool(self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (version.digest,)).fetchone())
 
-    def content(self, version: Version | None) -> Content | None:
+    def content(self, version: FileVersion | None) -> Content | None:
         if not version:
             return None
         (data,) = self._db.execute("SELECT data FROM blobs WHERE digest = ?", (version.digest,)).fetchone()
         return Content(data, version.mode)
 
-    def approved(self, top: str) -> dict[str, Version]:
+    def approved(self, top: str) -> dict[str, FileVersion]:
         """What is approved at `top` and below it."""
         name = os.fsencode(top).rstrip(b"/")
         rows = self._db.execute(
@@ -97,14 +97,14 @@ class WritesDatabase:
         )
         return {os.fsdecode(path): os.fsdecode(target) for path, target in rows}
 
-    def set_approved(self, path: str, version: Version | None) -> None:
+    def set_approved(self, path: str, version: FileVersion | None) -> None:
         if version:
             row = (os.fsencode(path), _pack(version), version.is_link)
             self._db.execute("INSERT OR REPLACE INTO approved VALUES (?, ?, ?)", row)
         else:
             self._db.execute("DELETE FROM approved WHERE path = ?", (os.fsencode(path),))
 
-    def add_write(self, kind: Kind, owner: str, state: WriteState, changes: Sequence[Change]) -> str:
+    def add_write(self, kind: Kind, owner: str, state: WriteState, changes: Sequence[FileChange]) -> str:
         """Returns its ID. A write that is held already is not held twice."""
         fingerprint = hashlib.sha256(repr([_pack_change(change) for change in changes]).encode()).hexdigest()
         twin = self._db.execute("SELECT id FROM writes WHERE state = 'held' AND fingerprint = ?", (fingerprint,))
@@ -134,7 +134,7 @@ class WritesDatabase:
             for write_id, kind, state, owner, created in rows.fetchall()
         ]
 
-    def _changes(self, write_id: str) -> tuple[Change, ...]:
+    def _changes(self, write_id: str) -> tuple[FileChange, ...]:
         rows = self._db.execute("SELECT path, before, after FROM changes WHERE write = ? ORDER BY rowid", (write_id,))
         return tuple(_unpack_change(*row) for row in rows)
 
@@ -158,7 +158,7 @@ class WritesDatabase:
             for token, kind, owner, path, before, after, answers in self._db.execute("SELECT * FROM steps")
         ]
 
-    def add_step(self, kind: Kind, owner: str, change: Change, answers: str | None = None) -> PendingStep:
+    def add_step(self, kind: Kind, owner: str, change: FileChange, answers: str | None = None) -> PendingStep:
         step = PendingStep(secrets.token_hex(8), kind, owner, change, answers)
         row = (step.token, kind, owner, *_pack_change(change), answers)
         self._db.execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)", row)

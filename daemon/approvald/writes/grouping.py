@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from approvald.writes.database import WritesDatabase
 from approvald.writes.merge import ENTRY_SEPARATOR, split_entries
-from approvald.writes.model import Change, Content
+from approvald.writes.model import Content, FileChange
 from approvald.writes.scan import ancestry
 
 
-def group(changes: Iterable[Change], database: WritesDatabase) -> list[list[Change]]:
+def group(changes: Iterable[FileChange], database: WritesDatabase) -> list[list[FileChange]]:
     """A skill's files go together, and so do the two halves of a rename and a file that gives way to a folder."""
     by_path = {change.path: change for change in changes}
 
@@ -30,13 +30,13 @@ def group(changes: Iterable[Change], database: WritesDatabase) -> list[list[Chan
         if change.after and change.after in deleted:
             leaders[leader(units[path])] = leader(units[deleted[change.after]])
 
-    groups: dict[str, list[Change]] = {}
+    groups: dict[str, list[FileChange]] = {}
     for path in sorted(by_path, key=os.path.split):
         groups.setdefault(leader(units[path]), []).append(by_path[path])
     return list(groups.values())
 
 
-def one_for_each_entry(change: Change, database: WritesDatabase) -> list[Change]:
+def one_for_each_entry(change: FileChange, database: WritesDatabase) -> list[FileChange]:
     """Entries that Hermes added in quick succession, so that the person can keep one and not the other."""
     before, after = database.content(change.before), database.content(change.after)
     if not after:
@@ -45,6 +45,6 @@ def one_for_each_entry(change: Change, database: WritesDatabase) -> list[Change]
     if new[: len(old)] != old or len(new) < len(old) + 2:
         return [change]
     return [
-        Change(change.path, change.before, database.keep(Content(ENTRY_SEPARATOR.join([*old, entry]), after.mode)))
+        FileChange(change.path, change.before, database.keep(Content(ENTRY_SEPARATOR.join([*old, entry]), after.mode)))
         for entry in new[len(old) :]
     ]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from approvald.writes import racy_files
-from approvald.writes.model import Change, Kind, Version
+from approvald.writes.model import FileChange, FileVersion, Kind
 from approvald.writes.places import HERMES
 
 # As of Hermes 0.19. Another text is held like any write.
-_STOCK_SOUL = Version.with_mode("2765a846e1bb371d78d3b93b403dfb0f8d1ba1a9895edb5f608367abfe81194d", 0o600)
+_STOCK_SOUL = FileVersion.with_mode("2765a846e1bb371d78d3b93b403dfb0f8d1ba1a9895edb5f608367abfe81194d", 0o600)
 
 
 def is_memory(path: str, kind: Kind, owner: str) -> bool:
@@ -20,7 +20,7 @@ def is_memory(path: str, kind: Kind, owner: str) -> bool:
     return owner == HERMES or os.path.lexists(f"{path}.lock")
 
 
-def is_seeded(change: Change) -> bool:
+def is_seeded(change: FileChange) -> bool:
     """Hermes writes its stock SOUL.md whenever there is none, before its model has said a word."""
     return not change.before and change.path.endswith("/SOUL.md") and change.after == _STOCK_SOUL
 

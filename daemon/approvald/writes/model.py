@@ -26,7 +26,7 @@ class WriteState(StrEnum):
 
 
 @dataclass(frozen=True)
-class Version:
+class FileVersion:
     """A file or a symbolic link at one moment. Of the permissions, only the right to run it counts as a change."""
 
     digest: str
@@ -52,21 +52,21 @@ class Content:
     mode: int
 
     @property
-    def version(self) -> Version:
-        return Version.with_mode(hashlib.sha256(self.data).hexdigest(), self.mode)
+    def version(self) -> FileVersion:
+        return FileVersion.with_mode(hashlib.sha256(self.data).hexdigest(), self.mode)
 
 
-def version_of(content: Content | None) -> Version | None:
+def version_of(content: Content | None) -> FileVersion | None:
     return content.version if content else None
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """None stands for no file."""
 
     path: str
-    before: Version | None
-    after: Version | None
+    before: FileVersion | None
+    after: FileVersion | None
 
     @property
     def verb(self) -> str:
@@ -82,7 +82,7 @@ class Write:
     state: WriteState
     owner: str  # the agent whose place this is; empty if it is not one agent's
     created: float
-    changes: tuple[Change, ...]
+    changes: tuple[FileChange, ...]
 
     @property
     def path(self) -> str:
@@ -102,5 +102,5 @@ class PendingStep:
     token: str
     kind: Kind
     owner: str
-    change: Change
+    change: FileChange
     answers: str | None  # the ID of the write whose answer it carries out; None if it takes a write back

@@ -1,4 +1,4 @@
-"""Where agents keep memory and skills, and what a path is to those places."""
+"""The files and folders where agents keep memory and skills, called places here, and which paths lie in them."""
 
 import os
 import re

@@ -30,7 +30,7 @@ class Presence:
         return self.is_known
 
     def glance(self) -> None:
-        """Search now, or soon. Agents stir in their folders long before they write to a place.
+        """Search now, or soon. Agents touch their folders long before they write a memory or a skill.
 
         A live session is no reason not to: it may end first.
         """

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from approvald.writes import hermes, racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.grouping import group, one_for_each_entry
-from approvald.writes.model import Change, Kind, PendingStep, WriteState
+from approvald.writes.model import FileChange, Kind, PendingStep, WriteState
 from approvald.writes.places import GuardedPath, Layout
 from approvald.writes.scan import Survey, ancestry
 from approvald.writes.steps import GRACE_SECONDS, Steps
@@ -54,7 +54,7 @@ class Reconciler:
         """How soon to call `settle` again although nothing has changed. None when no work is left."""
         now = time.monotonic()
         delays = [max((now - since) / 4, 0.01) for _, since in self._postponed.values()]
-        delays += [max(since + GRACE_SECONDS - now, (now - since) / 4) for since in self.steps.spares_since]
+        delays += [max(since + GRACE_SECONDS - now, (now - since) / 4) for since in self.steps.aside_since]
         return min(delays, default=None)
 
     @property
@@ -177,17 +177,17 @@ class Reconciler:
             return []
         del self._postponed[path]
         approved = self.database.approved(path).get(path)
-        return [self.database.add_step(place.kind, place.owner, Change(path, approved, approved))]
+        return [self.database.add_step(place.kind, place.owner, FileChange(path, approved, approved))]
 
-    def _record(self, changes: list[Change], state_of: Callable[[str], WriteState]) -> list[PendingStep]:
-        batches: dict[tuple[Kind, str, WriteState], list[Change]] = defaultdict(list)
+    def _record(self, changes: list[FileChange], state_of: Callable[[str], WriteState]) -> list[PendingStep]:
+        batches: dict[tuple[Kind, str, WriteState], list[FileChange]] = defaultdict(list)
         steps = []
         for change in changes:
             place = self.layout.place_of(change.path)
             assert place
             state = WriteState.ADOPTED if hermes.is_seeded(change) else state_of(change.path)
             if state is WriteState.HELD:
-                reverse = Change(change.path, change.after, change.before)
+                reverse = FileChange(change.path, change.after, change.before)
                 steps.append(self.database.add_step(place.kind, place.owner, reverse))
             else:
                 self.database.set_approved(change.path, change.after)

@@ -8,7 +8,7 @@ from approvald.base.masking import mask
 from approvald.state.log import Entry
 from approvald.writes import answers
 from approvald.writes.merge import ConflictError, is_text
-from approvald.writes.model import KEEP_DAYS, Change, Content, Write, WriteState
+from approvald.writes.model import KEEP_DAYS, Content, FileChange, Write, WriteState
 from approvald.writes.parts import Parts
 from approvald.writes.reconciler import Reconciler
 
@@ -26,7 +26,7 @@ _LOGGED = {
 
 @dataclass(frozen=True)
 class Standing:
-    """What the keeper knows, copied for the event loop."""
+    """What the reconciler knows, copied for the event loop."""
 
     held: list[Write] = field(default_factory=list)
     untold: list[Write] = field(default_factory=list)
@@ -164,7 +164,7 @@ def _text(path: str, data: bytes) -> str | None:
     return text if is_legible or is_text(data) or path.lower().endswith(".md") or data.startswith(b"#!") else None
 
 
-def _conflict(reconciler: Reconciler, write: Write, change: Change) -> dict[str, str | None] | None:
+def _conflict(reconciler: Reconciler, write: Write, change: FileChange) -> dict[str, str | None] | None:
     try:
         answers.merged(reconciler, write, change, answers.current_content(reconciler, change.path))
     except ConflictError as conflict:

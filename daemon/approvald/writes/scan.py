@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from approvald.writes import racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.hermes import Locks
-from approvald.writes.model import Change, Content, Version, version_of
+from approvald.writes.model import Content, FileChange, FileVersion, version_of
 from approvald.writes.places import GuardedPath, Layout
-from approvald.writes.steps import SPARE_NAME, Steps
+from approvald.writes.steps import ASIDE_NAME, Steps
 
 if TYPE_CHECKING:
     from approvald.writes.changed_paths import Watcher
@@ -41,9 +41,9 @@ class Survey:
         self, layout: Layout, database: WritesDatabase, steps: Steps, watcher: "Watcher | None", locks: Locks
     ) -> None:
         self._layout, self._database, self._steps, self._watcher, self._locks = layout, database, steps, watcher, locks
-        self._unmet: dict[str, Version] = {}
+        self._unmet: dict[str, FileVersion] = {}
         self._unread: set[str] = set()
-        self.changes: list[Change] = []
+        self.changes: list[FileChange] = []
         self.busy: dict[str, racy_files.BusyError] = {}
         self.problems: dict[str, str] = {}
 
@@ -73,7 +73,7 @@ class Survey:
             if stat.S_ISDIR(mode):
                 with racy_files.opened(name, os.O_PATH | os.O_DIRECTORY, parent) as folder:
                     self._enter(folder, path)
-            elif SPARE_NAME.fullmatch(name) and self._is_spare(parent, path):
+            elif ASIDE_NAME.fullmatch(name) and self._is_set_aside(parent, path):
                 pass
             elif place := self._layout.place_of(path):
                 self._compare(parent, path, place)
@@ -102,7 +102,7 @@ class Survey:
             if self._layout.concerns(child := os.path.join(path, name)):
                 self._visit(folder, child)
 
-    def _is_spare(self, parent: int, path: str) -> bool:
+    def _is_set_aside(self, parent: int, path: str) -> bool:
         if self._steps.owns(path):
             return True
         # One that was copied or moved along with its folder can go if its content is stored.
@@ -121,16 +121,16 @@ class Survey:
             return
         self._unmet.pop(path, None)
         if content.version != approved:
-            self.changes.append(Change(path, approved, self._database.keep(content)))
+            self.changes.append(FileChange(path, approved, self._database.keep(content)))
         elif approved and content.version.mode != approved.mode:
             # Otherwise the next take-back would open a file up that the person has made private.
             self._database.set_approved(path, content.version)
 
-    def _note_missing(self, path: str, approved: Version) -> None:
+    def _note_missing(self, path: str, approved: FileVersion) -> None:
         if place := self._layout.place_of(path):
             try:
                 self._locks.take(path, place.kind, place.owner)
-                self.changes.append(Change(path, approved, None))
+                self.changes.append(FileChange(path, approved, None))
             except racy_files.BusyError as error:
                 self.busy[path] = error
             except OSError as error:

@@ -1,7 +1,7 @@
 """Changing files so that neither a crash nor a racing writer loses anything.
 
 A step is in the ledger before it begins. The new content is written beside the file and exchanged with it in one call,
-so whatever was there at that instant lives on as the spare. The spare is read again once nobody can still be writing to
+so whatever was there at that instant lives on under another name. That file is read again once nobody can still be writing to
 it, and held as another write unless it is what the step expected. Only then is it deleted, and the step with it.
 """
 
@@ -14,14 +14,14 @@ from contextlib import suppress
 from approvald.writes import racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.hermes import Locks
-from approvald.writes.model import Change, PendingStep, WriteState, version_of
+from approvald.writes.model import FileChange, PendingStep, WriteState, version_of
 
 # A program that looked the name up just before the exchange has this long to finish opening the file.
 GRACE_SECONDS = 0.1
-SPARE_NAME = re.compile(r"\.approvald-([0-9a-f]{16})(\.new)?")
+ASIDE_NAME = re.compile(r"\.approvald-([0-9a-f]{16})(\.new)?")
 
 
-def _spare(step: PendingStep) -> str:
+def _aside(step: PendingStep) -> str:
     return os.path.join(os.path.dirname(step.change.path), f".approvald-{step.token}")
 
 
@@ -37,16 +37,16 @@ class Steps:
         return dict(self._problems.values())
 
     @property
-    def spares_since(self) -> list[float]:
+    def aside_since(self) -> list[float]:
         return [when for token, (_, when) in self._swapped.items() if token not in self._problems]
 
     def unfinished_paths(self) -> set[str]:
         return {step.change.path for step in self._waiting.values()}
 
     def owns(self, path: str) -> bool:
-        match = SPARE_NAME.fullmatch(os.path.basename(path))
+        match = ASIDE_NAME.fullmatch(os.path.basename(path))
         step = match and (self._waiting.get(match[1]) or self._swapped.get(match[1], (None,))[0])
-        return bool(step and path.startswith(_spare(step)))
+        return bool(step and path.startswith(_aside(step)))
 
     def carry_out(self, steps: Iterable[PendingStep], locks: Locks) -> dict[str, OSError]:
         """Returns the paths that could not be changed. A take-back that fails stays due; an answer is undone."""
@@ -91,7 +91,7 @@ class Steps:
             self._finish(step)
 
     def sweep(self, below: str | None = None) -> None:
-        """Clear away the spares whose grace has passed, and all of those `below` a folder."""
+        """Clear away the files set aside whose grace has passed, and all of those `below` a folder."""
         ripe = time.monotonic() - GRACE_SECONDS
         cleared = []
         for step, when in list(self._swapped.values()):
@@ -103,7 +103,7 @@ class Steps:
             except racy_files.BusyError:
                 continue
             except OSError as error:
-                reason = f"a write to it could not be held ({error.strerror}) and lies in {_spare(step)}"
+                reason = f"a write to it could not be held ({error.strerror}) and lies in {_aside(step)}"
                 self._problems[step.token] = (step.change.path, reason)
         for path in {os.path.dirname(step.change.path) for step in cleared}:
             with suppress(*racy_files.ABSENT, PermissionError), racy_files.open_folder(path) as folder:
@@ -116,33 +116,33 @@ class Steps:
 
     def _swap(self, step: PendingStep) -> None:
         parent, name = os.path.split(step.change.path)
-        spare = os.path.basename(_spare(step))
+        aside = os.path.basename(_aside(step))
         content = self._database.content(step.change.after)
         if not content:
             with suppress(*racy_files.ABSENT), racy_files.open_folder(parent) as folder:
-                racy_files.rename(folder, name, spare, racy_files.NO_REPLACE)
+                racy_files.rename(folder, name, aside, racy_files.NO_REPLACE)
             return
         with racy_files.open_folder(parent, create=True) as folder:
-            # Under the spare's name, half of our own file would pass for somebody's write.
-            racy_files.create(folder, f"{spare}.new", content)
-            racy_files.rename(folder, f"{spare}.new", spare, racy_files.NO_REPLACE)
+            # Under the name for files set aside, half of our own file would pass for somebody's write.
+            racy_files.create(folder, f"{aside}.new", content)
+            racy_files.rename(folder, f"{aside}.new", aside, racy_files.NO_REPLACE)
             if not step.change.before and os.path.isdir(step.change.path):
                 self.sweep(below=step.change.path)
                 racy_files.remove_empty_folders(folder, name)
-            racy_files.rename(folder, spare, name, racy_files.EXCHANGE if step.change.before else racy_files.NO_REPLACE)
+            racy_files.rename(folder, aside, name, racy_files.EXCHANGE if step.change.before else racy_files.NO_REPLACE)
 
     def _collect(self, step: PendingStep) -> None:
-        racy_files.remove(f"{_spare(step)}.new")
-        displaced = racy_files.read(_spare(step))
+        racy_files.remove(f"{_aside(step)}.new")
+        displaced = racy_files.read(_aside(step))
         if not displaced:
             return
         change = step.change
         if displaced.version not in (change.before, change.after):
             base = change.before if step.answers else change.after
-            raced = Change(change.path, base, self._database.keep(displaced))
+            raced = FileChange(change.path, base, self._database.keep(displaced))
             self._database.add_write(step.kind, step.owner, WriteState.HELD, [raced])
             self._database.commit()
-        racy_files.remove(_spare(step))
+        racy_files.remove(_aside(step))
 
     def _finish(self, step: PendingStep) -> None:
         del self._waiting[step.token]

@@ -1,4 +1,4 @@
-"""Runs the keeper on a thread of its own, when files change and when a person asks."""
+"""Runs the reconciler on a thread of its own, when files change and when a person asks."""
 
 import asyncio
 import logging
@@ -119,7 +119,7 @@ class Service:
 
     async def stop(self) -> None:
         def finish(reconciler: Reconciler) -> None:
-            time.sleep(GRACE_SECONDS if reconciler.steps.spares_since else 0)
+            time.sleep(GRACE_SECONDS if reconciler.steps.aside_since else 0)
             reconciler.steps.sweep()
 
         await self.catch_up(finish)

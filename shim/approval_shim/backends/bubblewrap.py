@@ -5,7 +5,7 @@ import os
 import subprocess
 
 from approval_shim.backends import host_python
-from approval_shim.backends.plan import Launch, Mount, Plan, find_engine
+from approval_shim.backends.plan import Mount, Plan, SandboxLaunch, find_engine
 from approval_shim.backends.workspace import local_mounts
 from approval_shim.paths import is_within
 
@@ -23,7 +23,7 @@ _ROOTS_SECRETS = ("/etc/shadow*", "/etc/gshadow*", "/etc/ssh/ssh_host_*_key", "/
 _TMP_BYTES = 512 << 20
 
 
-def launch(plan: Plan) -> Launch:
+def launch(plan: Plan) -> SandboxLaunch:
     engine = find_engine("bwrap")
     python, runner = host_python.lend(plan)
     tools = _tools(plan)
@@ -43,7 +43,7 @@ def launch(plan: Plan) -> Launch:
     names = [*_TOOL_VARIABLES, *(name for name in _PROXY_VARIABLES if "@" not in os.environ.get(name, ""))]
     environment = {name: os.environ[name] for name in names if name in os.environ}
     environment |= {"HOME": plan.home, "PATH": os.pathsep.join(_search_path(plan))}
-    return Launch([*argv, "--remount-ro", "/", "--", *runner], mounts, environment)
+    return SandboxLaunch([*argv, "--remount-ro", "/", "--", *runner], mounts, environment)
 
 
 def _search_path(plan: Plan) -> list[str]:

@@ -16,7 +16,7 @@ from dataclasses import asdict, dataclass
 from typing import NoReturn
 
 from approval_shim.backends import frames
-from approval_shim.backends.plan import BackendError, Launch, Plan, Terminal, python_arguments
+from approval_shim.backends.plan import BackendError, Plan, SandboxLaunch, Terminal, python_arguments
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,14 @@ class Streams:
 Opener = Callable[[Terminal, str, list[str]], AbstractContextManager[Streams]]
 
 
-def launch_bridge(plan: Plan) -> Launch:
+def launch_bridge(plan: Plan) -> SandboxLaunch:
     vendor = plan.terminal.backend
     if importlib.util.find_spec(vendor) is None:
         raise BackendError(f"its SDK is not installed; install approvald with the extra [{vendor}]")
     module = f"approval_shim.backends.{vendor}"
-    return Launch([sys.executable, "-P", "-m", module, json.dumps(asdict(plan.terminal)), plan.name], mirrored=True)
+    return SandboxLaunch(
+        [sys.executable, "-P", "-m", module, json.dumps(asdict(plan.terminal)), plan.name], mirrored=True
+    )
 
 
 def bridge(opener: Opener, failure: type[Exception]) -> NoReturn:

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 from approval_shim.backends import host_python
-from approval_shim.backends.plan import BackendError, Launch, Mount, Plan
+from approval_shim.backends.plan import BackendError, Mount, Plan, SandboxLaunch
 from approval_shim.backends.workspace import local_mounts
 
 _HARDENING = "--cap-drop ALL --security-opt no-new-privileges --pids-limit 256".split()
@@ -16,7 +16,7 @@ _TMP = "/tmp:rw,nosuid,size=512m,exec,mode=1777"
 _ANSWER_SECONDS = 60
 
 
-def launch(plan: Plan) -> Launch:
+def launch(plan: Plan) -> SandboxLaunch:
     terminal = plan.terminal
     engine = _engine_with(terminal.docker_image, ["podman"] if terminal.backend == "podman" else ["docker", "podman"])
     python, runner = host_python.lend(plan)
@@ -30,7 +30,7 @@ def launch(plan: Plan) -> Launch:
     argv += ["--memory", f"{terminal.container_memory}m"] if terminal.container_memory else []
     argv += [f"--mount={bind_option(mount)}" for mount in mounts]
     argv += ["--entrypoint", runner[0], "--", terminal.docker_image, *runner[1:]]
-    return Launch(argv, mounts, {"HOME": plan.home})
+    return SandboxLaunch(argv, mounts, {"HOME": plan.home})
 
 
 def bind_option(mount: Mount) -> str:

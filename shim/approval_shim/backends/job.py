@@ -19,7 +19,7 @@ _MAX_AGENT_FILE_BYTES = 4 << 20
 _RESET_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ)
 
 
-class Job:
+class SandboxJob:
     def __init__(self, request: dict[str, Any], environment: dict[str, str], send: Callable[[int, bytes], None]):
         """Start the command. Raises OSError."""
         self.outputs: dict[int, int] = {}  # descriptor -> the kind of frame that carries it

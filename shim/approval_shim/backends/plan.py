@@ -55,7 +55,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Launch:
+class SandboxLaunch:
     """How to start a sandbox."""
 
     argv: list[str]  # runs `python_arguments` inside, connected to its own stdin and stdout

@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable
 
 from approval_shim.backends import frames
-from approval_shim.backends.job import Job, find_program
+from approval_shim.backends.job import SandboxJob, find_program
 from approval_shim.backends.mirror import Mirror
 
 TYPE_CHECKING = False
@@ -40,7 +40,7 @@ def main() -> None:
 
 class _Runner:
     def __init__(self) -> None:
-        self._jobs: dict[int, Job] = {}
+        self._jobs: dict[int, SandboxJob] = {}
         self._buffer = bytearray()
         self._mirror: Mirror | None = None
         self._patience: float | None = None
@@ -126,7 +126,7 @@ class _Runner:
 
     def _start(self, number: int, request: dict[str, Any]) -> None:
         try:
-            self._jobs[number] = Job(request, self._environment, lambda kind, data: _send(kind, number, data))
+            self._jobs[number] = SandboxJob(request, self._environment, lambda kind, data: _send(kind, number, data))
         except OSError as error:
             problem = f"approvald: in the sandbox, {error.filename or 'the shell'}: {error.strerror}\n"
             _send(frames.STDERR, number, os.fsencode(problem))
@@ -141,7 +141,7 @@ class _Runner:
                     if job.pid == child[0] and not job.exited:
                         self._finish(number, job, child[1])
 
-    def _finish(self, number: int, job: Job, status: int) -> None:
+    def _finish(self, number: int, job: SandboxJob, status: int) -> None:
         job.wind_up()
         self._send_changes(number)
         if job.outputs:
@@ -154,7 +154,7 @@ class _Runner:
         self._heard_at = time.monotonic()
 
 
-def _control(job: Job, kind: int, payload: bytes) -> None:
+def _control(job: SandboxJob, kind: int, payload: bytes) -> None:
     if kind == frames.STDIN:
         job.feed(payload)
     elif kind == frames.TAKEN:

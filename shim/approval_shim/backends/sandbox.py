@@ -14,7 +14,7 @@ from approval_shim import wire
 from approval_shim.backends import frames, host_git, workspace
 from approval_shim.backends.agent_files import AgentFiles
 from approval_shim.backends.mirror import Mirror
-from approval_shim.backends.plan import BackendError, Launch, Plan
+from approval_shim.backends.plan import BackendError, Plan, SandboxLaunch
 from approval_shim.paths import is_within
 
 _SENT_INSIDE = ("frames", "job", "mirror", "runner")
@@ -48,7 +48,7 @@ class Sandbox:
     def __init__(self, plan: Plan) -> None:
         self._had_repository = os.path.exists(f"{plan.workspace}/.git/config")
         module = importlib.import_module(f"approval_shim.backends.{plan.terminal.backend.replace('podman', 'docker')}")
-        self.launch: Launch = module.launch(plan)
+        self.launch: SandboxLaunch = module.launch(plan)
         self.environment: dict[str, str] = {}
         self.root = ""
         self._plan = plan

@@ -4,7 +4,7 @@ import os
 
 from approval_shim.backends import host_python
 from approval_shim.backends.docker import bind_option
-from approval_shim.backends.plan import BackendError, Launch, Plan, find_engine
+from approval_shim.backends.plan import BackendError, Plan, SandboxLaunch, find_engine
 from approval_shim.backends.workspace import local_mounts
 
 # Clusters set these to mount their shared storage, which would then be taken for the sandbox's own.
@@ -13,7 +13,7 @@ _BINDING_VARIABLES = [
 ]
 
 
-def launch(plan: Plan) -> Launch:
+def launch(plan: Plan) -> SandboxLaunch:
     terminal = plan.terminal
     engine = find_engine("apptainer", "singularity")
     image = os.path.expanduser(terminal.singularity_image or "")
@@ -31,4 +31,4 @@ def launch(plan: Plan) -> Launch:
     argv += ["--cpus", str(terminal.container_cpu)] if terminal.container_cpu else []
     argv += ["--memory", f"{terminal.container_memory}M"] if terminal.container_memory else []
     argv += [f"--mount={bind_option(mount)}" for mount in mounts]
-    return Launch([*argv, "--pwd", "/", image, *runner], mounts, {"HOME": plan.home})
+    return SandboxLaunch([*argv, "--pwd", "/", image, *runner], mounts, {"HOME": plan.home})

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from approval_shim.backends.plan import BackendError, Launch, Plan, find_engine, python_arguments
+from approval_shim.backends.plan import BackendError, Plan, SandboxLaunch, find_engine, python_arguments
 
 _OPTIONS = (
     "BatchMode=yes",  # the terminal is the agent's, so nothing can be asked
@@ -17,7 +17,7 @@ _OPTIONS = (
 )
 
 
-def launch(plan: Plan) -> Launch:
+def launch(plan: Plan) -> SandboxLaunch:
     terminal = plan.terminal
     if not terminal.ssh_host:
         raise BackendError("terminal.ssh_host is not set")
@@ -28,6 +28,6 @@ def launch(plan: Plan) -> Launch:
         if not os.path.isfile(key):
             raise BackendError(f"terminal.ssh_key: {key} does not exist")
         argv += ["-i", key, "-oIdentitiesOnly=yes"]
-    return Launch(
+    return SandboxLaunch(
         [*argv, "--", terminal.ssh_host, shlex.join(["python3", *python_arguments(plan.name)])], isolated=False
     )

@@ -27,7 +27,7 @@ class Concern(StrEnum):
     EMPTY = "empty"  # a home or a system directory
 
 
-class Request(Protocol):
+class DaemonRequest(Protocol):
     def __call__(
         self, call: Syscall, request: wire.Message, on_note: Callable[[bytes], object] | None = None
     ) -> wire.Message | None: ...
@@ -38,7 +38,7 @@ class RefusedError(Exception):
 
 
 class Questions:
-    def __init__(self, request: Request, settle: Callable[[OpenCommand], None]) -> None:
+    def __init__(self, request: DaemonRequest, settle: Callable[[OpenCommand], None]) -> None:
         self._request = request
         self._settle = settle
 

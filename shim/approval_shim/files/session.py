@@ -12,7 +12,7 @@ from approval_shim.files.guard import FileGuard
 from approval_shim.files.handlers import Handlers
 from approval_shim.files.journal import Header
 from approval_shim.files.locating import Locator
-from approval_shim.files.questions import Questions, Request
+from approval_shim.files.questions import DaemonRequest, Questions
 from approval_shim.files.recorder import Recorder
 from approval_shim.files.step import Step, UndoStore
 from approval_shim.guard.link import Link
@@ -22,7 +22,7 @@ _PRUNE_EVERY_STEPS, _PRUNE_EVERY_BYTES = 100, 8 << 20
 
 
 class FileSession:
-    def __init__(self, link: Link, request: Request) -> None:
+    def __init__(self, link: Link, request: DaemonRequest) -> None:
         self._link = link
         self._recorder = Recorder()
         self._unpruned_steps, self._unpruned_bytes = _PRUNE_EVERY_STEPS, 0

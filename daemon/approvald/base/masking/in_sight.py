@@ -9,7 +9,7 @@ from functools import cached_property
 
 from approval_shim.words import words
 from approvald.base.masking.names import is_identifying, is_secret_name
-from approvald.base.masking.scanning import Stage, Word
+from approvald.base.masking.scanning import PipelineStage, Word
 
 _SHELL = r"(?:ba|z|da|k|fi|a)?sh"
 _SHELLS = words("sh bash zsh dash ksh fish ash $SHELL")
@@ -22,7 +22,7 @@ _DECODER = r"base64 (?:-\w*[dD]|--decode)|b64decode|atob\(|xxd -\w*r|fromhex|unh
 _LONGEST_PIPELINE = 8
 
 
-def run_words(stage: Stage) -> set[int]:
+def run_words(stage: PipelineStage) -> set[int]:
     """The ids of the words and inputs that a shell would read as commands."""
     names = [_program(word) for word in stage.words]
     first = next((index for index, name in enumerate(names) if name in _READ_AGAIN), None)
@@ -30,7 +30,7 @@ def run_words(stage: Stage) -> set[int]:
     return set(map(id, stage.words + stage.inputs if runs_input(stage.reader) else run))
 
 
-def runs_input(stage: Stage | None) -> bool:
+def runs_input(stage: PipelineStage | None) -> bool:
     """Whether this stage, or a later one, takes what comes down the pipe for code or for names to act on."""
     for _ in range(_LONGEST_PIPELINE):
         if stage is None:
@@ -45,7 +45,7 @@ def runs_input(stage: Stage | None) -> bool:
     return stage is not None
 
 
-def removed_files(stage: Stage) -> Iterator[Word]:
+def removed_files(stage: PipelineStage) -> Iterator[Word]:
     """In `vercel rm site --token X`, the options are not those of `rm`."""
     is_removing = is_past_options = False
     for word in stage.words:
@@ -60,7 +60,7 @@ def removed_files(stage: Stage) -> Iterator[Word]:
             return
 
 
-def deleted_names(stage: Stage) -> Iterator[tuple[Word, int]]:
+def deleted_names(stage: PipelineStage) -> Iterator[tuple[Word, int]]:
     """What a call to a service deletes, and how much of each word says so. Its looks are no reason to hide it."""
     texts = [word.text for word in stage.words]
     if not any(re.match(_DELETING, text) for text in texts[:50]):

@@ -39,13 +39,13 @@ class Word:
 
 
 @dataclass(slots=True, eq=False)
-class Stage:
+class PipelineStage:
     """A simple command."""
 
     words: list[Word] = field(default_factory=list)
     inputs: list[Word] = field(default_factory=list)  # here-documents and here-strings
     outputs: list[Word] = field(default_factory=list)  # the files that it is redirected to
-    reader: "Stage | None" = None  # the next in its pipeline
+    reader: "PipelineStage | None" = None  # the next in its pipeline
 
 
 @dataclass(slots=True)
@@ -53,24 +53,26 @@ class _Level:
     """The state inside one pair of brackets or backticks."""
 
     opener: str = ""
-    stage: Stage = field(default_factory=Stage)
+    stage: PipelineStage = field(default_factory=PipelineStage)
     first: int = 0  # the index of its first stage
     pieces: list[str] = field(default_factory=list)
     word: Word | None = None
     redirect: str = ""
     quote: int | None = None  # where the open double quote's text starts
-    group: list[Stage] = field(default_factory=list)  # a group that has just closed, whose output a pipe would take
+    group: list[PipelineStage] = field(
+        default_factory=list
+    )  # a group that has just closed, whose output a pipe would take
 
 
 class Scan:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.stages: list[Stage] = []
+        self.stages: list[PipelineStage] = []
         self.syntax: list[int] = []  # where a word ends or a substitution starts
         self.dollars: list[int] = []  # those that expand
         self.quotes: dict[int, int] = {}  # from the start of each quoted text to its end
         self._levels = [_Level()]
-        self._documents: list[tuple[Stage, str]] = []
+        self._documents: list[tuple[PipelineStage, str]] = []
         self._braces: list[int] = []
         self._grouped = 0
         at = 0
@@ -93,7 +95,7 @@ class Scan:
         if token[0] == "#" and level.word is None and level.opener != "`":
             # Its quotes must not pair with any on the next line.
             end = self.text.find("\n", at) % (len(self.text) + 1)
-            self.stages.append(Stage(inputs=[Word(self.text[at + 1 : end], list(range(at + 1, end)), True)]))
+            self.stages.append(PipelineStage(inputs=[Word(self.text[at + 1 : end], list(range(at + 1, end)), True)]))
         elif kind == "text":
             if token == "$":
                 self.dollars.append(at)
@@ -128,7 +130,7 @@ class Scan:
             else:
                 self._add(SUBSTITUTED, at)
             reader = level.stage if token == "<(" and level.redirect == "<" else None
-            self._levels.append(_Level(token, Stage(reader=reader), len(self.stages)))
+            self._levels.append(_Level(token, PipelineStage(reader=reader), len(self.stages)))
         elif kind == "pipe":
             self._end_word()
             writers = [level.stage, *level.group]
@@ -188,7 +190,7 @@ class Scan:
         self._end_word()
         level = self._levels[-1]
         self.stages.append(level.stage)
-        level.stage, level.group, level.redirect = Stage(), [], ""
+        level.stage, level.group, level.redirect = PipelineStage(), [], ""
 
     def _read_documents(self, at: int) -> int:
         text = self.text

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from approvald.base.masking import fields, in_sight, shapes
 from approvald.base.masking.names import HINT
-from approvald.base.masking.scanning import SEPARATOR, SUBSTITUTED, Scan, Span, Stage, runs
+from approvald.base.masking.scanning import SEPARATOR, SUBSTITUTED, PipelineStage, Scan, Span, runs
 from approvald.base.masking.streams import secret_inputs
 from approvald.base.masking.tools import names_a_tool, secret_arguments
 
@@ -120,7 +120,7 @@ class _Search:
         for place in places:
             self._marks[offsets[place]] |= mark
 
-    def _in_stage(self, stage: Stage) -> Iterator[Span]:
+    def _in_stage(self, stage: PipelineStage) -> Iterator[Span]:
         yield from secret_arguments(stage.words)
         if (stage.reader or stage.inputs or stage.outputs) and not in_sight.runs_input(stage.reader or stage):
             yield from secret_inputs(stage)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from approval_shim.words import words
 from approvald.base.masking.names import is_secret_name
-from approvald.base.masking.scanning import Span, Stage, Word
+from approvald.base.masking.scanning import PipelineStage, Span, Word
 from approvald.base.masking.tools import reads_secret
 
 _PASS_IT_ON = words("cat tee tr base64 head")
@@ -18,7 +18,7 @@ _LONE_VALUE = r"\A(?![A-Z_]++=[^=])([^\s\\]++)(?:\\n|\n)?\Z"
 _ENCODED_LOGIN = r"\A[\w.@-]{1,99}+:(?!//)(\S++)\Z"
 
 
-def secret_inputs(stage: Stage) -> Iterator[Span]:
+def secret_inputs(stage: PipelineStage) -> Iterator[Span]:
     printed = _printed(stage)
     if not (printed or stage.inputs):
         return
@@ -36,7 +36,7 @@ def secret_inputs(stage: Stage) -> Iterator[Span]:
             yield from word.spans(*match.span(1))
 
 
-def _printed(stage: Stage) -> list[Word]:
+def _printed(stage: PipelineStage) -> list[Word]:
     """The text that an `echo` or `printf` gives, without options or a format."""
     for index, word in enumerate(stage.words[:6]):
         if word.text.rpartition("/")[2] in ("echo", "printf", "yes"):
@@ -45,7 +45,7 @@ def _printed(stage: Stage) -> list[Word]:
     return []
 
 
-def _secret_part(reader: Stage, is_writer: bool) -> str | None:
+def _secret_part(reader: PipelineStage, is_writer: bool) -> str | None:
     texts = [] if is_writer else [word.text[:500] for word in reader.words[:50]]
     command = " ".join(texts)
     if re.search(r"\b(?:chpasswd|newusers)\b", command):

@@ -14,7 +14,7 @@ from approvald.base.masking.names import is_secret_name
 from approvald.base.masking.scanning import Span, Word
 
 
-class Tool(NamedTuple):
+class MaskedTool(NamedTuple):
     names: str
     options: str = ""  # whose value is a secret
     pairs: str = ""  # whose value is USER:SECRET
@@ -29,81 +29,81 @@ class Tool(NamedTuple):
 
 
 _TOOLS = (
-    Tool("curl", "--oauth2-bearer", "-u -U -E --user --proxy-user --cert", valued="AbcCdDeFHKmoPQrtTwxXyYz"),
-    Tool("http https xh xhs httpie", pairs="-a"),
-    Tool("ab", pairs="-A -P"),
-    Tool("http https xh xhs httpie", "-a", when="bearer"),
-    Tool("hey wrk siege", pairs="-a"),
-    Tool("transmission-remote", pairs="-n"),
-    Tool("etcdctl", pairs="--user", operands="user add :"),
-    Tool("lftp", pairs="-u --user", separators=",:"),
-    Tool("ncftp ncftpget ncftpput", "-p"),
-    Tool("mysql mariadb mycli", attached="-p", valued="uhPDeS"),
-    Tool("mysqladmin mariadb-admin", attached="-p", valued="uhPS", operands="password ?"),
-    Tool("mongo mongosh cqlsh cypher-shell mydumper myloader iredis", "-p", valued="uhdcoa"),
-    Tool("sqlcmd bcp osql isql tsql sqsh mssql-cli", "-P", valued="SUdQqio"),
-    Tool("sqlplus rman expdp impdp sqlldr exp imp", operands="^ :", separators="/"),
-    Tool("redis-cli valkey-cli keydb-cli redis-benchmark", "-a", valued="hpnusri", operands="auth ?..."),
-    Tool("beeline", "-p", valued="une"),
-    Tool("db2", operands="using ?"),
-    Tool("rabbitmqctl", operands="add_user _ ?, change_password _ ?, authenticate_user _ ?", valued="np"),
-    Tool("rabbitmqadmin couchbase-cli", "-p"),
-    Tool("influx", "-t -p -password", valued="uobn"),
-    Tool("mosquitto_pub mosquitto_sub mqtt", "-P", valued="hputm"),
-    Tool("mosquitto_passwd htpasswd", operands="last", when=r"(?:^| )-\w*b", valued="C"),
-    Tool("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", "-w", valued="DHbhf"),
-    Tool("ldappasswd slappasswd", "-w -s -a", valued="DHh"),
-    Tool("ipmitool", "-P", valued="IHU", operands="set password _ ?"),
-    Tool("snmpwalk snmpget snmpset snmpbulkwalk", "-c -A -X", valued="vulax"),
-    Tool("smbclient rpcclient smbget smbcacls net", pairs="-U --user", separators="%"),
-    Tool("net", operands="use _ _ _ ?, user _ ?"),
-    Tool("xfreerdp wlfreerdp", attached="/p: /gp:"),
-    Tool("rdesktop", "-p", valued="ud"),
-    Tool("plink pscp psftp", "-pw"),
-    Tool("sshpass", "-p", valued="fdP", is_wrapper=True),
-    Tool("ssh-keygen", "-N -P", valued="tfCb"),
-    Tool("useradd usermod groupadd", "-p", valued="cdegGsu"),
-    Tool("mkpasswd", operands="^ ?", valued="mSR"),
-    Tool("openssl", "-k -K -hmac"),
-    Tool("openssl", operands="passwd ?...", when="^passwd"),
-    Tool("zip unzip zipcloak", "-P", valued="dx"),
-    Tool("7z 7za 7zr 7zz rar unrar", attached="-p -hp", valued="abcdefghijklmnoqrstuvwxyz"),
-    Tool("signtool", operands="/p ?"),
-    Tool("pk12util", "-W -K", valued="idon"),
-    Tool("certutil pihole", "-p", valued="i"),
-    Tool("swaks", "-ap"),
-    Tool("networksetup", operands="^ _ _ ?", when="-setairportnetwork"),
-    Tool("cloudflared", operands="service install ?"),
-    Tool("pdftk", operands="input_pw ?, user_pw ?, owner_pw ?"),
-    Tool("security", "-p -P -w", when="keychain|add-|import", valued="asl"),
-    Tool("nmcli", operands="password ?, wifi-sec.psk ?, 802-11-wireless-security.psk ?"),
-    Tool("wpa_passphrase", operands="^ _ ?"),
-    Tool("x11vnc vncserver", "-storepasswd"),
-    Tool("twine jfrog jf", "-p", valued="ur"),
-    Tool(
+    MaskedTool("curl", "--oauth2-bearer", "-u -U -E --user --proxy-user --cert", valued="AbcCdDeFHKmoPQrtTwxXyYz"),
+    MaskedTool("http https xh xhs httpie", pairs="-a"),
+    MaskedTool("ab", pairs="-A -P"),
+    MaskedTool("http https xh xhs httpie", "-a", when="bearer"),
+    MaskedTool("hey wrk siege", pairs="-a"),
+    MaskedTool("transmission-remote", pairs="-n"),
+    MaskedTool("etcdctl", pairs="--user", operands="user add :"),
+    MaskedTool("lftp", pairs="-u --user", separators=",:"),
+    MaskedTool("ncftp ncftpget ncftpput", "-p"),
+    MaskedTool("mysql mariadb mycli", attached="-p", valued="uhPDeS"),
+    MaskedTool("mysqladmin mariadb-admin", attached="-p", valued="uhPS", operands="password ?"),
+    MaskedTool("mongo mongosh cqlsh cypher-shell mydumper myloader iredis", "-p", valued="uhdcoa"),
+    MaskedTool("sqlcmd bcp osql isql tsql sqsh mssql-cli", "-P", valued="SUdQqio"),
+    MaskedTool("sqlplus rman expdp impdp sqlldr exp imp", operands="^ :", separators="/"),
+    MaskedTool("redis-cli valkey-cli keydb-cli redis-benchmark", "-a", valued="hpnusri", operands="auth ?..."),
+    MaskedTool("beeline", "-p", valued="une"),
+    MaskedTool("db2", operands="using ?"),
+    MaskedTool("rabbitmqctl", operands="add_user _ ?, change_password _ ?, authenticate_user _ ?", valued="np"),
+    MaskedTool("rabbitmqadmin couchbase-cli", "-p"),
+    MaskedTool("influx", "-t -p -password", valued="uobn"),
+    MaskedTool("mosquitto_pub mosquitto_sub mqtt", "-P", valued="hputm"),
+    MaskedTool("mosquitto_passwd htpasswd", operands="last", when=r"(?:^| )-\w*b", valued="C"),
+    MaskedTool("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", "-w", valued="DHbhf"),
+    MaskedTool("ldappasswd slappasswd", "-w -s -a", valued="DHh"),
+    MaskedTool("ipmitool", "-P", valued="IHU", operands="set password _ ?"),
+    MaskedTool("snmpwalk snmpget snmpset snmpbulkwalk", "-c -A -X", valued="vulax"),
+    MaskedTool("smbclient rpcclient smbget smbcacls net", pairs="-U --user", separators="%"),
+    MaskedTool("net", operands="use _ _ _ ?, user _ ?"),
+    MaskedTool("xfreerdp wlfreerdp", attached="/p: /gp:"),
+    MaskedTool("rdesktop", "-p", valued="ud"),
+    MaskedTool("plink pscp psftp", "-pw"),
+    MaskedTool("sshpass", "-p", valued="fdP", is_wrapper=True),
+    MaskedTool("ssh-keygen", "-N -P", valued="tfCb"),
+    MaskedTool("useradd usermod groupadd", "-p", valued="cdegGsu"),
+    MaskedTool("mkpasswd", operands="^ ?", valued="mSR"),
+    MaskedTool("openssl", "-k -K -hmac"),
+    MaskedTool("openssl", operands="passwd ?...", when="^passwd"),
+    MaskedTool("zip unzip zipcloak", "-P", valued="dx"),
+    MaskedTool("7z 7za 7zr 7zz rar unrar", attached="-p -hp", valued="abcdefghijklmnoqrstuvwxyz"),
+    MaskedTool("signtool", operands="/p ?"),
+    MaskedTool("pk12util", "-W -K", valued="idon"),
+    MaskedTool("certutil pihole", "-p", valued="i"),
+    MaskedTool("swaks", "-ap"),
+    MaskedTool("networksetup", operands="^ _ _ ?", when="-setairportnetwork"),
+    MaskedTool("cloudflared", operands="service install ?"),
+    MaskedTool("pdftk", operands="input_pw ?, user_pw ?, owner_pw ?"),
+    MaskedTool("security", "-p -P -w", when="keychain|add-|import", valued="asl"),
+    MaskedTool("nmcli", operands="password ?, wifi-sec.psk ?, 802-11-wireless-security.psk ?"),
+    MaskedTool("wpa_passphrase", operands="^ _ ?"),
+    MaskedTool("x11vnc vncserver", "-storepasswd"),
+    MaskedTool("twine jfrog jf", "-p", valued="ur"),
+    MaskedTool(
         "docker podman nerdctl buildah skopeo helm oras crane oc az cf fly argocd", "-p", when=r"\blogin\b", valued="u"
     ),
-    Tool("glab", "-t", when="auth login"),
-    Tool("cf", operands="auth _ ?"),
-    Tool("doctl flyctl vercel", "-t"),
-    Tool("aws", "--value", when="put-parameter"),
-    Tool("az", "--value", when="secret set"),
-    Tool("gh glab", "-b --body -v --value", when="secret set|variable set.* (?:-m|--masked)", valued="Reoa"),
-    Tool("kubectl oc", pairs="--from-literal", when="secret", separators="="),
-    Tool("vault bao", operands="login ?, unseal ?, kv put =..., kv patch =..."),
-    Tool("fly flyctl supabase", operands="secrets set =..."),
-    Tool("dotnet", operands="user-secrets set _ ?", valued="p"),
-    Tool("dotnet nuget choco", "-k -p", when=r"\bpush\b|\bsource\b|apikey", valued="su"),
-    Tool("pulumi", operands="config set _ ?", when="--secret"),
-    Tool("cargo", operands="login ?"),
-    Tool("snyk", operands="auth ?"),
-    Tool("ngrok", pairs="--basic-auth", operands="authtoken ?"),
-    Tool("mc", operands="alias set _ _ _ ?, host add _ _ _ ?, user add _ _ ?"),
-    Tool("poetry composer", operands="http-basic _ ?, pypi-token ?, github-oauth ?, gitlab-token ?"),
-    Tool("bundle", operands="config _ :, set _ :"),
-    Tool("mvn mvnw gradle gradlew sonar-scanner", attached="-Dsonar.login="),
-    Tool("rclone", operands="obscure ?"),
-    Tool("convertto-securestring", operands="^ ?"),
+    MaskedTool("glab", "-t", when="auth login"),
+    MaskedTool("cf", operands="auth _ ?"),
+    MaskedTool("doctl flyctl vercel", "-t"),
+    MaskedTool("aws", "--value", when="put-parameter"),
+    MaskedTool("az", "--value", when="secret set"),
+    MaskedTool("gh glab", "-b --body -v --value", when="secret set|variable set.* (?:-m|--masked)", valued="Reoa"),
+    MaskedTool("kubectl oc", pairs="--from-literal", when="secret", separators="="),
+    MaskedTool("vault bao", operands="login ?, unseal ?, kv put =..., kv patch =..."),
+    MaskedTool("fly flyctl supabase", operands="secrets set =..."),
+    MaskedTool("dotnet", operands="user-secrets set _ ?", valued="p"),
+    MaskedTool("dotnet nuget choco", "-k -p", when=r"\bpush\b|\bsource\b|apikey", valued="su"),
+    MaskedTool("pulumi", operands="config set _ ?", when="--secret"),
+    MaskedTool("cargo", operands="login ?"),
+    MaskedTool("snyk", operands="auth ?"),
+    MaskedTool("ngrok", pairs="--basic-auth", operands="authtoken ?"),
+    MaskedTool("mc", operands="alias set _ _ _ ?, host add _ _ _ ?, user add _ _ ?"),
+    MaskedTool("poetry composer", operands="http-basic _ ?, pypi-token ?, github-oauth ?, gitlab-token ?"),
+    MaskedTool("bundle", operands="config _ :, set _ :"),
+    MaskedTool("mvn mvnw gradle gradlew sonar-scanner", attached="-Dsonar.login="),
+    MaskedTool("rclone", operands="obscure ?"),
+    MaskedTool("convertto-securestring", operands="^ ?"),
 )
 _FAMILY = r"(?:mysql|mariadb|mongo)(?=-?(?:dump|import|export|restore|show|check|pump|binlog|slap|sh|stat|top|backup))"
 _SETTERS = words("config configure set SET setenv setx config:set ENV")
@@ -129,15 +129,15 @@ STDIN_HINTS = words("sudo su argon2 chpasswd newusers cryptsetup kinit ssh-add l
 
 
 @cache
-def _by_name() -> dict[str, list[Tool]]:
-    found: dict[str, list[Tool]] = {}
+def _by_name() -> dict[str, list[MaskedTool]]:
+    found: dict[str, list[MaskedTool]] = {}
     for tool in _TOOLS:
         for name in tool.names.split():
             found.setdefault(name, []).append(tool)
     return found
 
 
-def _tools_called(word: str) -> list[Tool]:
+def _tools_called(word: str) -> list[MaskedTool]:
     name = word[-40:].rpartition("/")[2].strip("${}").lower().removesuffix(".exe")
     family = re.match(_FAMILY, name) if name[:1] == "m" else None
     return _by_name().get(family[0] if family else name, [])
@@ -150,7 +150,7 @@ def names_a_tool(text: str) -> bool:
 def secret_arguments(argv: Sequence[Word]) -> Iterator[Span]:
     yield from _by_option_name(argv)
     yield from _after_a_user(argv)
-    seen: set[Tool] = set()
+    seen: set[MaskedTool] = set()
     for index, word in enumerate(argv):
         if index and argv[index - 1].text in _NAMES_A_THING:
             continue
@@ -228,7 +228,7 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
                 yield from following.spans()
 
 
-def _of_tool(tool: Tool, args: Sequence[Word]) -> Iterator[Span]:
+def _of_tool(tool: MaskedTool, args: Sequence[Word]) -> Iterator[Span]:
     if tool.when and not re.search(tool.when, " ".join(word.text for word in args)[:2000]):
         return
     operands, rest = [], iter(args)
@@ -252,12 +252,12 @@ def _of_tool(tool: Tool, args: Sequence[Word]) -> Iterator[Span]:
         yield from _of_operands(tool, pattern.split(), operands)
 
 
-def _takes_value(tool: Tool, option: str) -> bool:
+def _takes_value(tool: MaskedTool, option: str) -> bool:
     is_known = option in words(tool.options) or option in words(tool.pairs) or option in _VALUED_LONG_OPTIONS
     return is_known or (len(option) == 2 and option[1] in tool.valued)
 
 
-def _option(tool: Tool, text: str) -> tuple[str, int]:
+def _option(tool: MaskedTool, text: str) -> tuple[str, int]:
     """The option in a word that may take a value, and where that would start. Empty for an operand."""
     if attached := next((each for each in words(tool.attached) if text.startswith(each)), None):
         return attached, len(attached)
@@ -272,7 +272,7 @@ def _option(tool: Tool, text: str) -> tuple[str, int]:
     return text, len(text)
 
 
-def _of_operands(tool: Tool, pattern: list[str], operands: list[Word]) -> Iterator[Span]:
+def _of_operands(tool: MaskedTool, pattern: list[str], operands: list[Word]) -> Iterator[Span]:
     if pattern == ["last"]:
         yield from operands[-1].spans() if len(operands) > 1 else ()
         return
