@@ -5,7 +5,7 @@ import os
 
 from inotify_simple import INotify, flags
 
-from approvald.writes.places import Layout
+from approvald.writes.places import GuardedLayout
 
 _NAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR
 _CONTENT = flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB
@@ -23,7 +23,7 @@ class Watcher:
     def fileno(self) -> int:
         return int(self._inotify.fileno())
 
-    def watch(self, folder: int, path: str, layout: Layout) -> None:
+    def watch(self, folder: int, path: str, layout: GuardedLayout) -> None:
         """On the way to a place only names are watched, so a transcript that grows there costs nothing."""
         # A folder that leads only to the home belongs to others, and may be as busy as /tmp.
         above = os.path.join(path, "")

@@ -115,7 +115,7 @@ def known_places(kind: Kind, home: str, env: Mapping[str, str]) -> Iterator[Guar
                 yield GuardedPath.named(kind, owner, f"{folder}/{name}")
 
 
-class Layout:
+class GuardedLayout:
     """Places as they lie on the disk now: no path in here has a link among its folders."""
 
     def __init__(self, places: Iterable[GuardedPath] = (), links: Mapping[str, str] | None = None) -> None:

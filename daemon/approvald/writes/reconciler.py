@@ -11,7 +11,7 @@ from approvald.writes import hermes, racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.grouping import group, one_for_each_entry
 from approvald.writes.model import FileChange, Kind, PendingStep, WriteState
-from approvald.writes.places import GuardedPath, Layout
+from approvald.writes.places import GuardedLayout, GuardedPath
 from approvald.writes.scan import Survey, ancestry
 from approvald.writes.steps import GRACE_SECONDS, Steps
 
@@ -34,7 +34,7 @@ class Reconciler:
     def __init__(self, database: WritesDatabase) -> None:
         self.database = database
         self.steps = Steps(database)
-        self.layout = Layout()
+        self.layout = GuardedLayout()
         self.watcher: Watcher | None = None
         self._places: Sequence[GuardedPath] = ()
         self._links: dict[str, str] = {}
@@ -98,7 +98,7 @@ class Reconciler:
         """Returns whether any place has moved."""
         previous = self.layout
         self._links = self.database.approved_links()
-        self.layout = Layout(self._places, self._links)
+        self.layout = GuardedLayout(self._places, self._links)
         self._stray_links = {
             link: f"it is a link to {target}; add that to {place.kind}.paths"
             for link in self._links
@@ -111,7 +111,7 @@ class Reconciler:
                 self.database.set_approved(path, None)
         return True
 
-    def _reconcile(self, marks: Mapping[str, WriteState], familiar: Layout) -> None:
+    def _reconcile(self, marks: Mapping[str, WriteState], familiar: GuardedLayout) -> None:
         def is_marked(path: str) -> bool:
             return any(above in marks for above in ancestry(path))
 
@@ -150,9 +150,9 @@ class Reconciler:
             self.database.commit()
             self.steps.carry_out(steps, locks)
 
-    def _judge(self, marks: Mapping[str, WriteState], familiar: Layout) -> Callable[[str], WriteState]:
+    def _judge(self, marks: Mapping[str, WriteState], familiar: GuardedLayout) -> Callable[[str], WriteState]:
         old_places = (place for place in self._places if (place.kind, place.origin) not in self._new_origins)
-        established = Layout(old_places, self._links) if self._new_origins else None
+        established = GuardedLayout(old_places, self._links) if self._new_origins else None
         paused = self.paused
 
         def state_of(path: str) -> WriteState:

@@ -12,7 +12,7 @@ from approvald.writes import racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.hermes import Locks
 from approvald.writes.model import Content, FileChange, FileVersion, version_of
-from approvald.writes.places import GuardedPath, Layout
+from approvald.writes.places import GuardedLayout, GuardedPath
 from approvald.writes.steps import ASIDE_NAME, Steps
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _is_emacs_lock(path: str, content: Content) -> bool:
 
 class Survey:
     def __init__(
-        self, layout: Layout, database: WritesDatabase, steps: Steps, watcher: "Watcher | None", locks: Locks
+        self, layout: GuardedLayout, database: WritesDatabase, steps: Steps, watcher: "Watcher | None", locks: Locks
     ) -> None:
         self._layout, self._database, self._steps, self._watcher, self._locks = layout, database, steps, watcher, locks
         self._unmet: dict[str, FileVersion] = {}

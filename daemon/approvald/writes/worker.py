@@ -19,7 +19,7 @@ from approvald.writes import racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.model import Kind, WriteState
 from approvald.writes.parts import Parts
-from approvald.writes.places import GuardedPath, Layout, known_places
+from approvald.writes.places import GuardedLayout, GuardedPath, known_places
 from approvald.writes.presence import Presence
 from approvald.writes.reconciler import Reconciler, strictest
 from approvald.writes.reports import Reports, Standing
@@ -71,7 +71,7 @@ class Service:
                 places |= dict.fromkeys(known_places(kind, paths.home, environment))
             for path in section.paths:
                 place = GuardedPath.named(kind, "", os.path.expanduser(path))
-                if any(map(Layout([place]).locate, self._parts.paths.guarded())) or place.origin == "/":
+                if any(map(GuardedLayout([place]).locate, self._parts.paths.guarded())) or place.origin == "/":
                     refused[place.origin] = f"it holds approvald's own files; name something narrower in {kind}.paths"
                 else:
                     places[place] = None
