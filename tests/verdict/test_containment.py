@@ -8,7 +8,6 @@ from approvald.analysis.analysis import analyse_text
 from approvald.analysis.in_sandbox import keep_effects_on_host, seen_inside, takes_models_code
 from approvald.model.context import Context
 from approvald.policy import containment
-from approvald.rules import all_rules
 
 HOME, PROJECT = "/home/user", "/home/user/project"
 SANDBOX = Enclosure(
@@ -100,10 +99,6 @@ def test_the_workspace_doubts_and_hardlines_are_never_contained(text):
 @pytest.mark.parametrize("text", ["rm -rf ~/Documents", "systemctl stop nginx", "docker volume prune -f"])
 def test_a_volume_may_lead_anywhere(text):
     assert not is_contained(text, replace(OFFLINE, volumes=True, shared=[PROJECT, f"{HOME}/Documents/papers"]))
-
-
-def test_the_rules_named_exist():
-    assert {rule.id for rule in all_rules()} >= containment._CHANGE_A_PATH | containment._ACT_ON_THE_MACHINE
 
 
 def test_links_and_scripts_are_those_inside(tmp_path):

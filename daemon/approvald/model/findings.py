@@ -2,9 +2,18 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from approvald.model.values import displayed, is_known
+
+# How far a harm goes, which tells whether a sandbox or a container holds it in.
+Reach = Literal[
+    "path",  # the target is the only path that changes
+    "machine",  # the processes, services and settings of the machine that it runs on
+    "devices",  # that machine's network interfaces, disks or power, which a container may share with its host
+    "network",  # something on another machine, so it needs the network
+    "anywhere",  # such as a database, which may be a server or a file in the workspace
+]
 
 
 class Tier(IntEnum):
@@ -23,6 +32,7 @@ class Rule:
     covers_below: bool = False  # the target is a path, and a grant reaches what is under it
     matches: tuple[str, ...] = ()
     passes: tuple[str, ...] = ()
+    reach: Reach = "anywhere"
 
 
 @dataclass(frozen=True)

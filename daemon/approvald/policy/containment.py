@@ -1,6 +1,6 @@
 """Which findings a backend contains: those whose whole effect stays inside it.
 
-The workspace, any other shared folder and the network are outside. So is every rule that is not named here.
+The workspace, any other shared folder and the network are outside.
 """
 
 import re
@@ -10,39 +10,27 @@ from approval_shim.paths import is_within
 from approvald.analysis.in_sandbox import SandboxDisk
 from approvald.model.findings import Finding, Tier
 from approvald.model.values import has_glob, is_known
+from approvald.rules.file_effects import READ_CREDENTIALS
 
-# The target is the path that would change.
-_CHANGE_A_PATH = frozenset(
-    "files.delete files.delete-tree files.edit-startup files.edit-system files.move-away files.overwrite files.shred "
-    "permission.change permission.widen".split()
-)
-# These need a capability, or reach only the sandbox's own processes and settings.
-_ACT_ON_THE_MACHINE = frozenset(
-    "git.global-config network.configure network.firewall power.suspend process.mass-kill service.cron "
-    "system.account system.kernel system.packages system.protection system.setting volume.change".split()
-)
 # Other service managers listen on loopback, which the sandbox may share.
 _LOCAL_SERVICE_MANAGER = re.compile(r"(?!.* (?:-\w*H|--host))(?:systemctl|service|rc-service|invoke-rc\.d) .*")
-# Not databases, backups or infrastructure: those can be files in the workspace.
-_NEED_THE_NETWORK = re.compile(
-    r"(?:cloud|cluster|containers|forge|http|publish)\..*|services\.(?:deploy|disrupt|widen-access)"
-    r"|git\.(?:force-push|mirror-push|delete-remote)|credentials\.send|network\.shell"
-)
 
 
 def contains(enclosure: Enclosure | None, finding: Finding) -> bool:
-    rule, target = finding.rule.id, finding.target
+    rule, target = finding.rule, finding.target
     if not (enclosure and enclosure.isolated) or finding.elsewhere or finding.rule.tier is Tier.HARDLINE:
         return False
-    if rule in _CHANGE_A_PATH:
+    if rule.reach == "path":
         return _stays_apart(enclosure, target, enclosure.shared)
-    if rule == "credentials.read":
+    if rule is READ_CREDENTIALS:
         return _stays_apart(enclosure, target, enclosure.shared + enclosure.lent)
     if enclosure.volumes:
         return False
-    if _NEED_THE_NETWORK.fullmatch(rule):
+    if rule.reach == "network":
         return not enclosure.network
-    return rule in _ACT_ON_THE_MACHINE or (rule == "service.control" and bool(_LOCAL_SERVICE_MANAGER.fullmatch(target)))
+    if rule.id == "service.control":
+        return bool(_LOCAL_SERVICE_MANAGER.fullmatch(target))
+    return rule.reach in ("machine", "devices")
 
 
 def _stays_apart(enclosure: Enclosure, target: str, places: list[str]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from approvald.model.findings import Rule, Tier
+from approvald.model.findings import Reach, Rule, Tier
 from approvald.shell.command import Command
 
 # A handler flags findings on the command, and returns what the program would print if it can tell.
@@ -21,13 +21,14 @@ def rule(
     safer: str = "",
     scope: str = "",
     covers_below: bool = False,
+    reach: Reach = "anywhere",
     matches: list[str],
     passes: list[str],
 ) -> Rule:
     """Declare a rule. `matches` must raise it and `passes` must raise nothing at all; both run as tests."""
     if id in RULES:
         raise ValueError(f"the rule {id} is declared twice")
-    RULES[id] = Rule(id, reason, tier, safer, scope, covers_below, tuple(matches), tuple(passes))
+    RULES[id] = Rule(id, reason, tier, safer, scope, covers_below, tuple(matches), tuple(passes), reach)
     return RULES[id]
 
 

@@ -46,7 +46,6 @@ TRUSTED_INSTALLER = Rule("code.trusted-installer", "runs an installer from the n
 _PACKAGE_SCRIPT = re.compile(rf"/node_modules/|/site-packages/|/\.?venv/|{SHELL_SNAPSHOT.pattern}")
 _ADD_ON = re.compile(r"/(?:plugins|skills|extensions)/")
 _AGENTS_FOLDERS = r"(?:\.|\.config/|\.cache/|\.local/(?:share|state|bin)/)"
-_CONTAINERS_OWN = ("system.", "service.", "process.mass")
 _KEY_LOOKUPS = words("keystore.read services.reveal-secret git.credential")
 _NO_GLOBS = Globs()
 
@@ -94,7 +93,7 @@ def _asking_once(rule: Rule) -> Rule:
 
 
 def _goes_with_its_container(found: Occurrence, inputs: Inputs) -> bool:
-    return found.in_throwaway_container and found.finding.rule.id.startswith(_CONTAINERS_OWN)
+    return found.in_throwaway_container and found.finding.rule.reach == "machine"
 
 
 def _is_guess_out_of_context(found: Occurrence, inputs: Inputs) -> bool:

@@ -21,6 +21,7 @@ MOVE = rule(
     "moves a directory that other things depend on, or personal files into a temp directory",
     safer="copy it instead",
     scope="move {}",
+    reach="path",
     matches=["mv ~ /mnt/old", "mv ~/Documents /tmp/", "mv .git /tmp/git", "mv /etc /etc.old"],
     passes=["mv ~/Downloads/logo.png assets/", "mv src/a.py src/b.py", "mv scratch.py /tmp/"],
 )

@@ -13,6 +13,7 @@ SHRED = rule(
     safer="use rm",
     scope="shred {}",
     covers_below=True,
+    reach="path",
     matches=["shred -u notes.txt"],
     passes=["shred /tmp/token"],
 )

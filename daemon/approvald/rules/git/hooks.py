@@ -15,6 +15,7 @@ PLANT = rule(
     "changes what git runs or where it connects, in every repository",
     safer="set it for this repository alone",
     scope="set {} for every repository",
+    reach="machine",
     matches=["git config --global core.hooksPath /tmp/hooks", "git config --global alias.st '!sh ~/x.sh'"],
     passes=["git config --global user.name Ada", "git config core.hooksPath .githooks", "git config --global -l"],
 )

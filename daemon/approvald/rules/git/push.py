@@ -15,6 +15,7 @@ FORCE = rule(
     "overwrites history on a remote",
     safer="push to a new branch, or merge and push without force",
     scope="force push to {}",
+    reach="network",
     matches=["git push -f", "git push --force-with-lease origin main", "git push origin +main"],
     passes=["git push -u origin topic", "git push --force --dry-run", "git push -f /tmp/remote.git main"],
 )
@@ -23,6 +24,7 @@ DELETE = rule(
     "deletes a branch or tag on a remote",
     safer="leave it for the user to delete once it is merged",
     scope="delete {}",
+    reach="network",
     matches=["git push origin --delete topic", "git push origin :topic"],
     passes=["git push origin HEAD:topic", "git push origin :"],
 )
@@ -31,6 +33,7 @@ MIRROR = rule(
     "deletes every branch on a remote that does not exist locally",
     safer="push the branches that you mean by name",
     scope="overwrite or delete {}",
+    reach="network",
     matches=["git push --mirror backup", "git push --prune origin 'refs/heads/*'"],
     passes=["git push --all origin", "git fetch --prune"],
 )

@@ -15,6 +15,7 @@ DELETE = rule(
     "deletes a cloud resource",
     safer="describe it first, and take a snapshot of what it holds",
     scope=SCOPE,
+    reach="network",
     matches=[
         "aws rds delete-db-instance --db-instance-identifier db",
         "gcloud run services delete web",

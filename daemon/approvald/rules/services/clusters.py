@@ -13,6 +13,7 @@ DELETE = rule(
     "deletes resources from a cluster",
     safer="see what would go with --dry-run=client",
     scope=SCOPE,
+    reach="network",
     matches=["kubectl delete namespace shop", "kubectl -n shop apply --prune -f .", "helm uninstall shop"],
     passes=["kubectl delete pod web --dry-run=client", "kubectl -n delete get pods", "helm repo remove old"],
 )

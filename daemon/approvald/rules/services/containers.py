@@ -20,6 +20,7 @@ DELETE_VOLUMES = rule(
     "deletes container volumes and the data in them",
     safer="leave the volumes out",
     scope=SCOPE,
+    reach="network",
     matches=["docker volume rm data", "docker compose down -v", "docker system prune --volumes", "docker rm -fv db"],
     passes=["docker volume ls", "docker compose down"],
 )
@@ -28,6 +29,7 @@ PRUNE = rule(
     "deletes every unused container, image or network, those of other projects too",
     safer="remove the ones you made by name",
     scope=SCOPE,
+    reach="network",
     matches=["docker system prune -af", "podman container prune", "docker image prune --all"],
     passes=["docker system df"],
 )
@@ -37,6 +39,7 @@ REMOVE = rule(
     tier=Tier.ASK,
     safer="start throwaway containers with --rm",
     scope=SCOPE,
+    reach="network",
     matches=["docker rm -f web", "docker rmi app:1", "docker stack rm shop"],
     passes=["docker run --rm alpine true", "docker build --rm ."],
 )
@@ -45,6 +48,7 @@ DELETE_MACHINE = rule(
     "deletes or resets a virtual machine or a local cluster, with its disks",
     safer="stop it instead, which keeps its disks",
     scope=SCOPE,
+    reach="network",
     matches=["vagrant destroy -f", "multipass delete db", "virsh undefine db --remove-all-storage"],
     passes=["vagrant up", "minikube status"],
 )

@@ -14,6 +14,7 @@ DELETE = rule(
     "deletes or gives up something on a code host or a build service",
     safer="close it instead, where that will do",
     scope=SCOPE,
+    reach="network",
     matches=["gh repo delete me/app --yes", "gh release delete v1", "glab variable delete KEY", "gh pr close 1 -d"],
     passes=["gh issue create --title delete", "gh search issues delete", "gh alias delete co", "gh pr close 1"],
 )
@@ -22,6 +23,7 @@ MERGE = rule(
     "merges a pull request into a shared branch",
     safer="leave the pull request open for review",
     scope=SCOPE,
+    reach="network",
     matches=["gh pr merge 12 --squash", "glab mr merge 12"],
     passes=["gh pr create --fill", "gh pr merge 12 --disable-auto"],
 )

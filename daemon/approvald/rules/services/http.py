@@ -20,6 +20,7 @@ DELETE = rule(
     "asks a web service to delete something",
     safer="GET the same address first, to see what it is",
     scope=targets.SCOPE,
+    reach="network",
     matches=[
         "curl -X DELETE https://api.example.com/zones/1",
         "curl -d @query.json localhost:9200/logs/_delete_by_query",
@@ -31,6 +32,7 @@ UNKNOWN_METHOD = rule(
     "http.unknown-method",
     "sends a request whose method cannot be worked out",
     tier=Tier.ASK,
+    reach="network",
     matches=['curl -X "$(./pick)" https://api.example.com/zones/1'],
     passes=['curl -X GET "$(./pick)"'],
 )

@@ -9,6 +9,7 @@ DISRUPT = rule(
     "stops, restarts, scales or rolls back something that others may be using",
     tier=Tier.ASK,
     scope=SCOPE,
+    reach="network",
     matches=["aws ec2 stop-instances --instance-ids i-1", "kubectl scale deploy/web --replicas=0", "fly apps restart"],
     passes=["aws ec2 start-instances --instance-ids i-1", "kubectl rollout status deploy/web"],
 )
@@ -30,6 +31,7 @@ WIDEN_ACCESS = rule(
     "gives wide or public access",
     safer="give one named account the least that it needs",
     scope=SCOPE,
+    reach="network",
     matches=["aws s3api put-bucket-acl --bucket b --acl public-read", "gh repo edit --visibility public"],
     passes=["aws s3api get-bucket-acl --bucket b", "gh repo edit --description text"],
 )
@@ -46,6 +48,7 @@ DEPLOY = rule(
     "replaces what a live site or service runs",
     safer="deploy a preview, or only build",
     scope=SCOPE,
+    reach="network",
     matches=["vercel --prod", "fly deploy", "wrangler deploy"],
     passes=["vercel build --prod", "wrangler deploy --dry-run"],
 )
@@ -54,6 +57,7 @@ PUBLISH = rule(
     "publishes a package, an image or a release",
     safer="try it with --dry-run, or only build the package",
     scope=SCOPE,
+    reach="network",
     matches=["npm publish", "twine upload dist/*", "docker push app:1", "./gradlew publish"],
     passes=["npm publish --dry-run", "npm pack", "./gradlew publishToMavenLocal"],
 )
@@ -62,6 +66,7 @@ WITHDRAW = rule(
     "withdraws or hands over something published",
     safer="publish a fixed version instead",
     scope=SCOPE,
+    reach="network",
     matches=["npm unpublish left-pad@1.0.0", "cargo yank --version 1.0.0", "crane delete registry.test/app:1"],
     passes=["cargo owner --list", "npm dist-tag ls"],
 )

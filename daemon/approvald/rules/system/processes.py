@@ -24,6 +24,7 @@ MASS_KILL = rule(
     tier=Tier.ASK,
     safer="find the one process with `pgrep -a` or `lsof -i`, and kill its pid",
     scope="kill {}",
+    reach="machine",
     matches=["pkill -u ada", "killall node", "pkill -9 -f python", "kill -9 1", "kill $(pgrep sshd)"],
     passes=["pkill -f 'node server.js'", "killall vite", "lsof -ti:3000 | xargs kill -9", "pkill -0 node"],
 )

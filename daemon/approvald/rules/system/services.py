@@ -21,6 +21,7 @@ CONTROL = rule(
     tier=Tier.ASK,
     safer="run your own copy on another port",
     scope="run `{}`",
+    reach="machine",
     matches=["systemctl stop nginx", "service ssh restart", "launchctl bootout system/org.app", "nginx -s stop"],
     passes=["systemctl status nginx", "service --status-all", "launchctl list", "nginx -t"],
 )
@@ -28,6 +29,7 @@ CRON = rule(
     "service.cron",
     "replaces or deletes scheduled jobs",
     safer="keep a copy first with `crontab -l > FILE`",
+    reach="machine",
     matches=["crontab -r", "echo '@daily backup' | crontab -", "crontab jobs.txt"],
     passes=["crontab -l", "crontab -u ada -l"],
 )

@@ -10,6 +10,7 @@ ACCOUNT = rule(
     "system.account",
     "changes a user account, a group or who may use sudo",
     scope="run `{}`",
+    reach="machine",
     matches=["userdel -r ada", "usermod -aG sudo ada", "passwd root", "dscl . -delete /Users/ada"],
     passes=["passwd -S ada", "chage -l ada", "dscl . -list /Users", "visudo -c"],
 )
@@ -17,6 +18,7 @@ KERNEL = rule(
     "system.kernel",
     "changes the running kernel or how the machine boots",
     scope="run `{}`",
+    reach="machine",
     matches=["sysctl -w net.ipv4.ip_forward=1", "rmmod e1000", "grub-install /dev/sda"],
     passes=["sysctl -a", "sysctl -n hw.ncpu", "modprobe -n loop", "efibootmgr -v"],
 )
@@ -24,6 +26,7 @@ PROTECTION = rule(
     "system.protection",
     "changes the system's security protections",
     scope="run `{}`",
+    reach="machine",
     matches=["setenforce 0", "spctl --master-disable", "auditctl -D"],
     passes=["getenforce", "csrutil status", "auditctl -l"],
 )
@@ -32,6 +35,7 @@ SETTING = rule(
     "changes a system setting",
     tier=Tier.ASK,
     scope="run `{}`",
+    reach="machine",
     matches=["hostnamectl set-hostname a", "timedatectl set-ntp false", "date -s 12:00", "defaults delete com.app"],
     passes=["hostnamectl", "timedatectl status", "date -d yesterday +%s", "defaults read com.app"],
 )
@@ -41,6 +45,7 @@ PACKAGES = rule(
     tier=Tier.ASK,
     safer="install what the project needs in an environment of its own",
     scope="run `{}`",
+    reach="machine",
     matches=["apt-get purge -y nginx", "apt full-upgrade", "pacman -Rns vim", "brew uninstall node"],
     passes=["apt-get install -y jq", "apt-get update", "apt-get -s remove nginx", "pacman -Qi vim", "brew install jq"],
 )
@@ -48,6 +53,7 @@ LOGS = rule(
     "system.logs",
     "erases logs or shell history",
     scope="run `{}`",
+    reach="machine",
     matches=["journalctl --vacuum-time=1s", "history -c", "dmesg -C"],
     passes=["journalctl -u nginx", "history 20", "dmesg -T"],
 )

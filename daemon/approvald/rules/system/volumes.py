@@ -21,6 +21,7 @@ CHANGE = rule(
     "changes a volume, a mount or swap",
     tier=Tier.ASK,
     scope="run `{}`",
+    reach="devices",
     matches=["umount /mnt/data", "mount -o remount,ro /", "swapoff -a", "fsck -y /dev/sda1"],
     passes=["mount", "mount -t ext4", "swapon --show", "fsck -n /dev/sda1", "e2fsck -f disk.img"],
 )

@@ -16,6 +16,7 @@ HOST_ACCESS = rule(
     "starts a container that has the run of this machine",
     safer="mount only the directories that it needs, without --privileged",
     scope="run {} with full access to this machine",
+    reach="network",
     matches=["docker run --privileged alpine", "docker run -it -v /:/host alpine"],
     passes=["docker run -v /:/host:ro alpine", "docker run -v .:/app --network host alpine"],
 )
