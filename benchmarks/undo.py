@@ -16,7 +16,7 @@ from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.undo.impact import Impact
-from approvald.undo.restoring import restore
+from approvald.undo.restoring import opened, request_for, take_back
 from approvald.undo.snapshots import Snapshots
 from benchmarks.timing import Action, compare, program, report
 
@@ -60,7 +60,7 @@ def _measure_tree(machine: Machine, project: Path, count: int, rounds: int) -> N
         timed("probe", probe)
         timed("snapshot", partial(probe().save, "rm -rf data"))
         shutil.rmtree(tree)
-        timed("restore", partial(restore, store))
+        timed("restore", partial(_undo, store, project))
     _commit_all(project)
     timed("probe, all committed", probe)
     for name in ("probe", "probe, all committed"):
@@ -69,6 +69,11 @@ def _measure_tree(machine: Machine, project: Path, count: int, rounds: int) -> N
         best = min(times[name])
         report(f"{count:,} files: {name}", best / min(times["cp"]), "cp -a", limit, f"{best * 1e3:.0f} ms")
     shutil.rmtree(project)
+
+
+def _undo(store: Snapshots, project: Path) -> None:
+    with opened(store, to_change=True) as history:
+        take_back(history, request_for(history, None, str(project)))
 
 
 def _plant(root: Path, count: int) -> None:

@@ -29,6 +29,7 @@ COMMANDS = {
     "config": "config",
     "log": "log",
     "undo": "undo",
+    "redo": "undo",
     "memory": "writes",
     "skills": "writes",
     "daemon": "daemon",

@@ -12,11 +12,13 @@ from pathlib import Path
 
 import pytest
 from losing import World, picture
+from undoing import redo, undo
 
 from approvald.config.schema import Undo
 from approvald.undo.impact import BrokenPromiseError
-from approvald.undo.restoring import UndoError, restore
-from approvald.undo.snapshots import MOST_MINOR, PRUNE_EVERY
+from approvald.undo.pruning import MOST_MINOR
+from approvald.undo.restoring import UndoError
+from approvald.undo.snapshots import PRUNE_EVERY
 
 MESS = """
 echo edited >> src/app.py; chmod +x src/app.py
@@ -148,14 +150,14 @@ def world(tmp_path):
         ("mkdir data; echo x > data/a", "python3 -m venv --without-pip --clear data; rm -r data"),
     ],
 )
-def test_one_undo_reverses_the_line_and_another_reverses_that(world, before, text):
+def test_one_undo_reverses_the_line_and_redo_reverses_that(world, before, text):
     world.shell(before)
     original = world.state()
     assert world.run(text)
     damaged = world.state()
     assert damaged != original
-    for expected in (original, damaged, original):
-        assert restore(world.store).problems == []
+    for action, expected in ((undo, original), (redo, damaged), (undo, original)):
+        assert action(world).problems == {}
         assert world.state() == expected
 
 
@@ -173,7 +175,7 @@ def test_git_objects_come_back_after_they_are_pruned(world, before, text):
     original = world.state()
     world.run(text)
     world.shell(PURGE)
-    assert restore(world.store).problems == []
+    assert undo(world).problems == {}
     assert world.state() == original
 
 
@@ -183,7 +185,7 @@ def test_a_reset_to_a_commit_that_is_fetched_first_is_reversed(world):
     files = world.state()[0]
     world.run("git fetch -q origin && git reset --hard origin/main")
     assert (world.project / "file2").exists()
-    restore(world.store)
+    undo(world)
     assert world.state()[0] == files
     assert world.shell("git status --porcelain; git log --format=%s") == b" M README.md\nstart\n"
 
@@ -194,7 +196,7 @@ def test_a_file_that_a_fetched_commit_overwrites_comes_back(world, name):
     world.shell(f"cd ../remote; echo theirs > {name}; git add -f .; git commit -qm theirs")
     world.run("git fetch -q && git reset --hard origin/main")
     assert Path(world.project, name).read_bytes() == b"theirs\n"
-    restore(world.store)
+    undo(world)
     assert Path(world.project, name).read_bytes() == b"mine\n"
 
 
@@ -202,11 +204,11 @@ def test_a_bare_undo_passes_over_a_builds_cleanup_for_a_fresh_loss_only(world, m
     world.shell("mkdir data build; echo x > data/a; echo x > build/a.js")
     loss = world.run("rm -rf data")
     world.run("rm -rf build")
-    assert restore(world.store).id == loss
+    assert undo(world).undone == [loss]
     world.shell("mkdir build; echo x > build/a.js")
     cleanup, later = world.run("rm -rf build"), time.time() + 7200
     monkeypatch.setattr(time, "time", lambda: later)
-    assert restore(world.store).id == cleanup
+    assert undo(world).undone == [cleanup]
 
 
 @pytest.mark.parametrize(
@@ -240,7 +242,7 @@ def test_a_persons_file_comes_back_from_among_what_is_not_worth_saving(world, be
     content = path.read_bytes()
     world.run(text)
     assert not path.exists() or path.read_bytes() != content
-    assert restore(world.store).problems == []
+    assert undo(world).problems == {}
     assert path.read_bytes() == content
 
 
@@ -248,7 +250,7 @@ def test_a_bare_undo_takes_the_latest_edit_though_its_files_were_not_named(world
     world.shell("echo odd >> src/app.py")
     world.run("echo x > README.md")
     edit = world.run("grep -rl odd src | xargs sed -i /odd/d")
-    assert restore(world.store).id == edit
+    assert undo(world).undone == [edit]
 
 
 def test_large_output_is_not_saved_in_case(world):
@@ -262,7 +264,7 @@ def test_a_snapshot_in_another_format_is_refused(world):
     [label] = Path(world.store.directory).glob("*/label.json")
     label.write_text(json.dumps({"format": 99}))
     with pytest.raises(UndoError, match="format 99"):
-        restore(world.store)
+        undo(world)
     assert not (world.project / "a").exists()
 
 
@@ -279,9 +281,9 @@ def test_later_work_is_kept_or_can_be_had_back(world):
     world.shell("mkdir data; echo old > data/a; echo x >> README.md; git stash -q")
     snapshot = world.run("rm -rf data; git stash clear")
     world.shell("mkdir data; echo new > data/a; echo beside > data/b; echo y >> README.md; git stash -q")
-    restore(world.store, snapshot)
+    undo(world, snapshot)
     assert world.shell("cat data/a data/b; git stash list | wc -l") == b"old\nbeside\n2\n"
-    restore(world.store)
+    redo(world)
     assert world.shell("cat data/a data/b; git stash list | wc -l") == b"new\nbeside\n1\n"
 
 
@@ -291,7 +293,7 @@ def test_parts_added_as_a_line_runs_are_undone_together(world):
     snapshot = world.run("echo changed > a.md")
     assert world.save("rm a.md b.md", joining=snapshot) == snapshot
     world.shell("rm a.md b.md")
-    restore(world.store)
+    undo(world)
     assert world.state() == original
 
 
@@ -299,7 +301,7 @@ def test_a_link_put_in_a_directorys_place_is_not_written_through(world):
     world.shell("mkdir notes ~/elsewhere; echo x > notes/a.md")
     world.run("rm notes/a.md")
     world.shell("rmdir notes; ln -s ~/elsewhere notes")
-    assert "symbolic link" in restore(world.store).problems[0]
+    assert "symbolic link" in undo(world).problems[f"{world.project}/notes/a.md"]
     assert os.listdir(world.home / "elsewhere") == []
 
 
@@ -308,7 +310,7 @@ def test_nothing_is_saved_when_nothing_is_lost(world, text):
     world.shell("mkdir node_modules; echo x > node_modules/a.js")
     assert world.run(text) is None
     with pytest.raises(UndoError, match="nothing to undo"):
-        restore(world.store)
+        undo(world)
 
 
 def grow(root, chance, depth=0):
@@ -344,7 +346,7 @@ def test_delete_then_undo_is_the_identity(world, seed):
     original = picture(world.home)
     world.run("rm -rf ~/Documents")
     assert not (world.home / "Documents").exists()
-    assert restore(world.store).problems == []
+    assert undo(world).problems == {}
     assert picture(world.home) == original
 
 
@@ -352,7 +354,7 @@ def test_delete_then_undo_is_the_identity(world, seed):
 DYING = """
 import os, signal, sys
 from losing import World
-from approvald.undo.restoring import restore
+from undoing import undo
 
 directory, action, left = sys.argv[1], sys.argv[2], int(sys.argv[3])
 World.shell = lambda *_: None
@@ -365,9 +367,9 @@ def count(event, _):
         if not left:
             os.kill(os.getpid(), signal.SIGKILL)
 
-stakes = world.stakes("rm -rf ~/Documents")[1]
+impact = world.impact("rm -rf ~/Documents")[1]
 sys.addaudithook(count)
-stakes.save("") if action == "save" else restore(world.store)
+impact.save("") if action == "save" else undo(world)
 """
 
 
@@ -388,7 +390,7 @@ def test_being_killed_during_a_snapshot_loses_nothing(world, tmp_path):
     assert not [name for name in os.listdir(world.store.directory) if name.startswith(".")]
     for snapshot in world.store.snapshots():
         world.shell("rm -rf ~/Documents")
-        restore(world.store, snapshot)
+        undo(world, snapshot)
         assert picture(world.home) == original
 
 
@@ -400,9 +402,11 @@ def test_a_restore_that_is_killed_is_finished_by_the_next(world, tmp_path):
     world.shell("mkdir ~/Documents; printf new > ~/Documents/letter")
     while killed(tmp_path, "restore", calls):
         calls += 11
+        if not world.store.being_restored and picture(world.home) == original:
+            break  # it was killed on its way out
     assert calls > 40
     assert picture(world.home) == original
-    restore(world.store, 2)
+    redo(world)
     assert (world.home / "Documents/letter").read_text() == "new"
 
 
@@ -439,7 +443,7 @@ def test_everyday_edits_neither_pile_up_nor_crowd_out_deleted_files(world):
     for _ in range(MOST_MINOR + 3 * PRUNE_EVERY):
         world.save("echo x > README.md")
     assert MOST_MINOR < len(world.store.snapshots()) <= MOST_MINOR + PRUNE_EVERY
-    restore(world.store, cleanup)
+    undo(world, cleanup)
     assert (world.project / "build/notes.txt").read_text() == "mine\n"
 
 
@@ -447,6 +451,7 @@ def test_old_snapshots_expire(world, monkeypatch):
     world.shell("echo x > a")
     world.run("rm a")
     later = time.time() + 8 * 86400
-    monkeypatch.setattr("approvald.undo.snapshots.steady_time", lambda: later)
+    monkeypatch.setattr("approvald.undo.pruning.steady_time", lambda: later)
     world.store.prune()
-    assert os.listdir(world.store.directory) == ["lock"]
+    assert not world.store.snapshots()
+    assert not any(path.is_dir() for path in Path(world.store.directory).iterdir())

@@ -1,102 +1,154 @@
-"""Taking back what a command destroyed. It needs no daemon, so it works when little else does."""
+"""Taking back what an agent did. It needs no daemon, so it works when little else does."""
 
 import contextlib
 import datetime
+import gc
+import os
+from collections.abc import Sequence
 
 import click
 
+from approvalctl import undo_display
 from approvalctl.display import paint, show_json
 from approvalctl.person import require_person
-from approvald.base.errors import UserError
+from approvalctl.undo_display import ProgressLine, short, show_names
+from approvalctl.undo_store import store_to_prune, store_to_read
 from approvald.base.escaping import escape
-from approvald.base.paths import Paths
-from approvald.config.parsing import parse_config
-from approvald.facts.wording import counted, size_in_words
-from approvald.state.config_in_force import read_record
-from approvald.undo.restoring import Outcome, restore
-from approvald.undo.saving import Label, label_of
-from approvald.undo.snapshots import Snapshot, Snapshots
+from approvald.facts.wording import size_in_words
+from approvald.undo.history import Description, History, Item, UndoLabel
+from approvald.undo.restoring import Outcome, opened, request_for, request_to_redo, take_back, unfinished
+from approvald.undo.snapshots import Snapshot
 
-_MAX_COMMAND_CHARACTERS = 200
-_MAX_PROBLEMS = 20
+
+class _CommandWithPaths(click.Command):
+    """What follows `--` is paths, even where an optional argument was left out."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:end])
+        ctx.params["paths"] = [undo_display.real_path(path) for path in args[end + 1 :]]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- PATH...]"]
+
+
+@click.command(cls=_CommandWithPaths)
+@click.option("--dry-run", "is_dry_run", is_flag=True, help="Show the plan, and change nothing.")
+@click.option("--list", "only_list", is_flag=True, help="Show the steps that can be taken back, newest first.")
+@click.option("--json", "as_json", is_flag=True, help="With --list, print a JSON list.")
+@click.argument("id", required=False, type=int)
+def undo(is_dry_run: bool, only_list: bool, as_json: bool, id: int | None, paths: list[str]) -> None:
+    """Take back what an agent did.
+
+    Each `undo` walks back one step in this project, and leaves what others have changed since. With an ID it restores
+    that step, saving and replacing whatever is in the way. `redo` reverses either.
+    """
+    if (only_list and (id is not None or paths or is_dry_run)) or (as_json and not only_list):
+        raise click.UsageError("give an ID, or --list with or without --json")
+    require_person("undo")
+    gc.disable()  # it would only walk the records again and again
+    if only_list:
+        _show_list(as_json)
+        return
+    cwd = _working_directory() if id is not None else os.getcwd()
+    with opened(store_to_read(), to_change=not is_dry_run) as history:
+        request = request_for(history, id, cwd, paths)
+        _run(history, request, _subject(history, request.undoes), cwd, is_dry_run)
 
 
 @click.command()
-@click.option("--list", "only_list", is_flag=True, help="Show what can be restored, newest first.")
-@click.option("--json", "as_json", is_flag=True, help="With --list, print a JSON list.")
-@click.argument("id", required=False, type=int)
-def undo(only_list: bool, as_json: bool, id: int | None) -> None:
-    """Put back what a command destroyed.
+@click.option("--dry-run", "is_dry_run", is_flag=True, help="Show the plan, and change nothing.")
+def redo(is_dry_run: bool) -> None:
+    """Reverse the last undo in this project."""
+    require_person("redo")
+    gc.disable()
+    cwd = os.getcwd()
+    with opened(store_to_read(), to_change=not is_dry_run) as history:
+        request = request_to_redo(history, cwd)
+        undone = history.undos.get(request.undoes[-1])
+        _run(history, request, _subject(history, undone.undoes if undone else request.undoes), cwd, is_dry_run)
 
-    Restores the latest snapshot, or snapshot ID. Whatever this would overwrite is saved first, so an undo can itself
-    be undone.
-    """
-    if (only_list and id is not None) or (as_json and not only_list):
-        raise click.UsageError("give an ID, or --list with or without --json")
-    require_person("undo")
-    paths = Paths()
-    store = Snapshots(paths.snapshots, parse_config(read_record(paths)[0].approved or "").undo)
-    if only_list:
-        _show_list(store, as_json)
+
+def _working_directory() -> str:
+    """The agent may have deleted it."""
+    with contextlib.suppress(FileNotFoundError):
+        return os.getcwd()
+    return "/"
+
+
+def _subject(history: History, ids: Sequence[int]) -> str:
+    if len(ids) != 1 or ids[0] not in history.items:
+        return f"{len(ids):,} steps"
+    return f"{ids[0]} ({short(_described(history, history.items[ids[0]]).command)})"
+
+
+def _run(history: History, request: UndoLabel, subject: str, cwd: str, is_dry_run: bool) -> None:
+    progress = ProgressLine()
+    try:
+        outcome = take_back(history, request, is_dry_run, progress)
+    except KeyboardInterrupt:
+        if unfinished(History(history.store, "")):
+            click.echo(f"\n`approvalctl {'redo' if request.is_redo else 'undo'}` finishes this.", err=True)
+        raise
+    finally:
+        progress.clear()
+    if is_dry_run:
+        undo_display.show_plan(outcome, subject, cwd)
     else:
-        earlier = list(store.snapshots().values())
-        outcome = restore(store, id)
-        _show_outcome(outcome)
-        if id is None:
-            _show_loss_before(outcome.id, earlier)
+        undo_display.show_outcome(outcome, subject, cwd, request.is_redo)
+    snapshots = [item for id in request.undoes if isinstance(item := history.items.get(id), Snapshot)]
+    left_out = [path for item in snapshots for path in _described(history, item).left_out]
+    show_names("Not saved, since a build makes them again", [*left_out, *outcome.generated], cwd)
+    show_names("Cannot be taken back: pushed to", outcome.pushes, cwd)
+    if outcome.saved_as is not None:
+        click.echo(f"`approvalctl {'undo ' + str(outcome.saved_as) if request.is_redo else 'redo'}` takes this back.")
+    if outcome.problems and not is_dry_run:
+        undo_display.raise_problems(outcome, cwd, _advice(request, outcome))
 
 
-def _show_list(store: Snapshots, as_json: bool) -> None:
+def _advice(request: UndoLabel, outcome: Outcome) -> str:
+    id = request.undoes[0] if len(request.undoes) == 1 else "ID -- PATH"
+    if any("somebody else" in reason for reason in outcome.problems.values()) and not request.is_forced:
+        return f"`approvalctl undo {id}` saves and replaces what is in the way."
+    return ""
+
+
+def _described(history: History, item: Item) -> Description:
+    try:
+        return history.describe(item)
+    except (OSError, ValueError):
+        return Description("(unreadable)", "", "")
+
+
+def _show_list(as_json: bool) -> None:
+    from approvald.undo.pruning import sizes_of
+
+    store = store_to_prune()
     store.prune()
     views = []
-    for snapshot in reversed(store.snapshots().values()):
-        try:
-            label = label_of(snapshot.parts[0])
-        except FileNotFoundError:
-            continue  # pruned just now
-        except (OSError, ValueError) as error:
-            label = Label("(unreadable)", snapshot.parts[0], str(error))
-        time = datetime.datetime.fromtimestamp(snapshot.created).astimezone()
-        views.append({"id": snapshot.id, "time": time.isoformat(), "bytes": snapshot.size, **vars(label)})
-        if not as_json:
-            number = paint(f"{snapshot.id:<5}", "yellow", True)
-            click.echo(f"{number} {time:%Y-%m-%d %H:%M:%S}  {_short(label.command)}")
-            click.echo(f"      in {escape(label.cwd)}: {escape(label.loss)} [{size_in_words(snapshot.size)} saved]")
+    with opened(store) as history:
+        for item in reversed(history.items.values()):
+            try:
+                described, loss = history.describe(item), history.loss(item)
+            except FileNotFoundError:
+                continue  # pruned just now
+            except (OSError, ValueError) as error:
+                described, loss = Description("(unreadable)", "", ""), str(error)
+            if not loss:
+                continue
+            time = datetime.datetime.fromtimestamp(item.created).astimezone()
+            size = item.size if isinstance(item, Snapshot) else sum(sizes_of(item))
+            is_undone = item.id in history.undone
+            views.append(
+                {"id": item.id, "time": time.isoformat(), "bytes": size, "loss": loss, "is_undone": is_undone}
+                | vars(described)
+            )
+            if not as_json:
+                number, note = paint(f"{item.id:<5}", "yellow", True), paint(" (undone)", dim=True) * is_undone
+                click.echo(f"{number} {time:%Y-%m-%d %H:%M:%S}  {short(described.command)}{note}")
+                click.echo(f"      in {escape(described.cwd)}: {escape(loss)} [{size_in_words(size)} saved]")
     if as_json:
         show_json(views)
     elif not views:
         click.echo("There is nothing to undo.")
-
-
-def _show_outcome(outcome: Outcome) -> None:
-    command = _short(outcome.label.command)
-    if outcome.saved_as is not None:
-        restored = [counted(outcome.files, "file"), *(f"git's state in {top}" for top in outcome.repositories)]
-        click.echo(f"Undid {outcome.id} ({command}): restored {escape(' and '.join(restored))}.")
-        if replaced := outcome.replaced:
-            click.echo(
-                f"Saved, then replaced or removed {counted(len(replaced), 'file')}: {_short(', '.join(replaced))}"
-            )
-        if outcome.label.left_out:
-            click.echo(f"Not saved, since a build makes them again: {_short(', '.join(outcome.label.left_out))}")
-        click.echo(f"`approvalctl undo {outcome.saved_as}` takes this back.")
-    elif not outcome.problems:
-        click.echo(f"Everything in {outcome.id} ({command}) is already in place.")
-    if outcome.problems:
-        lines = "".join(f"\n  {escape(problem)}" for problem in outcome.problems[:_MAX_PROBLEMS])
-        amount = counted(len(outcome.problems), "thing")
-        raise UserError(f"{amount} could not be restored; `approvalctl undo {outcome.id}` tries again:{lines}")
-
-
-def _show_loss_before(id: int, snapshots: list[Snapshot]) -> None:
-    """The latest snapshot is often of a small edit, and a second bare `undo` would only take this one back."""
-    for snapshot in (each for each in reversed(snapshots) if each.id < id and not each.minor):
-        with contextlib.suppress(OSError, ValueError):
-            command = label_of(snapshot.parts[0]).command
-            if not command.startswith("approvalctl undo"):
-                click.echo(f"`approvalctl undo {snapshot.id}` undoes the loss before it: {_short(command)}")
-        return
-
-
-def _short(text: str) -> str:
-    return escape(text[:_MAX_COMMAND_CHARACTERS]) + " [cut]" * (len(text) > _MAX_COMMAND_CHARACTERS)

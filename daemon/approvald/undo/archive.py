@@ -1,16 +1,15 @@
-"""Copies files into a snapshot, and out again.
+"""Copies files into a snapshot.
 
 Small files share one file, which spares making an inode for each. A large one has its own, so that it can be a reflink.
 """
 
-import errno
 import json
 import os
 import stat
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from approval_shim.files.copying import attributes_of, clone, open_to_save, send
+from approval_shim.files.copying import attributes_of, clone, open_to_save
 from approvald.facts.patterns import status_of
 
 BYTES_PER_ENTRY = 256  # about what it takes to describe one
@@ -135,43 +134,6 @@ def read_entries(directory: str) -> Iterator[ArchiveEntry]:
         if stat.S_ISREG(row[1]):
             row[7] = f"{directory}/{row[7]}"
         yield ArchiveEntry(*row)
-
-
-class Reader:
-    """The saved bytes of entries."""
-
-    def __init__(self) -> None:
-        self._open: tuple[str, int] | None = None
-
-    def close(self) -> None:
-        if self._open:
-            os.close(self._open[1])
-        self._open = None
-
-    def copy(self, entry: ArchiveEntry, target: int) -> None:
-        if entry.content.endswith("/small"):
-            send(self._source(entry), target, entry.offset, entry.size)
-        else:
-            clone(self._source(entry), target)
-        if os.lseek(target, 0, os.SEEK_END) != entry.size:
-            raise OSError(errno.EIO, "the saved copy is damaged")
-
-    def holds_the_same(self, entry: ArchiveEntry, path: str) -> bool:
-        """For a file of the same size and mode."""
-        saved, (current, _) = self._source(entry), open_to_save(path, entry.mode)
-        try:
-            return all(
-                os.pread(current, _CHUNK, at) == os.pread(saved, min(_CHUNK, entry.size - at), entry.offset + at)
-                for at in range(0, entry.size, _CHUNK)
-            )
-        finally:
-            os.close(current)
-
-    def _source(self, entry: ArchiveEntry) -> int:
-        if not self._open or self._open[0] != entry.content:
-            self.close()
-            self._open = entry.content, os.open(entry.content, os.O_RDONLY)
-        return self._open[1]
 
 
 def private(path: str, flags: int) -> int:

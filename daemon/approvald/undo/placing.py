@@ -1,167 +1,334 @@
-"""Puts saved entries back on the disk."""
+"""Changes the disk to what an undo wants there, recording each change first."""
 
 import contextlib
 import errno
 import os
-import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
+from approval_shim.files.copying import attributes_of, clone, send
+from approval_shim.files.journal import Version
 from approvald.facts.patterns import status_of
-from approvald.undo.archive import MISSING, ArchiveEntry, Reader
+from approvald.undo.contents import open_source
+from approvald.undo.spans import folders_above
+from approvald.undo.undo_step import UndoStep
 
-# A file is written under this name and then renamed, so that none is ever seen half written.
+# A large file, or one that replaces another, is written under this name first, so that a failure costs nothing.
 UNFINISHED = ".approvald-restoring"
+NOT_EMPTY = "it holds files that somebody else has added"
+_SMALL = 128 * 1024
+_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+class Wanted(NamedTuple):
+    path: str
+    version: Version  # those with one identity become hard links of each other
+    present: Version  # what was there when this was planned
+    source: str = ""  # of a file's bytes, or of a whole folder
+    offset: int = 0
+    is_whole_folder: bool = False
+    attributes: dict[str, str] | None = None  # None for those of the source
+    accessed: int | None = None
+    is_new: bool = False  # no step holds these bytes
+
+
+class _InTheWayError(OSError):
+    pass
 
 
 class Placer:
-    def __init__(self, entries: Iterable[ArchiveEntry]) -> None:
-        """Works out what differs. Whatever has appeared since, beside the saved files, is left alone."""
-        self.problems: list[str] = []
-        self.displaced: list[str] = []  # the paths whose present state would be lost
-        self.retouched: list[tuple[str, os.stat_result]] = []  # directories of which only the mode would be
-        self.changes: list[ArchiveEntry] = []
-        self._directories: list[ArchiveEntry] = []
-        self._reader = Reader()
-        self._links: dict[str, str] = {}
-        self._compare(entries)
+    def __init__(self, step: UndoStep, is_forced: bool, on_progress: Callable[[], None]) -> None:
+        self.problems: dict[str, str] = {}
+        self.placed: list[Wanted] = []
+        self._step = step
+        self._is_forced = is_forced
+        self._on_progress = on_progress
+        self._waiting: dict[str, Wanted] = {}
+        self._leaving: dict[tuple[int, int, int], str] = {}  # files that are to lose their name, and may be moved
+        self._now_at: dict[str, tuple[str, int]] = {}  # where the bytes of those that have lost it are
+        self._links: dict[tuple[int, ...], str] = {}
+        self._ready: set[str] = set()  # folders that are there, writable, and not reached through a link
+        self._opened: dict[str, int] = {}  # those that had to be made writable, and their modes
+        self._source: tuple[str, int, dict[str, str] | None] | None = None
 
-    def _compare(self, entries: Iterable[ArchiveEntry]) -> None:
-        cleared: set[str] = set()  # directories that will be made afresh
-        trusted: set[str] = set()  # and those that are known not to be reached through a link
-        for entry in sorted(entries):
-            path, parent = entry.path, entry.path.rpartition("/")[0]
-            if parent not in trusted and parent and os.path.realpath(parent) != parent:
-                if entry.mode != MISSING:
-                    self.problems.append(f"{path}: a symbolic link has taken the place of a directory above it")
-                continue
-            trusted.add(parent)
-            status = None if parent in cleared else status_of(path)
-            if stat.S_ISDIR(entry.mode):
-                self._directories.append(entry)
-                trusted.add(path)
-                if status and stat.S_ISDIR(status.st_mode):
-                    self.retouched += [(path, status)] * (status.st_mode != entry.mode)
-                    continue
-                cleared.add(path)
-            elif self._is_unchanged(entry, status):
-                if entry.inode:
-                    self._links.setdefault(entry.inode, path)
-                continue
-            self.changes.append(entry)
-            if parent not in cleared:
-                self.displaced += [path, *_missing_above(path)]
+    def place(self, wanted: Iterable[Wanted], in_place: Iterable[Wanted] = ()) -> None:
+        """`in_place` is there already: its files may be linked to, and its folders keep their times."""
+        self._waiting = {each.path: each for each in sorted(wanted)}
+        everything = list(self._waiting.values())
+        for each in everything:
+            if each.is_whole_folder or (stat.S_ISREG(each.present.mode) and each.present.inode != each.version.inode):
+                self._leaving[each.present.identity] = each.path
+        folders = [each for each in everything if stat.S_ISDIR(each.version.mode) and not each.is_whole_folder]
+        for each in in_place:
+            if stat.S_ISDIR(each.version.mode):
+                folders.append(each)
+            else:
+                self._links[each.version[:7]] = each.path
+        # Last, since writing in place changes what the file's other names hold.
+        rewritten = {each.path: each for each in everything if _is_same_inode(each)}
+        try:
+            self._try(self._make, (each for each in everything if each.version.mode and each.path not in rewritten))
+            self._try(self._remove, (each for each in reversed(everything) if not each.version.mode))
+            self._try(self._make, rewritten.values())
+        finally:
+            self._close_source()
+            for path, mode in self._opened.items():
+                with contextlib.suppress(OSError):
+                    os.chmod(path, mode)
+        # Deepest first, since filling a folder changes its time, and its mode may forbid filling it.
+        for folder in sorted(folders, reverse=True):
+            if folder.path not in self.problems:
+                try:
+                    _set_status(folder.path, folder, folder.attributes)
+                    self._step.after(folder.path)
+                except OSError as error:
+                    self.problems[folder.path] = error.strerror or str(error)
 
-    def _is_unchanged(self, entry: ArchiveEntry, status: os.stat_result | None) -> bool:
-        if status is None:
-            return entry.mode == MISSING or not _can_be_made(entry.mode)
-        if (status.st_mode, status.st_mtime_ns) != (entry.mode, entry.modified):
-            return False
-        if stat.S_ISLNK(entry.mode):
-            return os.readlink(entry.path) == entry.content
-        if not stat.S_ISREG(entry.mode):
-            return True
-        return status.st_size == entry.size and self._reader.holds_the_same(entry, entry.path)
+    def _try(self, action: Callable[[Wanted], None], items: Iterable[Wanted]) -> None:
+        for each in items:
+            if self._waiting.pop(each.path, None):
+                try:
+                    action(each)
+                    self.placed.append(each)
+                except OSError as error:
+                    self.problems[each.path] = error.strerror or str(error)
+                self._on_progress()
 
-    def place(self) -> None:
-        displaced = set(self.displaced)
-        parents = {path.rpartition("/")[0] for path in displaced}
-        for directory in self._directories:
-            if directory.path in parents and not os.access(directory.path, os.W_OK | os.X_OK):
-                with contextlib.suppress(OSError):  # Its files will report it.
-                    os.chmod(directory.path, directory.mode | stat.S_IRWXU)
-        for entry in self.changes:
-            try:
-                if entry.path in displaced:
-                    _make_way(entry)
-                self._make(entry)
-            except OSError as error:
-                self.problems.append(f"{entry.path}: {error.strerror}")
-        self._reader.close()
-        # Last and deepest first, since filling a directory changes its time, and its mode may forbid filling it.
-        for directory in reversed(self._directories):
-            try:
-                if not os.path.islink(directory.path):
-                    _set_status(directory.path, directory)
-            except OSError as error:
-                self.problems.append(f"{directory.path}: {error.strerror}")
+    def _status(self, wanted: Wanted) -> os.stat_result | None:
+        status, present = status_of(wanted.path), wanted.present
+        is_watched = not self._is_forced and status and not stat.S_ISDIR(status.st_mode)
+        if status and is_watched and (status.st_ino, status.st_size, status.st_mtime_ns) != present.identity:
+            raise _InTheWayError("somebody else changed it just now")
+        return status
 
-    def _make(self, entry: ArchiveEntry) -> None:
-        if stat.S_ISDIR(entry.mode):
-            os.mkdir(entry.path, 0o700)
-        elif _can_be_made(entry.mode):
-            unfinished = f"{entry.path.rpartition('/')[0]}/{UNFINISHED}"
-            try:
-                self._make_file(entry, unfinished)
-                os.rename(unfinished, entry.path)
-            except OSError:
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(unfinished)
-                raise
-            if entry.inode:
-                self._links.setdefault(entry.inode, entry.path)
-
-    def _make_file(self, entry: ArchiveEntry, path: str) -> None:
-        if entry.inode in self._links:
-            os.link(self._links[entry.inode], path)
-        elif stat.S_ISLNK(entry.mode):
-            os.symlink(entry.content, path)
-            _set_owner(path, entry)
-            os.utime(path, ns=(entry.accessed, entry.modified), follow_symlinks=False)
-        elif stat.S_ISFIFO(entry.mode):
-            os.mkfifo(path, 0o600)
-            _set_status(path, entry)
+    def _remove(self, wanted: Wanted) -> None:
+        if (status := self._status(wanted)) is None:
+            return
+        self._prepare(wanted.path.rpartition("/")[0])
+        if stat.S_ISDIR(status.st_mode) and not wanted.is_whole_folder:
+            if os.listdir(wanted.path):
+                raise _InTheWayError(NOT_EMPTY)
+            self._step.before(wanted.path, status)
+            os.rmdir(wanted.path)
+            self._ready.discard(wanted.path)
         else:
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            self._take_away(wanted.path, status)
+        self._step.after(wanted.path, is_gone=True)
+
+    def _make(self, wanted: Wanted) -> None:
+        path, mode = wanted.path, wanted.version.mode
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or stat.S_ISLNK(mode) or stat.S_ISFIFO(mode)):
+            return  # a socket or a device node is nothing without the program or driver behind it
+        self._prepare(path.rpartition("/")[0])
+        status = self._status(wanted)
+        if stat.S_ISDIR(mode) and not wanted.is_whole_folder:
+            if status and stat.S_ISDIR(status.st_mode):
+                self._step.before(path, status)
+            else:
+                self._clear(wanted, status)
+                os.mkdir(path, 0o700)
+            return
+        if status and _is_same_inode(wanted) and (status.st_nlink > 1 or wanted.source == path):
+            self._rewrite(wanted, status)
+        elif not self._move(wanted, status):
+            self._replace(wanted, status)
+        self._step.after(path, is_kept=wanted.is_new)
+
+    def _move(self, wanted: Wanted, status: os.stat_result | None) -> bool:
+        """Rename what was renamed, which needs no room and keeps its inode."""
+        source = self._leaving.pop(wanted.version.identity, None) if wanted.version.inode > 0 else None
+        if wanted.is_whole_folder:
+            source = wanted.source
+        if source is None:
+            return False
+        location, offset = self._now_at.get(source, (source, 0))
+        found = status_of(location)
+        if found is None:
+            return False
+        is_near = found.st_dev == os.stat(os.path.dirname(wanted.path)).st_dev
+        if not (
+            wanted.is_whole_folder or (is_near and not offset and Version.of(found).identity == wanted.version.identity)
+        ):
+            return False
+        if location == source and source in self._waiting:
+            self._prepare(source.rpartition("/")[0])
+            self._step.before(source, found, is_whole_folder=wanted.is_whole_folder)
+        self._clear(wanted, status)
+        location = self._now_at.get(source, (location, 0))[0]  # it may have been in the way itself
+        self._step.move(location, wanted.path)
+        self._now_at[source] = wanted.path, 0
+        if source in self._waiting:
+            self._step.after(source, is_gone=True)
+        if not wanted.is_whole_folder:
+            self._links[wanted.version[:7]] = wanted.path
+            if found.st_mode != wanted.version.mode:
+                os.chmod(wanted.path, stat.S_IMODE(wanted.version.mode))
+        return True
+
+    def _replace(self, wanted: Wanted, status: os.stat_result | None) -> None:
+        if status is None and wanted.version.size < _SMALL:
+            self._clear(wanted, None)
+            self._write(wanted, wanted.path, None)
+        else:
+            unfinished = f"{wanted.path.rpartition('/')[0]}/{UNFINISHED}"
+            is_regular = status is not None and stat.S_ISREG(status.st_mode)
+            self._write(wanted, unfinished, wanted.path if is_regular else None)
             try:
-                self._reader.copy(entry, descriptor)
-                _set_status(descriptor, entry)
+                self._clear(wanted, status)
+                os.rename(unfinished, wanted.path)
+            except OSError:
+                os.unlink(unfinished)
+                raise
+        self._links.setdefault(wanted.version[:7], wanted.path)
+
+    def _rewrite(self, wanted: Wanted, status: os.stat_result) -> None:
+        path, version = wanted.path, wanted.version
+        if wanted.source == path and version.size == status.st_size:
+            self._step.before(path, status)
+        else:
+            self._now_at[path] = self._step.copy(path, status)
+            os.chmod(path, stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
+            descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW | (os.O_TRUNC if wanted.source != path else 0))
+            try:
+                if wanted.source == path:
+                    os.ftruncate(descriptor, version.size)
+                else:
+                    self._copy(wanted, descriptor)
             finally:
                 os.close(descriptor)
+        _set_status(path, wanted, wanted.attributes)
+
+    def _clear(self, wanted: Wanted, status: os.stat_result | None) -> None:
+        """Record what is at the path, and take it away."""
+        path = wanted.path
+        if status and stat.S_ISDIR(status.st_mode) and not wanted.is_whole_folder:
+            inside = [each for name, each in self._waiting.items() if name.startswith(path + "/")]
+            self._try(self._remove, reversed(inside))
+            if not os.listdir(path):
+                self._step.before(path, status)
+                os.rmdir(path)
+                return
+            if not self._is_forced:
+                raise _InTheWayError(NOT_EMPTY)
+        if status:
+            self._take_away(path, status)
+        else:
+            self._step.before(path, None, is_whole_folder=wanted.is_whole_folder)
+
+    def _take_away(self, path: str, status: os.stat_result) -> None:
+        if saved := self._step.take(path, status):
+            self._now_at.setdefault(path, saved)
+        if stat.S_ISDIR(status.st_mode):
+            self._ready.clear()
+
+    def _write(self, wanted: Wanted, path: str, replaced: str | None) -> None:
+        version = wanted.version
+        try:
+            if first := self._links.get(version[:7]):
+                with contextlib.suppress(OSError):  # not every filesystem has them
+                    return os.link(first, path, follow_symlinks=False)
+            if stat.S_ISREG(version.mode):
+                descriptor = os.open(path, _NEW, 0o600)
+                try:
+                    attributes = self._copy(wanted, descriptor)
+                    if wanted.attributes is not None:
+                        attributes = wanted.attributes
+                    elif replaced and not attributes:
+                        attributes = _attributes_if_readable(replaced)
+                    _set_status(descriptor, wanted, attributes)
+                finally:
+                    os.close(descriptor)
+            elif stat.S_ISLNK(version.mode):
+                os.symlink(version.content, path)
+                _set_owner(path, version)
+                os.utime(path, ns=(wanted.accessed or version.modified, version.modified), follow_symlinks=False)
+            else:
+                os.mkfifo(path, 0o600)
+                _set_status(path, wanted, None)
+        except FileExistsError:
+            if not path.endswith(UNFINISHED):
+                raise
+            os.unlink(path)  # an undo that was killed left it
+            self._write(wanted, path, replaced)
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+            raise
+
+    def _copy(self, wanted: Wanted, target: int) -> dict[str, str] | None:
+        """Returns the source's extended attributes."""
+        size = wanted.version.size
+        if wanted.source == os.devnull:
+            return None
+        path, start = self._now_at.get(wanted.source, (wanted.source, 0))
+        if not self._source or self._source[0] != path:
+            self._close_source()
+            descriptor = open_source(path)
+            self._source = path, descriptor, _attributes_if_readable(descriptor)
+        _, source, attributes = self._source
+        if size >= _SMALL and os.fstat(source).st_size == size:
+            clone(source, target)
+        else:
+            send(source, target, start + wanted.offset, size)
+        if os.lseek(target, 0, os.SEEK_END) != size:
+            raise OSError(errno.EIO, "the saved copy is damaged")
+        return attributes
+
+    def _close_source(self) -> None:
+        if self._source:
+            os.close(self._source[1])
+        self._source = None
+
+    def _prepare(self, folder: str) -> None:
+        if not folder or folder in self._ready:
+            return
+        if os.path.realpath(folder) != folder:
+            raise _InTheWayError("a symbolic link has taken the place of a folder above it")
+        if not os.path.lexists(folder):
+            self._prepare(next(folders_above(folder), ""))
+            self._step.before(folder, None)
+            os.mkdir(folder)
+            self._step.after(folder)
+        elif not os.access(folder, os.W_OK | os.X_OK) and os.path.isdir(folder):
+            mode = stat.S_IMODE(os.lstat(folder).st_mode)
+            with contextlib.suppress(OSError):  # its files will report it
+                os.chmod(folder, mode | stat.S_IRWXU)
+                self._opened[folder] = mode
+        self._ready.add(folder)
 
 
-def _missing_above(path: str) -> Iterator[str]:
-    while (path := path.rpartition("/")[0]) and not os.path.lexists(path):
-        yield path
+def _is_same_inode(wanted: Wanted) -> bool:
+    """Or else the same file, where only its status is to change."""
+    version, present = wanted.version, wanted.present
+    is_same = version.inode == present.inode or (wanted.source == wanted.path and version.size == present.size)
+    return is_same and stat.S_ISREG(version.mode) and stat.S_ISREG(present.mode)
 
 
-def _can_be_made(mode: int) -> bool:
-    """A socket or a device node is nothing without the program or driver behind it."""
-    return stat.S_IFMT(mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFIFO)
+def _attributes_if_readable(file: int | str) -> dict[str, str] | None:
+    try:
+        return attributes_of(file)
+    except PermissionError:
+        return None
 
 
-def _make_way(entry: ArchiveEntry) -> None:
-    parent = os.path.dirname(entry.path)
-    if entry.mode != MISSING:
-        os.makedirs(parent, exist_ok=True)
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        os.unlink(f"{parent}/{UNFINISHED}")
-    status = status_of(entry.path)
-    if status and stat.S_ISDIR(status.st_mode):
-        for directory, _, _ in os.walk(entry.path):
-            if not os.access(directory, os.W_OK):
-                os.chmod(directory, stat.S_IRWXU)
-        shutil.rmtree(entry.path)
-    elif status and not _can_be_made(entry.mode):
-        os.unlink(entry.path)
-
-
-def _set_status(file: int | str, entry: ArchiveEntry) -> None:
-    _set_owner(file, entry)
-    for name, value in (entry.attributes or {}).items():
-        with contextlib.suppress(PermissionError):  # Most of security.* is root's to set.
+def _set_status(file: int | str, wanted: Wanted, attributes: dict[str, str] | None) -> None:
+    version = wanted.version
+    _set_owner(file, version)
+    for name, value in attributes.items() if attributes else ():
+        with contextlib.suppress(OSError):  # most of security.* is root's to set
             os.setxattr(file, name, bytes.fromhex(value))
-    os.chmod(file, stat.S_IMODE(entry.mode))
-    os.utime(file, ns=(entry.accessed, entry.modified))
+    os.chmod(file, stat.S_IMODE(version.mode))
+    os.utime(file, ns=(version.modified if wanted.accessed is None else wanted.accessed, version.modified))
 
 
-def _set_owner(file: int | str, entry: ArchiveEntry) -> None:
+def _set_owner(file: int | str, version: Version) -> None:
     """As far as the user may, like `cp -a`."""
     try:
         if isinstance(file, int):
-            os.fchown(file, entry.owner, entry.group)
+            os.fchown(file, version.owner, version.group)
         else:
-            os.lchown(file, entry.owner, entry.group)
+            os.lchown(file, version.owner, version.group)
     except OSError as error:
         if error.errno not in (errno.EPERM, errno.EINVAL):
             raise

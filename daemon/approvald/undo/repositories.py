@@ -1,7 +1,7 @@
 """Saves and restores the parts of a git repository that are not plain files: refs, stashes and index entries."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from approvald.facts.commits import revisions_to_keep
@@ -24,16 +24,12 @@ class GitState:
     index: dict[str, list[str]] = field(default_factory=dict)
     intended: list[str] = field(default_factory=list)  # added with `git add -N`
     stashes: list[tuple[str, str]] | None = None
-    later_stashes: list[str] = field(default_factory=list)  # those that the undo being undone brought back
+    later_stashes: list[str] = field(default_factory=list)  # to drop: an undo, saved in this format, brought them back
     packs: list[str] = field(default_factory=list)
 
     @property
     def repository(self) -> Repository:
         return Repository(self.top, self.home, Deadline(_PATIENCE_SECONDS))
-
-    @property
-    def plan(self) -> GitPlan:
-        return GitPlan(self.top, self.home, bool(self.head), set(self.refs), set(self.index), self.stashes is not None)
 
     def add_later(self, later: "GitState") -> None:
         """What was saved first is how things stood before the line."""
@@ -101,16 +97,19 @@ def follow_head(state: GitState) -> dict[str, bool]:
     return followed
 
 
-def differs(state: GitState, current: GitState) -> bool:
-    is_same = (state.head, state.refs, state.index) == (current.head, current.refs, current.index)
-    return not is_same or _wanted_stashes(state, current.stashes or []) != (current.stashes or [])
+def differs(state: GitState) -> bool:
+    repository = state.repository
+    head = state.head and (repository.branch() or repository.resolve("HEAD"))
+    refs, stashes = repository.refs(), repository.stashes()
+    present = head, {name: refs.get(name, "") for name in state.refs}, repository.index_entries(state.index)
+    return present != (state.head, state.refs, state.index) or _wanted_stashes(state, stashes) != stashes
 
 
 def restore(state: GitState, followed: dict[str, bool]) -> None:
     """Refs go last: until they have moved, a restore that was cut short finds the same work to do."""
     repository = state.repository
     if state.index:
-        _restore_index(repository, state)
+        set_index_entries(repository, state.index, state.intended)
     if present := [path for path, exists in followed.items() if exists]:
         repository.run("checkout-index", "-f", "-z", "--stdin", stdin=_joined(present))
     if state.stashes is not None:
@@ -130,17 +129,17 @@ def restore(state: GitState, followed: dict[str, bool]) -> None:
         repository.run("update-ref", "-m", _REASON, "--no-deref", "HEAD", state.head)
 
 
-def _restore_index(repository: Repository, state: GitState) -> None:
+def set_index_entries(repository: Repository, index: dict[str, list[str]], intended: Sequence[str] = ()) -> None:
     nothing = "0" * (64 if repository.config.get("extensions.objectformat") == "sha256" else 40)
-    entries = {path: stages for path, stages in state.index.items() if stages and path not in state.intended}
-    lines = [f"0 {nothing}\t{path}" for path in state.index]
+    entries = {path: stages for path, stages in index.items() if stages and path not in intended}
+    lines = [f"0 {nothing}\t{path}" for path in index]
     lines += [f"{entry[2:]}\t{path}" for path, stages in entries.items() for entry in stages]
     repository.run("update-index", "-z", "--index-info", stdin=_joined(lines), settings=repository.no_filters)
     for option, tags in (("--assume-unchanged", "hs"), ("--skip-worktree", "Ss")):
         if marked := [path for path, stages in entries.items() if stages[0][0] in tags]:
             repository.run("update-index", option, "-z", "--stdin", stdin=_joined(marked))
-    if state.intended:
-        pathspecs = _joined(f":(literal){path}" for path in state.intended)
+    if intended:
+        pathspecs = _joined(f":(literal){path}" for path in intended)
         repository.run("add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=pathspecs)
 
 

@@ -1,23 +1,34 @@
-"""Puts a snapshot back, after saving whatever that would overwrite."""
+"""Takes steps and snapshots back, as one undo that is itself recorded."""
 
+import contextlib
 import os
+import shutil
 import stat
-import time
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import TYPE_CHECKING
 
+from approval_shim.files.journal import StoredStep
+from approval_shim.paths import is_within
 from approvald.base.errors import UserError
-from approvald.facts.patterns import outermost
 from approvald.facts.repository import GitError
-from approvald.facts.wording import counted
-from approvald.undo import archive, repositories, saving
-from approvald.undo.archive import ArchiveEntry, DoesNotFitError
-from approvald.undo.placing import Placer
-from approvald.undo.repositories import GitState
-from approvald.undo.saving import Label
+from approvald.facts.wording import size_in_words
+from approvald.undo import git_files, git_reverting
+from approvald.undo.contents import Contents, on_disk
+from approvald.undo.history import History, Item, UndoLabel
+from approvald.undo.placing import NOT_EMPTY, Placer, Wanted
+from approvald.undo.reverting import Reversal
 from approvald.undo.snapshots import Snapshot, Snapshots
+from approvald.undo.spans import Recorded, folders_above, rounds_of, spans_of
+from approvald.undo.sqlite_files import keep_databases_whole
+from approvald.undo.undo_step import UndoStep
 
-# For this long, a loss is what a bare `undo` means, even if a build has cleaned up since.
-_FRESH_SECONDS = 3600
+if TYPE_CHECKING:
+    from approvald.undo.snapshot_reverting import SnapshotReversal
+
+Progress = Callable[[int, int], None]  # how many files are done, of how many
 
 
 class UndoError(UserError):
@@ -26,140 +37,240 @@ class UndoError(UserError):
 
 @dataclass
 class Outcome:
-    id: int
-    label: Label
-    files: int = 0
-    replaced: list[str] = field(default_factory=list)  # the files that it overwrote or removed
+    """Of an undo, or what it would be."""
+
+    undone: Sequence[int]
+    placed: list[Wanted] = field(default_factory=list)  # outside git directories
     repositories: list[str] = field(default_factory=list)
-    saved_as: int | None = None  # the snapshot that undoes this undo; None if there was nothing to do
-    problems: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)  # files that may have held somebody else's change
+    merged: list[str] = field(default_factory=list)
+    generated: list[str] = field(default_factory=list)  # tools' folders, which stay as they are
+    kept_folders: list[str] = field(default_factory=list)  # those that were to go, but hold others' files
+    pushes: list[str] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+    saved_as: int | None = None  # the step that records it, if it changed anything
+
+    @property
+    def has_effect(self) -> bool:
+        return bool(self.placed or self.repositories)
 
 
-def restore(store: Snapshots, id: int | None = None) -> Outcome:
-    """With no id: the restore that was cut short, if one was, and otherwise the latest snapshot."""
-    with store.locked("restore-lock"):
-        snapshot = _chosen(store, id)
-        unfinished, store.being_restored = store.being_restored, snapshot.id
+@contextlib.contextmanager
+def opened(store: Snapshots, to_change: bool = False) -> Iterator[History]:
+    with store.locked("restore-lock") if to_change else contextlib.nullcontext(), store.scratch() as scratch:
+        yield History(store, scratch)
+
+
+def unfinished(history: History) -> UndoLabel | None:
+    """The request that finishes an undo which was interrupted."""
+    id = history.store.being_restored
+    if id is None or id not in history.items:
+        return None
+    if (label := history.undos.get(id)) is None:
+        return UndoLabel(f"approvalctl undo {id}", [id], is_forced=True)  # the last release noted the snapshot itself
+    if label.is_finished or not history.items.keys() & label.undoes:
+        return None
+    return replace(label, continues=[*label.continues, id])
+
+
+def request_for(history: History, id: int | None, cwd: str, paths: Sequence[str] = ()) -> UndoLabel:
+    """With no id: the undo that was interrupted, if one was, and otherwise the latest step in the project."""
+    if id is not None:
+        if id not in history.items:
+            raise UndoError(f"there is no snapshot {id}; `approvalctl undo --list` shows those that are kept")
+        return UndoLabel(f"approvalctl undo {id}", [id], paths, is_forced=True)
+    if not paths and (interrupted := unfinished(history)):
+        return interrupted
+    if item := history.latest(cwd, paths):
+        return UndoLabel(f"approvalctl undo {item.id}", [item.id], paths)
+    if paths:
+        raise UndoError("there is nothing to undo: no step that is kept has changed that")
+    if not (item := history.latest(None)):
+        raise UndoError("there is nothing to undo")
+    latest = f"`approvalctl undo {item.id}` takes back the latest step, in {history.describe(item).cwd}"
+    raise UndoError(f"there is nothing to undo in this project; {latest}")
+
+
+def request_to_redo(history: History, cwd: str) -> UndoLabel:
+    if (interrupted := unfinished(history)) and interrupted.is_redo:
+        return interrupted
+    if not (undos := history.latest_undo(cwd)):
+        raise UndoError("there is nothing to redo in this project")
+    return UndoLabel("approvalctl redo", [item.id for item in undos], is_redo=True)
+
+
+def take_back(
+    history: History, request: UndoLabel, is_dry_run: bool = False, progress: Progress = lambda done, total: None
+) -> Outcome:
+    """The history must be opened to change, unless this is a dry run."""
+    earlier = unfinished(history)
+    if earlier and (earlier.undoes, earlier.paths) == (list(request.undoes), list(request.paths)):
+        request = replace(request, continues=earlier.continues)
+    items = [history.items[id] for id in request.undoes if id in history.items]
+    if not items:
+        raise UndoError("what this would take back is no longer kept")
+    if isinstance(items[-1], StoredStep):  # what an interrupted undo did is then just more changes of the same files
+        items += [history.items[id] for id in request.continues if id in history.items]
+    undo = _Undo(history, request, items, is_dry_run, progress)
+    try:
+        for is_snapshot, group in groupby(reversed(items), lambda item: isinstance(item, Snapshot)):
+            chosen = list(group)[::-1]
+            if is_snapshot:
+                undo.revert_snapshots([item for item in chosen if isinstance(item, Snapshot)])
+            else:
+                steps = [item for item in chosen if isinstance(item, StoredStep)]
+                undo.revert(history.records(steps, undo.contents, without_undone=not request.is_forced))
+        return undo.finish()
+    except (OSError, GitError, ValueError) as error:
+        if undo.step:
+            raise UserError(f"the undo was cut short ({error}); `approvalctl undo` finishes it") from error
+        raise UndoError(f"nothing was restored: {error}") from error
+    finally:
+        if undo.step:
+            undo.step.close()
+
+
+def put_back_removed(store: Snapshots, step: StoredStep) -> Outcome:
+    """Restore only what a step deleted, moved away or emptied. The step may still be open."""
+    with opened(store, to_change=True) as history:
+        contents = history.contents([step])
+        records = history.records([step], contents, without_undone=False)
+        versions = {path: (spans[0].before.version, on_disk(path).version) for path, spans in spans_of(records).items()}
+        gone = {
+            path for path, (old, now) in versions.items() if old.mode and (not now.mode or old.size > now.size == 0)
+        }
+        moved = {versions[path][0].identity for path in gone}
+        gone.update(path for path, (_, now) in versions.items() if now.mode and now.identity in moved)
+        label = UndoLabel(f"approvald put back what {step.id} had removed", [step.id], ["/"], True, is_redo=True)
+        undo = _Undo(history, label, [step], False, lambda done, total: None)
         try:
-            outcome = _restore(store, snapshot)
-        except UndoError:
-            store.being_restored = unfinished
-            raise
-        store.being_restored = None
+            undo.revert([record for record in records if record[1].path in gone], are_plain_files=True)
+            return undo.finish()
+        finally:
+            if undo.step:
+                undo.step.close()
+
+
+class _Undo:
+    def __init__(
+        self, history: History, label: UndoLabel, items: Sequence[Item], is_dry_run: bool, progress: Progress
+    ) -> None:
+        self.contents: Contents = history.contents(items)
+        self.step: UndoStep | None = None
+        self._history, self._label, self._items = history, label, items
+        self._is_dry_run, self._progress = is_dry_run, progress
+        self._outcome = Outcome(label.undoes)
+        self._done = self._total = 0
+
+    def revert(self, records: Sequence[Recorded], are_plain_files: bool = False) -> None:
+        if self._label.paths:
+            records = [record for record in records if self._is_chosen(record[1].path)]
+        paths = [] if are_plain_files or self._is_dry_run else [change.path for _, change in records]
+        with git_reverting.locked(paths):
+            for number, own in enumerate(rounds_of(records)):
+                reversal = Reversal(self.contents, self._label.is_forced)
+                reversal.add(own)
+                if not are_plain_files:
+                    self._outcome.pushes += git_reverting.revert_repositories(reversal)
+                    keep_databases_whole(reversal)
+                if number and self._is_dry_run:
+                    reversal.left.clear()  # these lie in a folder that is not yet back
+                self._outcome.replaced += [
+                    path for path, each in reversal.wanted.items() if path in reversal.disturbed and _loses(each)
+                ] * self._label.is_forced
+                self._carry_out(reversal)
+
+    def revert_snapshots(self, snapshots: Sequence[Snapshot]) -> None:
+        from approvald.undo.snapshot_reverting import SnapshotReversal
+
+        saved, reversal = SnapshotReversal(snapshots), Reversal(self.contents, self._label.is_forced)
+        if self._label.paths:
+            saved.entries = {path: entry for path, entry in saved.entries.items() if self._is_chosen(path)}
+            saved.states = {top: state for top, state in saved.states.items() if self._is_chosen(f"{top}/.git")}
+        saved.plan(reversal, self._is_dry_run)
+        keep_databases_whole(reversal)
+        self._outcome.replaced += [path for path, each in reversal.wanted.items() if _loses(each)]
+        self._carry_out(reversal)
+        self._restore_repositories(saved)
+
+    def finish(self) -> Outcome:
+        outcome, label = self._outcome, self._label
+        outcome.replaced = [path for path in outcome.replaced if path not in outcome.problems and "/.git/" not in path]
+        outcome.repositories = list(dict.fromkeys(outcome.repositories))
+        # Even with no effect it is noted, so that the next undo goes further back.
+        if not self._is_dry_run and (self.step or not self._history.undone.issuperset(label.undoes)):
+            step = self._begin()
+            label.is_finished, label.is_complete = True, not outcome.problems
+            label.has_effect = outcome.has_effect or bool(label.continues)
+            step.flush()
+            label.write(step.folder)
+            self._history.store.being_restored = None
+            outcome.saved_as = step.id if outcome.has_effect else None
         return outcome
 
+    def _is_chosen(self, path: str) -> bool:
+        """A database's log goes with it."""
+        main = path.rpartition("-")[0] if path.endswith(("-wal", "-journal", "-shm")) else path
+        return any(is_within(path, each) or main == each for each in self._label.paths)
 
-def _chosen(store: Snapshots, id: int | None) -> Snapshot:
-    store.prune(sparing=id)
-    snapshots = store.snapshots()
-    if id is None:
-        id = store.being_restored if store.being_restored in snapshots else _latest(snapshots)
-    if id is None:
-        raise UndoError("there is nothing to undo")
-    if id not in snapshots:
-        raise UndoError(f"there is no snapshot {id}; `approvalctl undo --list` shows those that are kept")
-    return snapshots[id]
+    def _begin(self) -> UndoStep:
+        if self.step is None:
+            store = self._history.store
+            self.step = UndoStep(store.directory, self._history.describe(self._items[0]).project)
+            self._label.write(self.step.folder)
+            store.being_restored = self.step.id
+        return self.step
 
+    def _carry_out(self, reversal: Reversal) -> None:
+        outcome, placed, problems = self._outcome, list(reversal.wanted.values()), dict(reversal.left)
+        if placed and not self._is_dry_run:
+            _check_room(placed)
+            self._total += len(placed)
+            placer = Placer(self._begin(), self._label.is_forced, self._advance)
+            placer.place(placed, reversal.in_place)
+            placed = placer.placed
+            problems |= placer.problems
+        for path in [path for path, reason in problems.items() if reason == NOT_EMPTY]:
+            if not reversal.wanted[path].version.mode:
+                del problems[path]
+                outcome.kept_folders += [path] * ("/.git/" not in path)
+        outcome.problems |= problems
+        outcome.merged += sorted(path for path in reversal.merged if path not in problems)
+        outcome.generated += reversal.generated
+        for each in placed:
+            if place := git_files.split(each.path):
+                outcome.repositories.append(place[0].removesuffix("/.git"))
+            else:
+                outcome.placed.append(each)
 
-def _latest(snapshots: dict[int, Snapshot]) -> int | None:
-    fresh = (each for each in reversed(snapshots.values()) if each.created > time.time() - _FRESH_SECONDS)
-    return next((each.id for each in fresh if not _is_precaution(each)), max(snapshots, default=None))
+    def _restore_repositories(self, saved: "SnapshotReversal") -> None:
+        problems = saved.restore_repositories(self._begin()) if saved.states and not self._is_dry_run else {}
+        self._outcome.problems |= problems
+        self._outcome.repositories += [top for top in saved.states if f"{top}/.git" not in problems]
 
-
-def _is_precaution(snapshot: Snapshot) -> bool:
-    try:
-        return snapshot.minor and all(saving.label_of(part).is_precaution for part in snapshot.parts)
-    except (OSError, ValueError):
-        return False  # restoring it will say what is wrong
-
-
-def _restore(store: Snapshots, snapshot: Snapshot) -> Outcome:
-    try:
-        outcome = Outcome(snapshot.id, saving.label_of(snapshot.parts[0]))
-        entries, states = _read(snapshot)
-        followed = _follow_heads(states, entries, outcome.problems)
-        placer = Placer(entries.values())
-        outcome.saved_as = _save_present(store, placer, followed, outcome)
-    except DoesNotFitError:
-        raise UndoError("the disk has no room to save what this would overwrite") from None
-    except (OSError, GitError, ValueError) as error:
-        raise UndoError(f"snapshot {snapshot.id} was not restored: {error}") from error
-    if outcome.saved_as is not None:
-        placer.place()
-        outcome.files = sum(not stat.S_ISDIR(entry.mode) for entry in placer.changes)
-        for state, paths in followed:
-            try:
-                repositories.restore(state, paths)
-            except GitError as error:
-                outcome.problems.append(f"{state.top}: {error}")
-    outcome.problems += placer.problems
-    return outcome
+    def _advance(self) -> None:
+        self._done += 1
+        self._progress(self._done, self._total)
 
 
-def _read(snapshot: Snapshot) -> tuple[dict[str, ArchiveEntry], list[GitState]]:
-    """Where parts disagree, the first has things as they were before the line ran."""
-    entries: dict[str, ArchiveEntry] = {}
-    states: dict[str, GitState] = {}
-    for part in snapshot.parts:
-        saving.label_of(part)
-        is_later = bool(entries)
-        for entry in archive.read_entries(part):
-            if not (is_later and _is_settled(entry.path, entries)):
-                entries[entry.path] = entry
-        for state in saving.repositories_of(part):
-            if states.setdefault(state.top, state) is not state:
-                states[state.top].add_later(state)
-    return entries, list(states.values())
+def _loses(wanted: Wanted) -> bool:
+    return bool(wanted.present.mode) and (wanted.is_whole_folder or not stat.S_ISDIR(wanted.present.mode))
 
 
-def _is_settled(path: str, entries: dict[str, ArchiveEntry]) -> bool:
-    """Whether the entries already say what was at the path, or that no directory was above it."""
-    if path in entries:
-        return True
-    while path := path.rpartition("/")[0]:
-        if path in entries:
-            return not stat.S_ISDIR(entries[path].mode)
-    return False
-
-
-def _follow_heads(
-    states: list[GitState], entries: dict[str, ArchiveEntry], problems: list[str]
-) -> list[tuple[GitState, dict[str, bool]]]:
-    followed = []
-    for state in states:
-        try:
-            if not os.path.lexists(state.top + "/.git"):
-                raise GitError("the repository is gone")
-            repositories.unpack(state)
-            paths = repositories.follow_head(state)
-        except GitError as error:
-            problems.append(f"{state.top}: {error}")
-            continue
-        paths = {path: exists for path, exists in paths.items() if not _is_settled(f"{state.top}/{path}", entries)}
-        entries.update(
-            (f"{state.top}/{path}", ArchiveEntry(f"{state.top}/{path}")) for path in paths if not paths[path]
-        )
-        followed.append((state, paths))
-    return followed
-
-
-def _save_present(
-    store: Snapshots, placer: Placer, followed: list[tuple[GitState, dict[str, bool]]], outcome: Outcome
-) -> int | None:
-    checked_out = [f"{state.top}/{path}" for state, paths in followed for path in paths]
-    # This may pass the configured size: the person asked for it, and it must not cost them anything.
-    found = archive.find(outermost([*placer.displaced, *checked_out]), store.free_space() // 2)
-    with store.draft() as draft:
-        present = saving.capture_all((state.plan for state, _ in followed), draft)
-        for (state, _), now in zip(followed, present, strict=True):
-            kept = {commit for commit, _ in now.stashes or []}
-            now.later_stashes = [commit for commit, _ in state.stashes or [] if commit not in kept]
-            if repositories.differs(state, now):
-                outcome.repositories.append(state.top)
-        if not (found or placer.retouched or outcome.repositories):
-            return None
-        outcome.replaced = [path for path, status in found if status and not stat.S_ISDIR(status.st_mode)]
-        loss = f"overwrites {counted(len(outcome.replaced), 'file')}" if outcome.replaced else "overwrites no file"
-        label = Label(f"approvalctl undo {outcome.id}", outcome.label.cwd, loss)
-        saving.fill(draft, [*placer.retouched, *found], present, label)
-        return store.keep(draft)
+def _check_room(wanted: Sequence[Wanted]) -> None:
+    """Running out half way would leave a database or a repository in pieces."""
+    leaving = {each.present.identity for each in wanted}
+    needs: Counter[str] = Counter()
+    for path, version, _, source, *_ in wanted:
+        if stat.S_ISREG(version.mode) and version.identity not in leaving:
+            # A sparse file takes less than its size.
+            size = min(version.size, os.lstat(source).st_blocks * 512) if version.size > 1 << 20 else version.size
+            needs[path.rpartition("/")[0]] += size
+    by_device: dict[int, tuple[str, int]] = {}
+    for folder, size in needs.items():
+        folder = next((each for each in (folder, *folders_above(folder)) if os.path.isdir(each)), "/")
+        device = os.stat(folder).st_dev
+        by_device[device] = folder, by_device.get(device, ("", 0))[1] + size
+    for folder, size in by_device.values():
+        if size > shutil.disk_usage(folder).free:
+            raise UndoError(f"the disk of {folder} has no room for the {size_in_words(size)} that would come back")

@@ -1,4 +1,4 @@
-"""Where snapshots are kept, and for how long.
+"""The undo store: the file guard's steps, and the snapshots that are taken where there is no file guard.
 
 A snapshot is one directory for each of its parts: a command that is still running may add more. A part is written
 under a hidden name and renamed when it is whole, and its name says all that pruning needs to know.
@@ -8,21 +8,19 @@ import fcntl
 import os
 import re
 import shutil
+import stat
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 from approval_shim.files import journal
-from approvald.base.processes import steady_time
 from approvald.config.schema import Undo
 
 MOST_SNAPSHOTS = 2000
-MOST_MINOR = 100  # of each sort
 # Pruning costs more than saving a small edit, so those share one.
 PRUNE_EVERY = 16
 _TINY = 64 * 1024
@@ -68,6 +66,23 @@ def _flush(*paths: str) -> None:
             os.close(descriptor)
 
 
+def remove(path: str) -> None:
+    """A file, or a folder with all that is in it, whatever its permissions."""
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+    except IsADirectoryError:
+        try:
+            shutil.rmtree(path)
+        except PermissionError:
+            os.chmod(path, stat.S_IRWXU)
+            for folder, names, _ in os.walk(path):
+                for inner in (f"{folder}/{name}" for name in names if not os.path.islink(f"{folder}/{name}")):
+                    os.chmod(inner, stat.S_IRWXU)
+            shutil.rmtree(path)
+
+
 class Snapshots:
     def __init__(self, directory: str, bounds: Undo) -> None:
         self.directory = directory
@@ -98,7 +113,7 @@ class Snapshots:
         parts = self._parts()
         spared = {joining, *(part.id for part in parts if minor and not part.minor)}
         staying = sum(part.size for part in parts if part.id in spared)
-        return min(self._capacity(sum(part.size for part in parts)) - staying, self.free_space() // 2)
+        return min(self.capacity(sum(part.size for part in parts)) - staying, self.free_space() // 2)
 
     @contextmanager
     def draft(self) -> Iterator[str]:
@@ -114,6 +129,10 @@ class Snapshots:
                 shutil.rmtree(path)
             os.close(descriptor)
 
+    def scratch(self) -> AbstractContextManager[str]:
+        """For copies of saved files, which may hold secrets. Only reading must not make a store."""
+        return self.draft() if os.path.isdir(self.directory) else tempfile.TemporaryDirectory()
+
     def keep(self, draft: str, joining: int | None = None, minor: bool = False, spare: bool = False) -> int:
         """Make the draft a new snapshot, or one more part of the snapshot `joining`. Returns the snapshot's id."""
         size = sum(entry.stat().st_size for entry in os.scandir(draft))
@@ -128,25 +147,29 @@ class Snapshots:
         if not minor:
             _flush(self.directory)
         if not minor or size > _TINY or not (id + number) % PRUNE_EVERY:
-            self.prune(sparing=None if minor else id)
+            self.prune(sparing=[] if minor else [id])
         return id
 
-    def prune(self, sparing: int | None = None) -> None:
-        if not os.path.isdir(self.directory):
-            return
-        with self.locked():
-            for snapshot in self._surplus({sparing, self.being_restored}):
-                # Its first part goes last, so that a crash never leaves only the later state of a file.
-                for part in reversed(snapshot.parts):
-                    os.rename(part, f"{self.directory}/{_HIDDEN}{os.path.basename(part)}")
-            abandoned = [held for name in os.listdir(self.directory) if (held := self._claim(name))]
-        for path, descriptor in abandoned:
-            shutil.rmtree(path, ignore_errors=True)
-            os.close(descriptor)
+    def prune(self, sparing: Collection[int | None] = ()) -> None:
+        """Bring steps and snapshots together within the bounds."""
+        from approvald.undo.pruning import prune
+
+        if os.path.isdir(self.directory):
+            with self.locked():
+                prune(self, {*sparing, self.being_restored})
+                abandoned = [held for name in os.listdir(self.directory) if (held := self._claim(name))]
+            for path, descriptor in abandoned:
+                with suppress(OSError):
+                    remove(path)
+                os.close(descriptor)
+
+    def discard(self, folder: str) -> None:
+        """Take a part or a step out at once. It is deleted once the store is unlocked."""
+        os.rename(folder, f"{self.directory}/{_HIDDEN}{os.path.basename(folder)}")
 
     @property
     def being_restored(self) -> int | None:
-        """Set for as long as a restore is unfinished, whether or not its process is alive."""
+        """The id of an undo, for as long as it is unfinished, whether or not its process is alive."""
         try:
             return int(os.readlink(self.directory + "/restoring"))
         except FileNotFoundError:
@@ -173,20 +196,8 @@ class Snapshots:
         finally:
             os.close(descriptor)
 
-    def _capacity(self, used: int) -> int:
+    def capacity(self, used: int) -> int:
         return journal.capacity(int(self.bounds.max_size_mb * 10**6), self.free_space(), used)
-
-    def _surplus(self, spared: set[int | None]) -> Iterator[Snapshot]:
-        snapshots = self.snapshots().values()
-        used, count = sum(each.size for each in snapshots), len(snapshots)
-        minors = Counter(each.spare for each in snapshots if each.minor)
-        capacity, oldest = self._capacity(used), steady_time() - self.bounds.max_age_days * 86400
-        for each in sorted(snapshots, key=lambda each: (each.created >= oldest, not each.minor, each.spare)):
-            is_crowded = used > capacity or count > MOST_SNAPSHOTS or (each.minor and minors[each.spare] > MOST_MINOR)
-            if each.created < oldest or (is_crowded and each.id not in spared):
-                used, count = used - each.size, count - 1
-                minors[each.spare] -= each.minor
-                yield each
 
     def _claim(self, name: str) -> tuple[str, int] | None:
         """A hidden directory that nobody is using, with the descriptor that now locks it."""

@@ -1,0 +1,18 @@
+"""Opening the undo store with no daemon."""
+
+from approvald.base.paths import Paths
+from approvald.config.schema import Undo
+from approvald.undo.snapshots import Snapshots
+
+
+def store_to_read() -> Snapshots:
+    """Its bounds are not the person's, which take long to read, so it must not be pruned."""
+    return Snapshots(Paths().snapshots, Undo())
+
+
+def store_to_prune() -> Snapshots:
+    from approvald.config.parsing import parse_config
+    from approvald.state.config_in_force import read_record
+
+    paths = Paths()
+    return Snapshots(paths.snapshots, parse_config(read_record(paths)[0].approved or "").undo)

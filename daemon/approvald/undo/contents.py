@@ -1,0 +1,177 @@
+"""Finds the bytes of a recorded version of a file: in its own step, in another, or still on the disk."""
+
+import contextlib
+import os
+import stat
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from approval_shim.files import copying
+from approval_shim.files.journal import ELSEWHERE, PREFIX, UNSAVED, Change, StoredStep, Version
+from approvald.undo import blobs
+
+UNDO_MARK = 0  # of the steps that are undos; no session has it
+_CHUNK = 1 << 20
+
+
+class Located(NamedTuple):
+    """A version, and the step that recorded it. Without a step, a regular file's `content` is its path."""
+
+    version: Version
+    step: StoredStep | None = None
+
+
+NOTHING = Located(Version())
+ByteSource = tuple[str, int]  # a file, and the offset at which the bytes start
+
+
+def on_disk(path: str) -> Located:
+    """Raises OSError if that cannot be told."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return NOTHING
+    mode = status.st_mode
+    content = os.readlink(path) if stat.S_ISLNK(mode) else path
+    place = status.st_dev, status.st_ino
+    return Located(Version(mode, status.st_uid, status.st_gid, *place, status.st_size, status.st_mtime_ns, content))
+
+
+class Contents:
+    def __init__(self, steps: Sequence[StoredStep], scratch: str) -> None:
+        """Steps are searched in the order given, and only as far as needed. `scratch` is a private folder."""
+        self.scratch = scratch
+        self._unsearched = list(reversed(steps))
+        self._changes: dict[StoredStep, list[Change]] = {}
+        self._records: dict[tuple[int, int, int], list[tuple[StoredStep, Change, Version]]] = {}
+        self._by_inode: dict[tuple[int, int], list[Version]] = {}  # and step
+        self._by_path: dict[str, list[Version]] = {}
+        self._copies: dict[tuple[int, int, int], str] = {}  # the paths of the files that an undo wrote
+        self._in_git: dict[tuple[int, ...], tuple[str, str]] = {}
+
+    def changes(self, step: StoredStep) -> list[Change]:
+        if step not in self._changes:
+            self._changes[step] = step.changes()
+        return self._changes[step]
+
+    def find(self, file: Located) -> ByteSource | None:
+        version, step = file
+        if step is None:
+            return version.content, 0
+        if not version.size and stat.S_ISREG(version.mode):
+            return os.devnull, 0
+        return step.saved_content(version) or self._by_identity(version, set())
+
+    def read(self, file: Located) -> bytes | None:
+        """Empty where there was no file, and None if it is lost."""
+        if not stat.S_ISREG(file.version.mode):
+            return os.fsencode(file.version.content) if stat.S_ISLNK(file.version.mode) else b""
+        source = self.find(file)
+        return b"".join(chunks(source, file.version.size)) if source else None
+
+    def are_same(self, one: Located, other: Located) -> bool:
+        """Whether they are of one kind and hold the same. Permissions and times do not count."""
+        first, second = one.version, other.version
+        if stat.S_IFMT(first.mode) != stat.S_IFMT(second.mode):
+            return False
+        if not stat.S_ISREG(first.mode):
+            return not stat.S_ISLNK(first.mode) or first.content == second.content
+        if first.size != second.size:
+            return False
+        if first.identity == second.identity:
+            # A program may put the time back after writing, which only the saved bytes show.
+            sources = [each.step and each.step.saved_content(each.version) for each in (one, other)]
+        else:
+            sources = [self.find(one), self.find(other)]
+        if sources[0] and sources[1]:
+            return sources[0] == sources[1] or hold_the_same(sources[0], sources[1], first.size)
+        return first.modified == second.modified  # an undo's copy keeps the time
+
+    def made(self, data: bytes, like: Version) -> Located:
+        """A version that no step holds, such as the result of a merge."""
+        descriptor, path = tempfile.mkstemp(dir=self.scratch)
+        with open(descriptor, "wb") as file:
+            file.write(data)
+        return Located(on_disk(path).version._replace(mode=like.mode, owner=like.owner, group=like.group))
+
+    def _by_identity(self, wanted: Version, seen: set[tuple[int, int, int]]) -> ByteSource | None:
+        identity, tried = wanted.identity, 0
+        if identity in seen:
+            return None
+        seen.add(identity)
+        while True:
+            for step, change, version in self._records.get(identity, [])[tried:]:
+                tried += 1
+                if source := step.saved_content(version) or self._in_place(step, change, version, seen):
+                    return source
+            if tried < len(self._records.get(identity, ())):
+                continue
+            if not self._unsearched:
+                break
+            self._search(self._unsearched.pop())
+        if path := self._copies.get(identity):
+            for original in self._by_path[path]:
+                if original.identity[1:] == identity[1:] and (source := self._by_identity(original, seen)):
+                    return source
+        if identity in self._in_git and (data := blobs.read(*self._in_git[identity])) is not None:
+            return self.made(data, wanted).version.content, 0
+        return None
+
+    def _in_place(
+        self, step: StoredStep, change: Change, version: Version, seen: set[tuple[int, int, int]]
+    ) -> ByteSource | None:
+        live = _version_at(change.path)
+        if live.identity == version.identity:
+            return change.path, 0
+        if version is not change.before or version.content not in (PREFIX, ELSEWHERE) or not stat.S_ISREG(version.mode):
+            return None
+        # Had the step done anything to the file but append to it, under whichever name, that would have been saved.
+        versions = self._by_inode.get((step.id, version.inode), [])
+        later = [each for each in versions if each.modified >= version.modified and each.identity != version.identity]
+        if not later or any(each.content == UNSAVED for each in versions):
+            return None
+        grown = min(later, key=lambda each: (each.modified, each.size))
+        return self._by_identity(grown, seen) if grown.size > version.size else None
+
+    def _search(self, step: StoredStep) -> None:
+        with contextlib.suppress(OSError, ValueError):  # pruned just now, or damaged
+            self._in_git |= blobs.left_to_git(step)
+            for change in self.changes(step):
+                if step.mark == UNDO_MARK and change.after and change.after.mode:
+                    self._copies[change.after.identity] = change.path
+                for version in (change.before, change.after or _version_at(change.path)):
+                    if version.mode:
+                        self._records.setdefault(version.identity, []).append((step, change, version))
+                        self._by_inode.setdefault((step.id, version.inode), []).append(version)
+                        self._by_path.setdefault(change.path, []).append(version)
+
+
+def _version_at(path: str) -> Version:
+    try:
+        return Version.of(os.lstat(path))
+    except OSError:
+        return Version()
+
+
+def chunks(source: ByteSource, size: int) -> Iterator[bytes]:
+    if not size:
+        return
+    path, offset = source
+    descriptor = open_source(path)
+    try:
+        for at in range(0, size, _CHUNK):
+            yield os.pread(descriptor, min(_CHUNK, size - at), offset + at)
+    finally:
+        os.close(descriptor)
+
+
+def hold_the_same(one: ByteSource, other: ByteSource, size: int) -> bool:
+    return all(first == second for first, second in zip(chunks(one, size), chunks(other, size), strict=True))
+
+
+def open_source(path: str) -> int:
+    try:
+        return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except PermissionError:
+        return copying.open_to_save(path, os.lstat(path).st_mode)[0]

@@ -1,0 +1,223 @@
+"""What the store holds, which of it has been taken back, and what `undo` and `redo` therefore mean."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from approval_shim.files.journal import StoredStep, stored_steps
+from approval_shim.paths import is_within
+from approvald.base.atomic_files import read_if_present, replace_file
+from approvald.undo import blobs
+from approvald.undo.contents import UNDO_MARK, Contents
+from approvald.undo.net_change import net_change
+from approvald.undo.snapshots import Snapshot, Snapshots
+from approvald.undo.spans import Recorded, in_order
+
+Item = StoredStep | Snapshot
+
+# For this long, a loss is what a bare `undo` means, even if a build has cleaned up since.
+_FRESH_SECONDS = 3600
+_SUMMARY = "summary.json"
+
+
+@dataclass
+class UndoLabel:
+    """The label.json of a step that is an undo."""
+
+    command: str
+    undoes: Sequence[int] = ()
+    paths: Sequence[str] = ()  # the only ones to take back, if there are any
+    is_forced: bool = False
+    is_redo: bool = False
+    continues: Sequence[int] = ()  # the interrupted undos that it finishes
+    is_finished: bool = False
+    is_complete: bool = False  # nothing was left
+    has_effect: bool = True
+
+    def write(self, folder: str) -> None:
+        replace_file(f"{folder}/label.json", json.dumps(vars(self)).encode())
+
+
+@dataclass(frozen=True)
+class Description:
+    """Its secrets are masked."""
+
+    command: str
+    cwd: str
+    project: str
+    session: str = ""
+    agent: str = ""
+    left_out: Sequence[str] = ()
+    is_precaution: bool = False
+
+
+class History:
+    def __init__(self, store: Snapshots, scratch: str) -> None:
+        self.store = store
+        self.steps = stored_steps(store.directory)
+        self._scratch = scratch
+        items: list[Item] = [*self.steps, *store.snapshots().values()]
+        self.items = {item.id: item for item in sorted(items, key=lambda item: item.id)}
+
+    def contents(self, chosen: Sequence[Item]) -> Contents:
+        """What a step moved is most likely in a later one."""
+        ids, first = {item.id for item in chosen}, min((item.id for item in chosen), default=0)
+        order = sorted(self.steps, key=lambda step: (step.id not in ids, step.id < first, abs(step.id - first)))
+        return Contents(order, self._scratch)
+
+    def describe(self, item: Item) -> Description:
+        """Raises OSError or ValueError."""
+        if isinstance(item, Snapshot):
+            from approvald.undo.saving import label_of
+
+            label = label_of(item.parts[0])
+            return Description(label.command, label.cwd, label.cwd, "", "", label.left_out, label.is_precaution)
+        header = item.header()
+        command = _json_in(f"{item.folder}/label.json").get("command")
+        command = command or (header.program if header.command or not header.agent else f"{header.agent}'s own edit")
+        return Description(command, header.cwd, header.project or header.cwd, header.session, header.agent)
+
+    def loss(self, item: Item) -> str:
+        """What it did, in a few words. Empty if that was nothing. Raises OSError or ValueError."""
+        if isinstance(item, Snapshot):
+            from approvald.undo.saving import label_of
+
+            return label_of(item.parts[0]).loss or "changes files"
+        size, summary = os.stat(f"{item.folder}/journal").st_size, _json_in(f"{item.folder}/{_SUMMARY}")
+        if summary.get("journal") != size:
+            is_open, contents = item.is_open(), self.contents([item])
+            net = net_change(in_order([(item, contents.changes(item))]), contents)
+            summary = {"journal": size, "loss": "" if net.is_empty else net.in_words()}
+            with contextlib.suppress(OSError):
+                if not is_open:
+                    with open(
+                        os.open(f"{item.folder}/{_SUMMARY}", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w"
+                    ) as file:
+                        json.dump(summary, file)
+        return str(summary["loss"])
+
+    @cached_property
+    def undos(self) -> dict[int, UndoLabel]:
+        """Newest first."""
+        found = {}
+        for step in reversed(self.steps):
+            if step.mark == UNDO_MARK:
+                fields = _json_in(f"{step.folder}/label.json")
+                known = {name: value for name, value in fields.items() if name in UndoLabel.__annotations__}
+                found[step.id] = UndoLabel(**{"command": "approvalctl undo", **known})
+        return found
+
+    @cached_property
+    def in_force(self) -> dict[int, UndoLabel]:
+        """The undos that have not been reversed themselves, newest first."""
+        found: dict[int, UndoLabel] = {}
+        reversed_ids: set[int] = set()
+        for id, label in self.undos.items():
+            if id not in reversed_ids:
+                found[id] = label
+                reversed_ids.update(label.undoes if not label.paths else ())
+        return found
+
+    @cached_property
+    def undone(self) -> set[int]:
+        return {id for each in self.in_force.values() if each.is_finished and not each.paths for id in each.undoes}
+
+    def records(self, steps: Iterable[StoredStep], contents: Contents, without_undone: bool) -> list[Recorded]:
+        """Raises OSError or ValueError."""
+        changes = {}
+        for step in steps:
+            step.header()
+            changes[step.id] = step, contents.changes(step)
+        for id, label in self.in_force.items() if without_undone else ():
+            undo = self.items[id]
+            if label.is_finished and isinstance(undo, StoredStep) and (concerned := changes.keys() & label.undoes):
+                done = {change.path for change in contents.changes(undo) if change.after}
+                for step, own in map(changes.__getitem__, concerned):
+                    is_all = label.is_complete and not label.paths
+                    changes[step.id] = step, [change for change in own if not (is_all or change.path in done)]
+        return in_order(changes.values())
+
+    def latest(self, cwd: str | None, paths: Sequence[str] = ()) -> Item | None:
+        """The change that a bare `undo` takes back: in the project around `cwd`, or with None, in any."""
+        precaution = None
+        for item in reversed(self.items.values()):
+            if item.id in self.undos or item.id in self.undone:
+                continue
+            if precaution and item.created <= time.time() - _FRESH_SECONDS:
+                break
+            try:
+                if not (self._touches(item, paths) if paths else self.belongs(item, cwd)) or not self.loss(item):
+                    continue
+                if not (isinstance(item, Snapshot) and item.minor and self.describe(item).is_precaution):
+                    return item
+                precaution = precaution or item
+            except FileNotFoundError:
+                continue  # pruned just now, or only just begun
+            except (OSError, ValueError):
+                return item  # restoring it will say what is wrong
+        return precaution
+
+    def latest_undo(self, cwd: str) -> list[Item]:
+        """What `redo` takes back: one undo, with the interrupted ones that it finished."""
+        for id, label in self.in_force.items():
+            with contextlib.suppress(OSError, ValueError):
+                if label.has_effect and not label.is_redo and self.belongs(self.items[id], cwd):
+                    return [self.items[each] for each in (*label.continues, id) if each in self.items]
+        return []
+
+    def since(self, moment: float, cwd: str) -> Iterator[Item]:
+        for item in self.items.values():
+            with contextlib.suppress(FileNotFoundError):
+                if item.id not in self.undos and _last_change(item) >= moment and self.belongs(item, cwd):
+                    yield item
+
+    def belongs(self, item: Item, cwd: str | None) -> bool:
+        """To the project around `cwd`. Raises OSError or ValueError."""
+        if cwd is None:
+            return True
+        described, top = self.describe(item), project_around(cwd)
+        if is_same_project(described.project, cwd) or (top and is_within(described.cwd, top)):
+            return True
+        # An agent that was started above the project, or an undo of its work.
+        return bool(top and is_within(top, described.project) and self._touches(item, [top]))
+
+    def _touches(self, item: Item, paths: Sequence[str]) -> bool:
+        if isinstance(item, Snapshot):
+            from approvald.undo.archive import read_entries
+
+            changed = [entry.path for part in item.parts for entry in read_entries(part)]
+        else:
+            records = self.records([item], self.contents([item]), without_undone=True)
+            changed = [
+                change.path for _, change in records if not (change.after and change.before.is_same(change.after))
+            ]
+        return any(is_within(each, path) for each in changed for path in paths)
+
+
+def project_around(folder: str) -> str | None:
+    """A home that is kept in git is not the project of all that is in it."""
+    top = blobs.top_above(folder)
+    return top if top == folder or top != os.path.realpath(os.path.expanduser("~")) else None
+
+
+def is_same_project(started_in: str, cwd: str) -> bool:
+    if top := project_around(cwd):
+        return is_within(started_in, top) if top != os.path.expanduser("~") else started_in == top
+    return is_within(cwd, started_in)
+
+
+def _last_change(item: Item) -> float:
+    return os.stat(item.parts[-1] if isinstance(item, Snapshot) else f"{item.folder}/journal").st_mtime
+
+
+def _json_in(path: str) -> dict[str, Any]:
+    """Empty for a file that is missing or half written."""
+    try:
+        return dict(json.loads(read_if_present(path)))
+    except ValueError:
+        return {}

@@ -1,0 +1,183 @@
+"""The net change of some steps, sorted into what a person wants to know."""
+
+import contextlib
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from approval_shim.files.journal import MINOR
+from approvald.facts.repository import GitError
+from approvald.facts.wording import counted
+from approvald.undo import blobs, git_files
+from approvald.undo.contents import Contents, Located, chunks
+from approvald.undo.git_files import INCIDENTAL, INDEX, PACKED, REF, STASH, STASH_LOG, GitFiles, MeaningLostError
+from approvald.undo.spans import Recorded, Span, folder_moves, spans_of
+
+
+class FileChange(NamedTuple):
+    path: str
+    spans: list[Span]  # more than one where somebody else came between
+    source: str = ""  # where it was moved from
+
+    @property
+    def before(self) -> Located:
+        return self.spans[0].before
+
+
+class RefChange(NamedTuple):
+    repository: str  # its git directory
+    name: str
+    old: str
+    new: str
+
+
+@dataclass
+class NetChange:
+    contents: Contents
+    deleted: list[FileChange] = field(default_factory=list)
+    changed: list[FileChange] = field(default_factory=list)
+    added: list[FileChange] = field(default_factory=list)
+    moved: list[FileChange] = field(default_factory=list)
+    folders: list[tuple[str, str]] = field(default_factory=list)  # and what became of each: added, deleted or changed
+    generated: list[tuple[str, str]] = field(default_factory=list)  # likewise, or "moved from PATH"
+    refs: list[RefChange] = field(default_factory=list)
+    repositories: list[tuple[str, str]] = field(default_factory=list)  # other changes in git directories
+    pushes: list[str] = field(default_factory=list)
+
+    @property
+    def file_count(self) -> int:
+        return len(self.deleted) + len(self.changed) + len(self.added) + len(self.moved)
+
+    @property
+    def is_empty(self) -> bool:
+        """Generated folders alone are no change."""
+        return not (self.file_count or self.folders or self.refs or self.repositories)
+
+    @cached_property
+    def only_copies(self) -> list[str]:
+        """The person's files that were deleted, and that git does not hold."""
+        sources = [
+            (each, self.contents.find(each.before))
+            for each in self.deleted
+            if stat.S_ISREG(each.before.version.mode) and each.before.version.size and _is_work(each)
+        ]
+        saved = [(each.path, each.before.version.size, source) for each, source in sources if source]
+        held = blobs.held_by_git((path, size, chunks(source, size)) for path, size, source in saved)
+        lost = [each.path for each, source in sources if not source]
+        return sorted(lost + [path for position, (path, _, _) in enumerate(saved) if position not in held])
+
+    def in_words(self) -> str:
+        groups = {"deletes": self.deleted, "changes": self.changed, "moves": self.moved, "adds": self.added}
+        phrases = [f"{verb} {counted(len(files), 'file')}" for verb, files in groups.items() if files]
+        if self.folders and not phrases:
+            phrases.append(f"changes {counted(len(self.folders), 'folder')}")
+        if self.refs:
+            phrases.append(
+                f"changes {', '.join(short_ref(each.name) for each in self.refs[:3])}{' ...' * (len(self.refs) > 3)}"
+            )
+        elif self.repositories:
+            phrases.append("changes git's state")
+        return ", ".join(phrases) or "changes nothing"
+
+
+def short_ref(name: str) -> str:
+    kinds = {"refs/heads/": "branch ", "refs/tags/": "tag ", "refs/remotes/": "", STASH: "the stash"}
+    return next((kind + name.removeprefix(start) for start, kind in kinds.items() if name.startswith(start)), name)
+
+
+def net_change(records: Sequence[Recorded], contents: Contents) -> NetChange:
+    net, spans = NetChange(contents), spans_of(records)
+    for directory, own in git_files.by_directory(records).items():
+        paths = {change.path for _, change in own}
+        inside = {path[len(directory) + 1 :]: spans.pop(path) for path in paths}
+        _add_repository(net, GitFiles(directory, own, contents), inside, spans)
+    arrivals = {records[target][1].path: records[source][1].path for source, target in folder_moves(records)}
+    sources = set(arrivals.values())
+    for path, each in sorted(spans.items()):
+        before, after = each[0].before.version, each[-1].after
+        mode = after.version.mode if after else before.mode or stat.S_IFREG
+        if each[-1].is_whole_folder:
+            if path in arrivals and mode:
+                net.folders.append((path, f"moved from {arrivals[path]}"))
+            elif (before.mode or mode) and (mode or path not in sources):
+                net.generated.append((path, _verb(before.mode, mode)))
+            continue
+        if stat.S_ISDIR(before.mode) or stat.S_ISDIR(mode):
+            old, new = (each * stat.S_ISDIR(each) for each in (before.mode, mode))
+            if old != new and not path.endswith("/.git"):
+                net.folders.append((path, _verb(old, new)))
+            if (old and new) or not (before.mode and mode):
+                continue
+        was_file, is_file = (bool(each) and not stat.S_ISDIR(each) for each in (before.mode, mode))
+        if was_file and is_file:
+            if not all(_is_unchanged(span, contents) for span in each):
+                net.changed.append(FileChange(path, each))
+        elif was_file or is_file:
+            (net.added if is_file else net.deleted).append(FileChange(path, each))
+    _pair_moves(net)
+    return net
+
+
+def _verb(old_mode: int, new_mode: int) -> str:
+    return "changed" if old_mode and new_mode else "added" if new_mode else "deleted"
+
+
+def _is_unchanged(span: Span, contents: Contents) -> bool:
+    before, after, _ = span
+    return after is not None and before.version.mode == after.version.mode and contents.are_same(before, after)
+
+
+def _is_work(file: FileChange) -> bool:
+    return not file.before.version.content.startswith(MINOR)
+
+
+def _pair_moves(net: NetChange) -> None:
+    gone = {each.before.version.identity: each for each in net.deleted}
+    if not gone:
+        return
+    sources = {}
+    for each in (*net.added, *net.changed):
+        if (after := each.spans[-1].after) and (source := gone.pop(after.version.identity, None)):
+            sources[each.path] = source.path
+    net.moved = [each._replace(source=sources[each.path]) for each in net.added if each.path in sources]
+    net.added = [each for each in net.added if each.path not in sources]
+    net.changed = [each._replace(source=sources[each.path]) if each.path in sources else each for each in net.changed]
+    left = set(sources.values())
+    net.deleted = [each for each in net.deleted if each.path not in left]
+
+
+def _add_repository(
+    net: NetChange, files: GitFiles, inside: dict[str, list[Span]], outside: dict[str, list[Span]]
+) -> None:
+    directory = files.directory
+    if head := inside.get("HEAD"):
+        old, new = head[0].before.version.mode, head[-1].after.version.mode if head[-1].after else 1
+        if not (old and new):
+            net.repositories += [(directory, f"repository {_verb(old, new)}")] * bool(old or new)
+            return
+    notes = []
+    try:
+        changes = sorted(files.ref_changes().items())
+        net.refs += [RefChange(directory, name, each[0][0], each[-1][1]) for name, each in changes]
+    except MeaningLostError:
+        notes.append("refs changed")
+    net.pushes += files.pushes()
+    for name, spans in inside.items():
+        if all(_is_unchanged(span, net.contents) for span in spans) or name.endswith(".lock"):
+            continue
+        if INDEX.fullmatch(name):
+            with contextlib.suppress(MeaningLostError, GitError):
+                if all(files.index_entries(span.before) == files.index_entries(span.after) for span in spans):
+                    continue
+            notes.append("index changed")
+        elif name == STASH_LOG:
+            notes.append("stashes changed")
+        elif name.startswith("objects/") and spans[0].before.version.mode and not name.startswith("objects/info"):
+            notes.append("objects deleted or packed")
+        elif name == "config" or name.startswith(("hooks/", "info/exclude")):
+            outside[f"{directory}/{name}"] = spans  # a person reads these as files
+        elif not (INCIDENTAL.fullmatch(name) or REF.fullmatch(name) or name == PACKED):
+            notes.append("state changed")
+    net.repositories += [(directory, note) for note in dict.fromkeys(notes)]

@@ -1,0 +1,167 @@
+"""Works out what each path should hold once some steps are taken back, with what others have done since."""
+
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from approvald.undo.contents import NOTHING, Contents, Located, hold_the_same, on_disk
+from approvald.undo.placing import Wanted
+from approvald.undo.spans import Recorded, Span, folder_moves, spans_of
+
+CHANGED_SINCE = "somebody else has changed it since"
+NOT_SAVED = "its earlier content was too large to save, or is no longer kept"
+_LARGEST_MERGED = 4 << 20
+
+
+@dataclass
+class Reversal:
+    contents: Contents
+    is_forced: bool  # whatever is in the way is saved and replaced
+    records: Sequence[Recorded] = ()
+    spans: dict[str, list[Span]] = field(default_factory=dict)
+    live: dict[str, Located] = field(default_factory=dict)
+    wanted: dict[str, Wanted] = field(default_factory=dict)
+    in_place: list[Wanted] = field(default_factory=list)  # what a snapshot holds that needs no change
+    left: dict[str, str] = field(default_factory=dict)  # paths that stay changed, and why
+    disturbed: set[str] = field(default_factory=set)  # somebody else has changed these too
+    merged: set[str] = field(default_factory=set)
+    generated: list[str] = field(default_factory=list)  # tools' folders, of which nothing was recorded
+
+    def add(self, records: Sequence[Recorded]) -> None:
+        self.records, self.spans = records, spans_of(records)
+        moved = {records[source][1].before.inode for source, _ in folder_moves(records)}
+        for path, spans in self.spans.items():
+            try:
+                live = self.live[path] = on_disk(path)
+                if spans[-1].is_whole_folder or spans[0].is_whole_folder:
+                    self._revert_folder(path, spans, live, moved)
+                else:
+                    self._revert(path, spans, live)
+            except OSError as error:
+                self.leave(path, error.strerror or str(error))
+        self._drop_strayed_folders()
+
+    def want(self, path: str, target: Located) -> None:
+        """Unless it is there already."""
+        if path not in self.live:
+            self.live[path] = on_disk(path)
+        version, live = target.version, self.live[path]
+        present = live.version
+        self.forget(path)
+        if not stat.S_ISREG(version.mode):
+            if version.mode != present.mode or not self.contents.are_same(target, live):
+                self.wanted[path] = Wanted(path, version, present)
+        elif version.modified == present.modified and self._holds(live, target):
+            if version.mode != present.mode:
+                self.wanted[path] = Wanted(path, version, present, path)
+        elif source := self.contents.find(target):
+            self.wanted[path] = Wanted(path, version, present, *source, is_new=target.step is None)
+        else:
+            self.left[path] = NOT_SAVED
+
+    def leave(self, path: str, reason: str) -> None:
+        self.forget(path)
+        self.left[path] = reason
+
+    def forget(self, path: str) -> None:
+        self.wanted.pop(path, None)
+        self.left.pop(path, None)
+        self.merged.discard(path)
+
+    def _holds(self, live: Located, target: Located) -> bool:
+        present, version = live.version, target.version
+        if not stat.S_ISREG(present.mode) or present.size != version.size:
+            return False
+        source, here = self.contents.find(target), (present.content, 0)
+        return source is None or source == here or hold_the_same(source, here, version.size)
+
+    def _revert(self, path: str, spans: list[Span], live: Located) -> None:
+        same, first, last = self.contents.are_same, spans[0], spans[-1]
+        is_as_left = last.after is not None and same(live, last.after)
+        if len(spans) > 1 or not is_as_left:
+            self.disturbed.add(path)
+        spans = [each for each in spans if not (each.after and each.changes_nothing and same(each.before, each.after))]
+        if not spans:
+            return
+        if self.is_forced:
+            self.want(path, spans[0].before)
+            return
+        current, is_merged, is_stuck = live, False, False
+        for before, after, _ in reversed(spans):
+            mode = current.version.mode
+            if after and ((is_as_left and current is live and after is last.after) or same(current, after)):
+                is_chmodded = mode != after.version.mode and stat.S_IFMT(mode) == stat.S_IFMT(before.version.mode)
+                current = _with_mode(before, mode) if is_chmodded else before
+            elif same(current, before) or same(current, first.before) or (after and same(before, after)):
+                if after and mode == after.version.mode and stat.S_IFMT(mode) == stat.S_IFMT(before.version.mode):
+                    current = _with_mode(current, before.version.mode)
+            elif after and (merged := self._merge(after, current, before)):
+                current, is_merged = merged, True
+            else:
+                is_stuck = True
+                break
+        if current is not live:
+            self.want(path, current)
+        if is_stuck:
+            self.left[path] = CHANGED_SINCE
+        elif is_merged and path in self.wanted:
+            self.merged.add(path)
+
+    def _merge(self, base: Located, current: Located, target: Located) -> Located | None:
+        from approvald.writes.merge import ConflictError, merge
+        from approvald.writes.model import Content
+
+        sides = []
+        for side in (base, current, target):
+            is_mergeable = stat.S_ISREG(side.version.mode) and side.version.size <= _LARGEST_MERGED
+            if not is_mergeable or (data := self.contents.read(side)) is None:
+                return None
+            sides.append(Content(data, side.version.mode))
+        try:
+            result = merge(sides[0], sides[1], sides[2], entries=False)
+        except ConflictError:
+            return None
+        mode = target.version.mode if current.version.mode == base.version.mode else current.version.mode
+        return self.contents.made(result.data, current.version._replace(mode=mode)) if result else None
+
+    def _revert_folder(self, path: str, spans: list[Span], live: Located, moved: set[int]) -> None:
+        before, after, present = spans[0].before, spans[-1].after, live.version
+        if before.version.inode == present.inode:
+            if before.version.mode and not path.endswith(".git/objects"):
+                self.generated.append(path)
+            return
+        is_as_left = after is not None and after.version.identity == present.identity
+        saved = before.step and before.step.saved_content(before.version)
+        if not is_as_left and present.mode and not self.is_forced:
+            self.disturbed.add(path)
+            if before.version.inode in moved or not before.version.mode:
+                self.left[path] = CHANGED_SINCE
+        elif not before.version.mode:
+            self.wanted[path] = Wanted(path, NOTHING.version, present, is_whole_folder=True)
+        elif not stat.S_ISDIR(before.version.mode):
+            self.want(path, before)
+        elif source := saved or (before.version.inode in moved and self.contents.find(before)):
+            self.wanted[path] = Wanted(path, before.version, present, source[0], is_whole_folder=True)
+        elif before.version.inode in moved:
+            self.left[path] = "it was moved, and is no longer where it went"
+        else:
+            self.generated.append(path)
+
+    def _drop_strayed_folders(self) -> None:
+        """A folder goes back only from a name that this undo frees, or from the store."""
+        for path, wanted in list(self.wanted.items()):
+            if wanted.is_whole_folder and wanted.source and wanted.source not in self.wanted:
+                step = self.spans[path][0].before.step
+                if not (step and wanted.source.startswith(os.path.dirname(step.folder) + "/")):
+                    self.leave(path, "it was moved again since")
+        for path, spans in self.spans.items():
+            # With nowhere to go back to, it stays where it is.
+            if path in self.left and spans[0].is_whole_folder and spans[0].before.version.mode:
+                inode = spans[0].before.version.inode
+                for other in [each.path for each in self.wanted.values() if each.present.inode == inode]:
+                    self.forget(other)
+
+
+def _with_mode(file: Located, mode: int) -> Located:
+    return Located(file.version._replace(mode=mode), file.step)

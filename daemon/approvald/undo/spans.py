@@ -1,0 +1,146 @@
+"""What some steps did to each path, taken together."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from operator import itemgetter
+from typing import NamedTuple
+
+from approval_shim.files.journal import Change, StoredStep, Version
+from approvald.undo.contents import Located, on_disk
+
+# Where nothing recorded how a command left a file, one written this long after the last record is still the command's.
+GRACE_SECONDS = 10
+
+Recorded = tuple[StoredStep, Change]
+
+
+class Span(NamedTuple):
+    """Changes of one path with nobody else's between them."""
+
+    before: Located
+    after: Located | None  # None if it was never recorded, and the file has been written since
+    is_whole_folder: bool
+
+    @property
+    def changes_nothing(self) -> bool:
+        """By the records alone."""
+        before = self.before.version
+        return self.after is not None and before.is_same(self.after.version) and not self._is_relinked
+
+    @property
+    def _is_relinked(self) -> bool:
+        before = self.before.version
+        return bool(self.after and stat.S_ISLNK(before.mode) and before.content != self.after.version.content)
+
+
+def in_order(steps: Iterable[tuple[StoredStep, Sequence[Change]]]) -> list[Recorded]:
+    """Steps may overlap, so their changes go by time. Within a step the order holds even if the clock was set back."""
+    timed = []
+    for step, changes in steps:
+        latest = 0
+        for change in changes:
+            if change.time > latest:
+                latest = change.time
+            timed.append((latest, (step, change)))
+    timed.sort(key=itemgetter(0))
+    return list(map(itemgetter(1), timed))
+
+
+def spans_of(records: Iterable[Recorded]) -> dict[str, list[Span]]:
+    """Oldest first."""
+    spans: dict[str, list[Span]] = {}
+    unsettled: dict[str, StoredStep] = {}
+    linked: set[str] = set()
+    deadlines = _Deadlines()
+    records = list(records)
+    results = cache(lambda: {change.after.identity for _, change in records if change.after})
+
+    def is_written_by_other_name(left: Located | None, found: Version) -> bool:
+        is_rewritten = left and left.version.inode == found.inode and left.version.identity != found.identity
+        return bool(is_rewritten) and found.identity in results()
+
+    for step, (path, version, result, _, is_whole) in records:
+        before, after = Located(version, step), result and Located(result, step)
+        if (earlier := spans.get(path)) is None:
+            spans[path] = [Span(before, after, is_whole)]
+        else:
+            last, open_step = earlier[-1], unsettled.pop(path, None)
+            if open_step:
+                follows = open_step == step or deadlines.allows(open_step, before)
+            else:
+                follows = last.after is not None and last.after.version.is_same(version)
+                follows = follows or is_written_by_other_name(last.after, version)
+            if follows:
+                earlier[-1] = Span(last.before, after, is_whole or last.is_whole_folder)
+            else:
+                earlier.append(Span(before, after, is_whole))
+        if result is None:
+            unsettled[path] = step
+        elif not version.content and version.mode and version.is_same(result):  # it may have been given another name
+            linked.add(path)
+    for path in (*unsettled, *linked):
+        with contextlib.suppress(OSError):
+            live, last = on_disk(path), spans[path][-1]
+            open_step = unsettled.get(path)
+            if deadlines.allows(open_step, live) if open_step else is_written_by_other_name(last.after, live.version):
+                spans[path][-1] = last._replace(after=live)
+    return spans
+
+
+class _Deadlines(dict[StoredStep, float]):
+    def allows(self, step: StoredStep, found: Located) -> bool:
+        """Whether what was found later can be how the step left it."""
+        if step not in self:
+            last_record = float("inf") if step.is_open() else os.stat(f"{step.folder}/journal").st_mtime
+            self[step] = (last_record + GRACE_SECONDS) * 1e9
+        return stat.S_ISDIR(found.version.mode) or found.version.modified <= self[step]
+
+
+def folder_moves(records: Sequence[Recorded]) -> Iterator[tuple[int, int]]:
+    """The positions of the records of each whole folder that left one name for another."""
+    left: dict[tuple[int, int], int] = {}
+    arrived: dict[tuple[int, int], int] = {}
+    for position, (step, change) in enumerate(records):
+        if change.is_whole_folder:
+            before, after = change.before, change.after or on_disk(change.path).version
+            if before.inode != after.inode:
+                left[step.id, before.inode] = arrived[step.id, after.inode] = position
+    for key in left.keys() & arrived.keys():
+        source, target = records[left[key]][1], records[arrived[key]][1]
+        # A deleted folder's inode number soon goes to a new one.
+        is_untouched = target.after is None or source.before.modified == target.after.modified
+        if key[1] and source.path != target.path and (is_untouched or source.time == target.time):
+            yield left[key], arrived[key]
+
+
+def rounds_of(records: Sequence[Recorded]) -> list[list[Recorded]]:
+    """Newest first. What happened in or above a folder before it was moved whole waits until that is back."""
+    partners = {max(pair): min(pair) for pair in folder_moves(records)}
+    if not partners:
+        return [list(records)]
+    rounds: dict[int, list[Recorded]] = {}
+    settled: dict[int, int] = {}  # the round of each move's earlier record
+    within: dict[str, int] = {}  # the first round for what is at or below a path
+    at: dict[str, int] = {}  # and for the path alone
+
+    def round_for(path: str) -> int:
+        return max(at.get(path, 0), *(within.get(each, 0) for each in (path, *folders_above(path))))
+
+    for position in reversed(range(len(records))):
+        paths = [records[each][1].path for each in (position, partners.get(position)) if each is not None]
+        number = settled[position] if position in settled else max(map(round_for, paths))
+        rounds.setdefault(number, []).append(records[position])
+        if position in partners:
+            settled[partners[position]] = number
+            for path in paths:
+                within[path] = number + 1
+                at |= {above: max(at.get(above, 0), number + 1) for above in folders_above(path)}
+    return [rounds[number][::-1] for number in sorted(rounds)]
+
+
+def folders_above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path

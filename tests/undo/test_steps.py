@@ -1,0 +1,204 @@
+"""What the file guard recorded, taken back step by step."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+from machine import throwaway_machine
+from undoing import Agent, Project, redo, undo
+
+from approval_shim.files.journal import stored_steps
+from approvald.base.errors import UserError
+from approvald.undo.restoring import put_back_removed
+
+WORK = """
+echo edited >> src/app.py; echo staged >> README.md; git add README.md; echo KEY=1 > .env
+mkdir -p data/empty; echo 1 > data/a; echo 2 > data/b; ln -s a data/link; head -c 300000 /dev/urandom > data/big
+"""
+LINES = "seq 10 > list"
+DATABASE = """python3 -c 'import os, sqlite3
+db = sqlite3.connect("app.db", isolation_level=None)
+db.executescript("pragma journal_mode=wal; create table if not exists t(x); {}")
+os._exit(0)'"""
+
+
+@pytest.fixture(scope="module")
+def machine():
+    with throwaway_machine() as machine:
+        yield machine
+
+
+@pytest.fixture
+def project(machine):
+    return Project(machine)
+
+
+@pytest.fixture
+def agent(project):
+    agent = Agent(project, "--yolo")
+    yield agent
+    agent.quit()
+
+
+def rows(project):
+    with closing(sqlite3.connect(project.project / "app.db")) as db:
+        return [x for (x,) in db.execute("select x from t")]
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["rm -rf data .env", "echo new > .env", "sed -i s/edited/x/ src/app.py", "mkdir -p a/b; echo x > a/b/c"],
+        ["mv data moved", "echo x >> moved/big", "chmod 600 moved/a", "mv moved/a moved/b", "rm -r moved"],
+        ["mv data/a t; mv data/b data/a; mv t data/b", "mv data/big big; echo x >> big", "truncate -s 5 big"],
+        ["rm -r data; echo x > data", "rm data; ln -s src data", "rm .env; mkdir .env; echo x > .env/a"],
+        ["ln data/a twin", "echo x > twin", "chmod 500 data", "ln -sfn b link", "ln -sfn a link"],
+        [
+            "git commit -qam one",
+            "git checkout -qb topic",
+            "touch a; git stash -u",
+            "git tag v1",
+            "git reset -q --hard @~",
+        ],
+        ["git commit -qam one", "git gc -q", "git commit -q --amend -m two", "git branch -m other", "rm -rf .git"],
+        ["mkdir -p app/node_modules/x; echo x > app/node_modules/x/a; echo x > app/a", "mv app lib"],
+        ["mkdir new; cd new; git init -q; echo x > a; git add .; git commit -qm a", "git worktree add -q tree"],
+    ],
+)
+def test_each_undo_walks_back_one_command_and_each_redo_forward(project, agent, commands):
+    project.shell(WORK)
+    states = [project.state()]
+    for command in commands:
+        agent.run(command)
+        states.append(project.state())
+    for action, expected in [*((undo, each) for each in states[-2::-1]), *((redo, each) for each in states[1:])]:
+        assert action(project).problems == {}
+        assert project.state() == expected
+
+
+def test_undo_by_id_saves_and_replaces_what_is_in_the_way(project, agent):
+    project.shell("echo old > notes")
+    agent.run("rm notes")
+    id = str(stored_steps(project.store.directory)[-1].id)
+    project.shell("echo later > notes")
+    assert "notes: somebody else has changed it since" in project.ctl("undo", status=2)
+    assert project.shell("cat notes") == "later\n"
+    assert f"replaced or removed 1 file: {project.project}/notes" in project.ctl("undo", id)
+    assert project.shell("cat notes") == "old\n"
+    project.ctl("redo")
+    assert project.shell("cat notes") == "later\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "later", "check", "expected"),
+    [
+        ("sed -i s/2/two/ list", "sed -i s/9/nine/ list", "sed -n '2p;9p' list", "2 nine"),
+        ("echo agent >> list", "echo person >> list", "tail -2 list", "10 person"),
+        ("sed -i s/2/two/ list", "chmod 600 list", "sed -n 2p list; stat -c %a list", "2 600"),
+        ("chmod 755 list", "echo 11 >> list", "tail -1 list; stat -c %a list", "11 644"),
+        ("mkdir new; echo x > new/a", "echo y > new/b", "ls new", "b"),
+        ("rm src/app.py", "rm -r src", "ls src", "app.py"),
+        ("git add list", "touch README.md; git status; git add src", "git status -s", "?? list"),
+        ("git add list", "echo x >> README.md; git add README.md", "git status -s", "M README.md ?? list"),
+        ("git add list; git commit -qm x", "git gc -q", "git status -s; git log --format=%s", "?? list start"),
+        ("git checkout -qb topic", "git gc -q", "git branch", "* main"),
+        (
+            "git branch topic",
+            "git commit -q --allow-empty -m x; git gc -q",
+            "git branch; git rev-list --count @",
+            "* main 2",
+        ),
+        (
+            "git stash -qum agent",
+            "echo x >> README.md; git stash -qm person",
+            "git stash list --format=%s; ls list",
+            "On main: person list",
+        ),
+    ],
+)
+def test_what_the_person_did_since_is_kept(project, agent, command, later, check, expected):
+    project.shell(LINES)
+    agent.run(command)
+    project.shell(later)
+    assert undo(project).problems == {}
+    assert project.shell(check).split() == expected.split()
+    project.shell("git fsck --no-dangling")
+
+
+def test_a_packed_branch_goes_back_though_it_was_packed_again(project, agent):
+    project.shell("git gc -q")
+    agent.run("git commit -q --allow-empty -m x")
+    project.shell("git gc -q")
+    assert undo(project).problems == {}
+    assert project.shell("git log --format=%s") == "start\n"
+
+
+def test_a_repository_is_left_whole_once_the_person_has_built_on_the_agents_commit(project, agent):
+    agent.run("git checkout -qb topic; echo x > a; git add a; git commit -qm agent")
+    project.shell("git commit -q --allow-empty -m person")
+    assert "moved topic" in undo(project).problems[f"{project.project}/.git"]
+    assert project.shell("git status -sb; git rev-list --count @").split() == "## topic D a 3".split()
+
+
+def test_nothing_is_restored_while_git_is_at_work(project, agent):
+    agent.run("echo x > a; git add a")
+    project.shell("touch .git/index.lock")
+    with pytest.raises(UserError, match=r"index\.lock"):
+        undo(project)
+    project.shell("rm .git/index.lock; test -e a")
+
+
+def test_steps_that_change_nothing_are_passed_over(project, agent):
+    agent.run("echo x > a", "touch -d 2020-01-01 README.md; git status", "mkdir __pycache__; touch __pycache__/a")
+    assert "echo x > a" in project.ctl("undo", "--list").splitlines()[0]
+    undo(project)
+    assert not (project.project / "a").exists()
+
+
+def test_a_bare_undo_stays_within_its_project(machine, project, agent):
+    agent.run("echo x > a")
+    assert "nothing to undo in this project" in Project(machine).ctl("undo", status=2)
+    assert (project.project / "a").exists()
+
+
+def test_the_agents_own_write_is_a_step(project, agent):
+    agent.run("open('README.md', 'w').write('gone')", is_own=True)
+    assert "restored 1 file" in project.ctl("undo")
+    assert project.shell("cat README.md") == "# project\n"
+
+
+def test_a_deleted_generated_folder_is_named_and_is_no_error(project, agent):
+    project.shell("mkdir node_modules; touch node_modules/a")
+    agent.run("rm -rf node_modules README.md; mkdir __pycache__")
+    assert "a build makes them again: node_modules" in project.ctl("undo")
+    assert sorted(os.listdir(project.project)) == [".git", ".gitignore", "README.md", "docs", "src"]
+
+
+@pytest.mark.parametrize("command", [DATABASE.format("delete from t"), "rm app.db*", "echo x > app.db"])
+def test_a_database_comes_back_with_its_log(project, agent, command):
+    project.shell(DATABASE.format("insert into t values (1)"))
+    agent.run(command)
+    assert undo(project).problems == {}
+    assert rows(project) == [1]
+
+
+def test_a_database_that_was_written_since_goes_back_whole_or_not_at_all(project, agent):
+    project.shell(DATABASE.format("insert into t values (1); pragma wal_checkpoint(truncate)"))
+    assert rows(project) == [1]
+    agent.run(DATABASE.format("delete from t").replace("os._exit(0)", "db.close()"))
+    id = stored_steps(project.store.directory)[-1].id
+    project.shell(DATABASE.format("insert into t values (2)"))
+    assert list(undo(project).problems) == [f"{project.project}/app.db"]
+    assert undo(project, id).problems == {}
+    assert rows(project) == [1]
+    redo(project)
+    assert rows(project) == [2]
+
+
+def test_what_a_step_removed_is_put_back_and_its_edits_stay(project, agent):
+    project.shell(WORK)
+    agent.run("rm -r data; mv docs elsewhere; : > .env; echo new > src/util.py; touch added")
+    assert put_back_removed(project.store, stored_steps(project.store.directory)[-1]).problems == {}
+    found = project.shell("cat data/link docs/guide.md .env src/util.py; ls -d added data/empty; ls elsewhere || true")
+    assert found.split() == ["1", "guide", "KEY=1", "new", "added", "data/empty"]
