@@ -17,7 +17,7 @@ from approvalctl.calls import call
 from approvalctl.commands.writes import approve_writes, reject_writes
 from approvalctl.display import View, show_request, show_warnings
 from approvalctl.terminal.inbox import Inbox
-from approvalctl.terminal.question import BELL, READING_SECONDS, Menu, Reply, answer_request, menu_for, status_line
+from approvalctl.terminal.question import READING_SECONDS, Menu, Reply, answer_request, menu_for, status_line
 from approvalctl.write_display import show_changes
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
@@ -75,7 +75,7 @@ class _Watch:
         if any(inbox.state[key] != before[key] for key in ("yolo", "warnings")):
             show_warnings(inbox.state, err=False)
         if inbox.take_arrival() and os.isatty(1):
-            click.echo(BELL, nl=False)
+            click.echo("\a", nl=False)
         self._left_held.intersection_update(write["id"] for write in inbox.writes)
 
     def _ask(self, request: View) -> None:

@@ -15,7 +15,6 @@ _INPUT, _OUTPUT, _LOCAL, _CHARACTERS = 0, 1, 3, 6
 _LINE_EDITING = termios.ICANON | termios.ECHO
 _INPUT_CHANGES = termios.BRKINT | termios.ICRNL | termios.IGNCR | termios.INLCR | termios.ISTRIP | termios.IXON
 _TIOCGDEV = 0x80045432  # the device behind a descriptor, even one opened as /dev/tty
-_SIGNAL_KEYS = {termios.VINTR: signal.SIGINT, termios.VQUIT: signal.SIGQUIT}
 
 
 def device_of(descriptor: int) -> int | None:
@@ -26,12 +25,6 @@ def device_of(descriptor: int) -> int | None:
 
 def edits_lines(modes: Modes) -> bool:
     return bool(modes[_LOCAL] & _LINE_EDITING == _LINE_EDITING)
-
-
-def signals_typed(keys: bytes, modes: Modes) -> list[int]:
-    """Those that end a program, and that a terminal in these modes makes of these keys."""
-    characters = modes[_CHARACTERS] if modes[_LOCAL] & termios.ISIG else None
-    return [number for index, number in _SIGNAL_KEYS.items() if characters and b"\0" != characters[index] in keys]
 
 
 def open_device() -> "Device | None":

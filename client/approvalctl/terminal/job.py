@@ -14,6 +14,7 @@ from approval_shim.guard.start import let_go_of_descriptors
 from approvalctl.terminal.device import Device, Modes
 
 WINDOW_SIZE = struct.Struct("4H")  # rows, columns, and the same in pixels
+_SIGNAL_KEYS = {termios.VINTR: signal.SIGINT, termios.VQUIT: signal.SIGQUIT}
 _CHUNK = 65536
 _MOST_BUFFERED = 4 * _CHUNK  # more than the kernel keeps for a pseudo-terminal
 _LEADER_LOST = 125 << 8  # as a wait status
@@ -46,6 +47,13 @@ class Job:
     def resume(self) -> None:
         if self.is_stopped():
             self.send_signal(signal.SIGCONT, to_group=True)
+
+    def signals_typed(self, keys: bytearray) -> list[int]:
+        """The fatal signals that the job's terminal makes of these keys, unless they go to a job of its own."""
+        *_, local, _, _, characters = self.modes()
+        if not local & termios.ISIG or os.tcgetpgrp(self.master) != self._pid:
+            return []
+        return [number for index, number in _SIGNAL_KEYS.items() if b"\0" != characters[index] in keys]
 
     def modes(self) -> Modes:
         return termios.tcgetattr(self._slave)

@@ -113,12 +113,14 @@ class Keyboard:
 
     def release(self) -> bytes:
         """The start of an unfinished sequence, for an agent that should not have to wait for the rest."""
+        if self._in_paste and self._paste_is_bare:
+            return b""  # It may be the closing mark.
         part, self._released = self._unfinished[self._released :], len(self._unfinished)
         return part
 
     def expire(self) -> list[Key]:
         kind = InputKind.ESCAPE if self._unfinished == b"\x1b" and not self._in_paste else InputKind.OTHER_KEY
-        key = Key(kind, self.release())
+        key = Key(kind, self._unfinished[self._released :])
         self._unfinished, self._released, self._in_paste = b"", 0, False
         self.typed_at = max(self.typed_at, self._read_at)
         return [key]

@@ -30,7 +30,7 @@ def wrap(lines: Iterable[str], columns: int) -> list[str]:
 def frame(rows: list[str], cursor_row: int) -> bytes:
     """Draws every row of the screen, and leaves the cursor at the end of one."""
     order = [*range(cursor_row), *range(cursor_row + 1, len(rows)), cursor_row]
-    return "".join(f"\x1b[{number + 1}H\x1b[2K{rows[number]}" for number in order).encode(errors="replace")
+    return "".join(f"\x1b[{number + 1}H{rows[number]}\x1b[K" for number in order).encode(errors="replace")
 
 
 def _width(character: str) -> int:

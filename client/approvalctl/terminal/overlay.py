@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from approvalctl.terminal.inbox import Inbox
 from approvalctl.terminal.keyboard import Key, Keyboard
-from approvalctl.terminal.screen import ATOMIC_END, ATOMIC_START, AgentScreen
+from approvalctl.terminal.screen import ATOMIC_END, ATOMIC_START, BELL, AgentScreen
 
 if TYPE_CHECKING:
     from approvalctl.terminal.prompt import Prompt
@@ -31,9 +31,7 @@ class Overlay:
         self._output_at = self._looked_at = -math.inf
         self._wanted_since = math.inf
         self._owes_bell = False
-
-    def is_due(self, now: float) -> bool:
-        return now >= self.wakes_at
+        self._frame = b""
 
     def on_output(self, output: bytes, now: float) -> None:
         self._output_at = now
@@ -46,7 +44,7 @@ class Overlay:
     def on_input(self, data: bytes, now: float) -> None:
         self._keyboard.drops_paste_marks = self.screen.is_covered and not self.screen.wants_paste_marks
         self._route(self._keyboard.read(data, now), now)
-        self.wakes_at = now if self._prompt and self._inbox.requests else min(self.wakes_at, self._keyboard.expires_at)
+        self.wakes_at = now if self._prompt else min(self.wakes_at, self._keyboard.expires_at)
 
     def advance(self, rows: int, columns: int, now: float) -> None:
         screen, moments = self.screen, [math.inf]
@@ -99,13 +97,15 @@ class Overlay:
         screen, drawing = self.screen, b""
         if screen.awaits_cursor and now >= self._looked_at + _CURSOR_REPLY_SECONDS:
             # Only the terminal knows where the agent's cursor is. The prompt is back within the same update.
-            self._looked_at, drawing = now, ATOMIC_START + screen.uncover()
+            self._looked_at, drawing = now, screen.uncover(briefly=True)
         if not screen.is_covered:
             drawing += screen.cover()
-        self.for_terminal += (
-            drawing + ATOMIC_START + prompt.draw(rows, columns, now) + ATOMIC_END + b"\a" * self._owes_bell
-        )
-        self._owes_bell = False
+        last, self._frame = self._frame, prompt.draw(rows, columns, now)
+        if drawing or self._frame != last:
+            self.for_terminal += drawing + ATOMIC_START + self._frame + ATOMIC_END
+        if self._owes_bell:
+            self._owes_bell = False
+            self.for_terminal += BELL
 
     def _route(self, keys: list[Key], now: float) -> None:
         self._send(self._prompt.press(keys, now) if self._prompt else keys)

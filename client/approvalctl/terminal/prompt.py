@@ -34,6 +34,7 @@ class Prompt:
         self._shown_at = math.inf
         self._can_answer = False
         self._is_aside = False
+        self._was_called = False  # Only then is a request shown that no agent waits for.
         self.back_at = math.inf  # when it returns by itself from being put aside
         self._lingers_until = 0.0
         self._line: list[Key] = []
@@ -46,31 +47,33 @@ class Prompt:
         """When `advance` is next due, if no key or news comes first."""
         if not self.is_wanted:
             return self.back_at
-        moments = (self._lingers_until, math.inf if self._can_answer else self._answerable_at(), now + 1)
+        moments = (self._lingers_until, self._answerable_at(), self._keyboard.typed_at + PAUSE_SECONDS, now + 1)
         return min(moment for moment in moments if moment > now)
 
     def advance(self, now: float, has_arrival: bool = False) -> list[Key]:
         """Follow the inbox and the clock."""
-        if now < self._lingers_until:
-            return []
-        for_agent: list[Key] = []
         shown = self._request["id"] if self._request else None
         request = self._inbox.next_request(shown)
-        if (request and request["id"]) != shown:
-            if self._line and not self._is_for_agent() and not self._lingers_until:
-                # The rest of a half-typed answer must not reach the agent.
-                self._lingers_until, self._can_answer = now + READING_SECONDS, False
-                self._notice = f"Request {shown} no longer waits."
-                return []
-            for_agent = self._give_up_line()
-            self._notice = "" if self._request and self._request["id"] not in self._notice else self._notice
+        has_changed = (request and request["id"]) != shown
+        if has_changed and self._line and self._may_be_answer() and not self._lingers_until:
+            # The rest of a half-typed answer must not reach the agent.
+            self._lingers_until, self._can_answer = now + READING_SECONDS, False
+            self._notice = f"Request {shown} no longer waits."
+        if now < self._lingers_until:
+            return []
+        for_agent = self._give_up_line() if has_changed else []
+        if has_changed:
+            self._notice = "" if shown else self._notice
             self._shown_at, self._can_answer, self._to_repeat, self._top = math.inf, False, None, 0
         self._request, self._lingers_until = request, 0
-        if request is None:
+        if request is None or (request["abandoned"] and not (self._can_answer or self._was_called)):
+            for_agent += self._give_up_line()
             self._withdraw()
             self._is_aside, self.back_at = False, math.inf
-        elif has_arrival or now >= self.back_at or not (self._is_aside or request["abandoned"]):
+        elif has_arrival or now >= self.back_at or not self._is_aside:
             self._come_forward()
+        if self._line and not self._may_be_answer() and now >= self._keyboard.typed_at + PAUSE_SECONDS:
+            for_agent += self._hand_back(self._line)
         if self.is_wanted and not self._can_answer and now >= self._answerable_at():
             for_agent += self._give_up_line()
             self._can_answer = self.takes_keys = True
@@ -81,7 +84,7 @@ class Prompt:
         for key in keys:
             if key.kind is InputKind.RECALL and self._request and not self.is_wanted:
                 self._come_forward()
-                self.takes_keys = True
+                self.takes_keys = self._was_called = True
             elif not self.takes_keys or key.kind is InputKind.REPORT:
                 for_agent.append(key)
                 if key.kind is InputKind.SIGNAL and self.is_wanted:
@@ -97,9 +100,10 @@ class Prompt:
         """It counts as shown from the first call."""
         assert self._request
         self._shown_at = min(self._shown_at, now)
+        columns -= 1  # Erasing the rest of a full row would take its last character.
         request = self._request | {"seconds_left": self._inbox.seconds_left(self._request)}
         above = wrap([paint("approvald: the agent needs your approval", "yellow", True), ""], columns) * (rows > 15)
-        asking = wrap(self._asking_lines(request), columns - 1)[-max(rows // 2, 1) :]
+        asking = wrap(self._asking_lines(request), columns)[-max(rows // 2, 1) :]
         below = wrap(["", paint("Esc shows the agent's screen, and Ctrl-] comes back.", dim=True)], columns) * (
             rows > 9
         )
@@ -118,7 +122,10 @@ class Prompt:
         lines = [paint(escape(self._notice), "yellow", True)] * bool(self._notice) + [status_line(request, self._inbox)]
         if self._can_answer:
             return [*lines, menu_for(request).prompt() + escape(self._text())]
-        return [*lines, paint("..." if self.takes_keys else "Keys go to the agent until you pause. ", dim=True)]
+        return [
+            *lines,
+            paint("One moment... " if self.takes_keys else "Keys go to the agent until you pause. ", dim=True),
+        ]
 
     def _answerable_at(self) -> float:
         if self._keyboard.expires_at < math.inf:
@@ -130,13 +137,13 @@ class Prompt:
         self.is_wanted, self._is_aside, self.back_at = True, False, math.inf
 
     def _withdraw(self) -> None:
-        self.is_wanted = self.takes_keys = self._can_answer = False
+        self.is_wanted = self.takes_keys = self._can_answer = self._was_called = False
         self._shown_at, self._to_repeat, self._notice = math.inf, None, ""
 
     def _put_aside(self, now: float) -> None:
         assert self._request
         spare = self._inbox.seconds_left(self._request) - _LAST_CALL_SECONDS
-        self._is_aside, self.back_at = True, now + spare if spare > 0 and not self._request["abandoned"] else math.inf
+        self._is_aside, self.back_at = True, now + spare if spare > 0 else math.inf
         self._withdraw()
 
     def _take(self, key: Key, now: float) -> list[Key]:
@@ -167,13 +174,13 @@ class Prompt:
         menu = menu_for(request)
         if not is_last:  # No hand is that quick: it is a paste with no marks.
             return self._hand_back([*self._line, key])
-        if self._is_for_agent():  # Without the Enter, which may have been meant for the prompt.
-            return self._hand_back(self._line)
+        if not (self._may_be_answer() or len(text) == 1 or text.lower() in _SLIPS):
+            return self._hand_back(self._line)  # without the Enter, which may have been meant for the prompt
         self._line = []
         to_repeat, self._to_repeat = self._to_repeat, None
         if not self._can_answer:
             return []
-        if (reply := menu.read(text)) is None:
+        if (reply := menu.read(text)) is None or text == " ":
             self._notice = menu.help()
         elif self._keyboard.is_mid_message and text != to_repeat and text != "o" and not text.startswith("d"):
             # It could be how that message ends: "use option " and, after some thought, "a".
@@ -193,16 +200,16 @@ class Prompt:
     def _text(self) -> str:
         return "".join(key.text for key in self._line)
 
-    def _is_for_agent(self) -> bool:
-        """Whether the line is neither an answer, nor the start of one, nor a try at one."""
-        if not self._request or len(text := self._text().lower()) < 2:
-            return False
-        menu = menu_for(self._request)
+    def _may_be_answer(self) -> bool:
+        """Whether the line is an answer or the start of one."""
+        assert self._request
+        text, menu = self._text().lower(), menu_for(self._request)
         is_answer = menu.read(text) is not None and not text.startswith(" ")
-        return not (is_answer or text in _SLIPS or any(choice.startswith(text) for choice in menu.choices))
+        return is_answer or any(choice.startswith(text) for choice in menu.choices)
 
     def _give_up_line(self) -> list[Key]:
-        line, self._line = self._line if self._is_for_agent() else [], []
+        line = self._line if self._line and not self._may_be_answer() else []
+        self._line = []
         return line
 
     def _hand_back(self, keys: list[Key]) -> list[Key]:

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 # Keys pressed this soon after a question appears were meant for something else.
 READING_SECONDS = 0.8
-BELL = "\a"
 
 
 class Reply(NamedTuple):

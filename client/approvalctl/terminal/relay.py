@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from approval_shim import kernel
 from approval_shim.guard import front
-from approvalctl.terminal.device import Device, edits_lines, signals_typed
+from approvalctl.terminal.device import Device, edits_lines
 from approvalctl.terminal.inbox import Inbox
 from approvalctl.terminal.job import WINDOW_SIZE, Job
 from approvalctl.terminal.overlay import Overlay
@@ -100,13 +100,17 @@ class Relay:
             self._look_at_terminal(now)
         if terminal in ready:
             self._read_terminal(now)
-        if master in ready:
-            overlay.on_output(self._job.read(), now)
-        if self._device.is_taken and (self._has_news or overlay.is_due(now)):
+        if self._can_advance() and (self._has_news or now >= overlay.wakes_at):
             self._has_news = False
             overlay.advance(*self._rows_and_columns(), now)
+        if master in ready:
+            overlay.on_output(self._job.read(), now)
         self._keep_in_step(now)
         self._write()
+
+    def _can_advance(self) -> bool:
+        """Not while the terminal lags, or a question could be answered before it has been seen."""
+        return self._device.is_taken and not self._overlay.for_terminal
 
     def _wait(self) -> list[int]:
         terminal, master, overlay = self._device.descriptor, self._job.master, self._overlay
@@ -114,7 +118,7 @@ class Relay:
         moment = math.inf
         if self._is_connected:
             moment = min(self._look_at, self._true_size_at)
-            if self._device.is_taken:
+            if self._can_advance():
                 moment = min(moment, 0 if self._has_news else overlay.wakes_at)
             if overlay.for_terminal:
                 writers.append(terminal)
@@ -128,22 +132,13 @@ class Relay:
         return select.select(readers, writers, [], timeout)[0]
 
     def _write(self) -> None:
-        for_agent, for_terminal = self._overlay.for_agent, self._overlay.for_terminal
-        try:
-            if for_agent:
-                sent = bytes(for_agent[: os.write(self._job.master, for_agent[:_CHUNK])])
-                del for_agent[: len(sent)]
-                self._typed = (self._typed + sent)[-_MOST_TYPED_AHEAD:]
-                # A script that runs us, or the rest of a pipeline, would have had these too.
-                for number in signals_typed(sent, self._job.modes()) if self._device.is_ours() else ():
-                    os.killpg(0, number)
-        except BlockingIOError:
-            pass
-        try:
-            if for_terminal:
-                del for_terminal[: os.write(self._device.descriptor, for_terminal)]
-        except BlockingIOError:
-            pass
+        if self._overlay.for_agent:
+            sent = _write_some(self._job.master, self._overlay.for_agent)
+            self._typed = (self._typed + sent)[-_MOST_TYPED_AHEAD:]
+            for number in self._job.signals_typed(sent) if self._device.is_ours() else ():
+                os.killpg(0, number)  # A script that runs us, or the rest of a pipeline, would have had it too.
+        if self._overlay.for_terminal:
+            _write_some(self._device.descriptor, self._overlay.for_terminal)
 
     def _read_terminal(self, now: float) -> None:
         device = self._device
@@ -251,7 +246,7 @@ class Relay:
             overlay.for_terminal += overlay.screen.reset()
         self._device.keep_others_out(False)
         self._flush()
-        if self._device.is_taken and not status:
+        if self._device.is_taken and os.WIFEXITED(status):
             self._return_unread_keys()
         self._device.release()
 
@@ -261,3 +256,13 @@ class Relay:
             unread = self._job.unread_keys().replace(b"\r", b"\n")
             if self._typed.replace(b"\r", b"\n").endswith(unread):
                 self._device.put_back(unread)
+
+
+def _write_some(descriptor: int, pending: bytearray) -> bytearray:
+    """Takes from `pending` what can be written without waiting, and returns it."""
+    try:
+        written = pending[: os.write(descriptor, pending)]
+    except BlockingIOError:
+        return bytearray()
+    del pending[: len(written)]
+    return written

@@ -11,18 +11,22 @@ from collections import deque
 
 from approvalctl.terminal.keyboard import UNFINISHED_CHARACTER
 
+BELL = b"\a"
 ATOMIC_START, ATOMIC_END = b"\x1b[?2026h", b"\x1b[?2026l"
 
 _ALTERNATE_SCREENS = (47, 1047, 1049)
 _PASTE_MARKS = 2004
 # The private modes that the prompt sets: origin, wrapping, cursor, side margins.
 _PROMPT_MODES = {6: False, 7: True, 25: True, 69: False, _PASTE_MARKS: True}
-# Those that would spoil a shell: the above, cursor keys, reverse video, mouse, focus, atomic updates, notices.
-_RESET_MODES = frozenset((*_PROMPT_MODES, 1, 5, 9, *range(1000, 1007), 1015, 1016, 2026, 2031, 2048))
+# Those that would spoil a shell: the above, cursor keys, reverse video, mouse, focus, notices.
+_RESET_MODES = frozenset((*_PROMPT_MODES, 1, 5, 9, *range(1000, 1007), 1015, 1016, 2031, 2048))
 _ON_BY_DEFAULT = (7, 25)
 
 _STRING = rb"[]P_^X][^\x07\x1b]*"
-_CHANGE = re.compile(rb"\x1b(?:\[(?:\?([0-9;]{1,60})([hl])|([<=>][0-9;]{0,20}[um]|[0-9;]{0,20}r|4[hl]))|c)")
+# Mode 2026 brackets every frame, and ends by itself.
+_CHANGE = re.compile(
+    rb"\x1b(?:\[(?:\?(?!2026[hl])([0-9;]{1,60})([hl])|([0-9;]{0,20}+r|[<=>][0-9;]{0,20}[um]|4[hl]))|c)"
+)
 _UNFINISHED_SEQUENCE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*|[ -/]+|%b)?\Z" % _STRING)
 _UNFINISHED_CHARACTER = re.compile(UNFINISHED_CHARACTER)
 # The group holds what draws. The rest would ring, notify, copy or ask a second time.
@@ -43,7 +47,8 @@ _LONGEST_SEQUENCE = 4096
 _END_SEQUENCE = b"\x18\x1b\\"  # Not every terminal lets CAN end a string.
 _PLAIN_TEXT = b"\x1b[m\x1b(B\x0f\x1b]8;;\x1b\\"
 _PLAIN_LAYOUT = b"\x1b[r\x1b[4l"
-_ERASE = b"\x1b[H\x1b[J"
+_CLEAR = b"\x1b[2J"
+_ERASE = b"\x1b[H" + _CLEAR
 # When a recording outgrows these, its middle is dropped: the start has the frame, and the end the latest text.
 _RECORDED_START, _RECORDED_END = 256 << 10, 768 << 10
 
@@ -64,6 +69,10 @@ class _Recording:
         while self._end_size > _RECORDED_END:
             self._end_size -= len(self._end.popleft())
             self.is_whole = False
+
+    @property
+    def is_long(self) -> bool:
+        return bool(self._end) or not self.is_whole
 
     def drawing(self) -> bytes:
         return b"".join(_DRAWING.findall(b"".join((self._start, *self._end))))
@@ -135,7 +144,8 @@ class AgentScreen:
         )
         return _END_SEQUENCE * self.is_mid_sequence + enter + _set(_PROMPT_MODES) + _PLAIN_LAYOUT + _PLAIN_TEXT + _ERASE
 
-    def uncover(self) -> bytes:
+    def uncover(self, briefly: bool = False) -> bytes:
+        """`briefly` leaves the update open, for a caller that covers it again before the terminal shows anything."""
         modes = {mode: self._modes.get(mode, mode in _ON_BY_DEFAULT) for mode in _PROMPT_MODES}
         if self._alternate:
             # The recording has the modes that move the cursor, where they were set.
@@ -146,16 +156,19 @@ class AgentScreen:
         held, self._held = bytes(self._held), bytearray()
         self.is_covered = self.awaits_cursor = False
         self.changes += 1
-        return _PLAIN_TEXT + _ERASE + back + self._unfinished + self.show(held)
+        back = ATOMIC_START + _PLAIN_TEXT + _ERASE + back + ATOMIC_END * (not briefly)
+        output = self._unfinished + self.show(held)
+        return back + (output.replace(ATOMIC_END, b"") if briefly else output)
 
     def reset(self) -> bytes:
         """Undoes what an agent that died, or the prompt over it, has left switched on."""
         modes = self._modes | (_PROMPT_MODES if self.is_covered else {})
+        pop_key_flags = b"\x1b[<%du" % len(self._key_flags) * bool(self._key_flags)
         parts = [
             _END_SEQUENCE * self.is_mid_sequence,
             self._leave_prompt_screen() * (self.is_covered and not self._alternate),
-            b"\x1b[<%du" % len(self._key_flags) * bool(self._key_flags),
-            b"\x1b[?%dl" % self._alternate * bool(self._alternate),
+            pop_key_flags,  # from whichever screen has them
+            (b"\x1b[?%dl" % self._alternate + pop_key_flags) * bool(self._alternate),
             b"\x1b7\x1b[r\x1b8" * bool(self._margins),
             b"\x1b[4l" * bool(self._insertion),
             b"\x1b[>4m" * bool(self._other_keys),
@@ -192,6 +205,8 @@ class AgentScreen:
                     recording, start = self._recording, change.end()
             output = output[start:]
         if self._alternate:
+            if self._recording.is_long and _CLEAR in output:  # This forgets the pen, so a short one is kept.
+                self._recording, output = _Recording(), self._margins + output
             self._recording.add(output)
 
     def _note(self, modes: bytes | None, switch: bytes | None, other: bytes | None) -> None:
