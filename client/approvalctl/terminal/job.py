@@ -15,8 +15,8 @@ from approvalctl.terminal.device import Device, Modes
 
 WINDOW_SIZE = struct.Struct("4H")  # rows, columns, and the same in pixels
 _SIGNAL_KEYS = {termios.VINTR: signal.SIGINT, termios.VQUIT: signal.SIGQUIT}
-_CHUNK = 65536
-_MOST_BUFFERED = 4 * _CHUNK  # more than the kernel keeps for a pseudo-terminal
+_CHUNK = 32768
+_MOST_BUFFERED = 8 * _CHUNK  # more than the kernel keeps for a pseudo-terminal
 _LEADER_LOST = 125 << 8  # as a wait status
 
 
@@ -68,18 +68,20 @@ class Job:
         """The kernel sends SIGWINCH if it differs."""
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, size)
 
-    def read(self) -> bytes:
+    def read(self, most: int = _CHUNK) -> bytes:
+        """The kernel hands it over in small pieces, and a turn of the relay's loop for each would be slow."""
+        output = b""
         try:
-            return os.read(self.master, _CHUNK)
-        except BlockingIOError:
-            return b""
+            while len(output) < most and (piece := os.read(self.master, _CHUNK)):
+                output += piece
+        except OSError as error:
+            if not (output or isinstance(error, BlockingIOError)):
+                raise
+        return output
 
     def read_rest(self) -> bytes:
         """What has been written so far, even if a process goes on writing."""
-        output = b""
-        while len(output) < _MOST_BUFFERED and (chunk := self.read()):
-            output += chunk
-        return output
+        return self.read(_MOST_BUFFERED)
 
     def unread_keys(self) -> bytes:
         """What was typed and never read."""

@@ -100,7 +100,7 @@ def pane(machine):
     yield pane
     started = pane.started + pane.shell.children(recursive=True)
     pane.tmux("kill-server")  # a hang-up, which nothing may outlive
-    until(lambda: all(has_exited(each) or "--detached" in each.cmdline() for each in started))
+    until(lambda: all(map(has_exited, started)))
 
 
 @pytest.mark.parametrize(
