@@ -1,18 +1,14 @@
 """Giving an agent its backend, for `run`, and trying one, for `doctor`."""
 
 import os
-import subprocess
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
 from approval_shim.agents import SHIM_BYPASSERS
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.backends.plan import Backend, BackendError, Terminal
-from approval_shim.backends.start import start
 from approval_shim.mark import is_marked
 from approvalctl.calls import call
 from approvalctl.person import require_person
@@ -54,7 +50,7 @@ def check_routable(agent: str, program: str, backend: Backend, shell_only: bool)
 
 def enclose(terminal: Terminal, launcher: str, paths: Paths) -> Enclosure:
     """Start a sandbox that lasts as long as this process."""
-    return replace(_start(terminal, os.getcwd(), Path(paths.state_dir), paths, os.getpid()), launcher=launcher)
+    return replace(_start(terminal, os.getcwd(), paths.state_dir, paths, os.getpid()), launcher=launcher)
 
 
 def routed_environment(environment: dict[bytes, bytes], paths: Paths) -> dict[bytes, bytes]:
@@ -71,12 +67,15 @@ def routed_environment(environment: dict[bytes, bytes], paths: Paths) -> dict[by
 
 def try_backend(terminal: Terminal, paths: Paths) -> float:
     """Start a sandbox and end it. Returns how many seconds it took to start."""
+    import subprocess
+    import tempfile
+
     with tempfile.TemporaryDirectory() as scratch, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as agent:
         os.mkdir(empty := f"{scratch}/workspace")
         # Only ssh needs the project to be there already, and a cloud would be sent a copy of it.
         workspace = os.getcwd() if terminal.backend == "ssh" else empty
         began = time.monotonic()
-        enclosure = _start(terminal, workspace, Path(scratch, "state"), paths, agent.pid)
+        enclosure = _start(terminal, workspace, f"{scratch}/state", paths, agent.pid)
         seconds = time.monotonic() - began
         agent.kill()
         while os.path.exists(os.path.dirname(enclosure.route)) and time.monotonic() < began + seconds + _ENDING_SECONDS:
@@ -84,8 +83,13 @@ def try_backend(terminal: Terminal, paths: Paths) -> float:
         return seconds
 
 
-def _start(terminal: Terminal, cwd: str, state: Path, paths: Paths, agent: int) -> Enclosure:
+def _start(terminal: Terminal, cwd: str, state: str, paths: Paths, agent: int) -> Enclosure:
+    # Imported here, to keep them off the start of a `run` that has no backend.
+    from pathlib import Path
+
+    from approval_shim.backends.start import start
+
     try:
-        return start(terminal, cwd, state, paths.guarded(), agent)
+        return start(terminal, cwd, Path(state), paths.guarded(), agent)
     except BackendError as error:
         raise UserError(str(error)) from error

@@ -6,7 +6,6 @@ The leader does what a shell would. Without a parent in its session, the job cou
 """
 
 import contextlib
-import ctypes
 import fcntl
 import mmap
 import os
@@ -65,7 +64,7 @@ def run_relayed(device: Device, start_agent: Callable[[], int], environment: dic
         job = _fork(be_job)
         with contextlib.suppress(OSError):  # Whichever of the two is first makes the group.
             os.setpgid(job, job)
-        _forbid_inspection()
+        kernel.forbid_inspection()
         let_go_of_descriptors()
         if not _report_on(job, leaders_end):
             device.rescue(reset_note[:].partition(b"\0")[0], first_modes)
@@ -74,7 +73,7 @@ def run_relayed(device: Device, start_agent: Callable[[], int], environment: dic
 
     leader = _fork(be_leader)
     leaders_end.close()
-    _forbid_inspection()
+    kernel.forbid_inspection()
     let_go_of_descriptors(keep=2)
     # Imported while the agent starts, and not before.
     from approvalctl.terminal.job import Job
@@ -96,11 +95,6 @@ def _fork(body: Callable[[], None]) -> int:
         traceback.print_exc()
     finally:
         os._exit(status)
-
-
-def _forbid_inspection() -> None:
-    """Keep the user's other processes out of this one's memory and descriptors."""
-    ctypes.CDLL(None).prctl(kernel.PR_SET_DUMPABLE, ctypes.c_ulong(0))
 
 
 def _move_to(slave: int, device: Device) -> None:
