@@ -23,8 +23,30 @@ HAND_OFF = rule(
     "guard.hand-off",
     "hands a command to a process that the guard does not watch",
     safer="run it here, in the background if need be",
-    matches=["systemd-run --user make", "echo make | at now", "tmux send-keys -t dev y Enter", "screen -dm claude"],
-    passes=["at -l", "tmux capture-pane -p", "tmux new -d -s dev make", "tmux send-keys -t dev C-c", "screen -ls"],
+    matches=[
+        "systemd-run --user make",
+        "echo make | at now",
+        "tmux send-keys -t dev y Enter",
+        "screen -dm claude",
+        "tmux send-keys -H 6f 0d",
+        r"kitty @ send-text -m id:1 'o\r'",
+        "kitten @ send-key o enter",
+        "echo s | wezterm cli send-text --pane-id 1",
+        "zellij action write-chars a",
+        "zellij action write 111 13",
+        "xdotool key o Return",
+    ],
+    passes=[
+        "at -l",
+        "tmux capture-pane -p",
+        "tmux new -d -s dev make",
+        "tmux send-keys -t dev C-c",
+        "screen -ls",
+        "kitty @ ls",
+        r"kitty @ send-text 'make test\n'",
+        "wezterm cli send-text --pane-id 1 ls",
+        "xdotool key ctrl+r",
+    ],
 )
 
 _SYSTEMD_RUN_VALUED = (
@@ -121,8 +143,11 @@ def _tmux_command(command: Command, name: str, *args: str) -> None:
         )
 
     if is_one_of("send-keys send"):
-        keys = Options(args, "-t -N -c", in_order=True).operands
-        if typed := "".join(_TMUX_KEYS.get(key, key) for key in keys if not re.fullmatch("C-[cdlz]|Escape", key)):
+        options = Options(args, "-t -N -c", in_order=True)
+        keys = options.operands
+        if options.has("-H"):
+            command.flag(HAND_OFF, command.name)
+        elif typed := "".join(_TMUX_KEYS.get(key, key) for key in keys if not re.fullmatch("C-[cdlz]|Escape", key)):
             _types(command, typed, keys)
     elif is_one_of("paste-buffer pasteb source-file source set-hook") or any("#(" in arg for arg in args):
         command.flag(HAND_OFF, command.name)
@@ -142,13 +167,31 @@ def screen(command: Command) -> None:
     options = Options(command.args, "-S -p -c -e -h -s -t -T", in_order=True)
     match options.operands:
         case ["stuff", *keys] if options.has("-X"):
-            _types(command, re.sub(r"\\[nr]|\^M|\r", "\n", "".join(keys)), keys)
+            _types(command, _with_newlines("".join(keys)), keys)
         case ["exec" | "screen" | "eval" | "paste", *inner] if options.has("-X"):
             command.flag(HAND_OFF, command.name)
             command.run(inner)
         case [_, *_] if not options.has("-X -r -x -R"):
             with _in_a_terminal(command):
                 command.run(options.operands)
+
+
+@handles("kitty kitten wezterm zellij")
+def type_in_pane(command: Command) -> None:
+    verbs = {"send-text", "send-key", "write-chars", "write"}
+    if (verb := next((arg for arg in command.args if arg in verbs), None)) is None:
+        return
+    rest = command.args[command.args.index(verb) + 1 :]
+    keys = Options(rest, "-m --match -t --match-tab -p --pane-id --bracketed-paste").operands
+    text = " ".join(keys) or command.stdin
+    if text and verb in ("send-text", "write-chars"):
+        _types(command, _with_newlines(text), [text])
+    else:  # from a file, or by the keys' names or codes
+        command.flag(HAND_OFF, command.name)
+
+
+def _with_newlines(typed: str) -> str:
+    return re.sub(r"\\[nr]|\^M|\r", "\n", typed)
 
 
 @handles("dbus-send gdbus busctl qdbus qdbus6")
@@ -175,7 +218,8 @@ def open_terminal(command: Command) -> None:
 
 @handles("xdotool ydotool wtype")
 def type_keys(command: Command) -> None:
-    if command.name == "wtype" or {"type", "exec"} & set(command.args):
+    presses_answer = "key" in command.args and any(len(arg) == 1 and arg in "osaOSA" for arg in command.args)
+    if command.name == "wtype" or {"type", "exec"} & set(command.args) or presses_answer:
         command.flag(HAND_OFF, command.name)
 
 
