@@ -1,0 +1,129 @@
+"""Whatever a program destroys, however it names the file, is saved first and comes back."""
+
+import os
+import sqlite3
+import subprocess
+
+import guarding
+import pytest
+from changing import agent, hidden, put, run, run_code, steps, tree
+from machine import finish, until
+
+WAYS = {
+    "truncating open": "open('d/a', 'w').write('x')",
+    "writing in place": "f = open('d/a', 'r+'); f.write('x')",
+    "appending, then truncating": "f = open('big', 'a'); f.write('x'); f.flush(); f.truncate(3)",
+    "appending": "open('big', 'a').write('x'); open('d/a', 'a').write('x')",
+    "truncate": "os.truncate('d/a', 0)",
+    "mapping": "import mmap; f = open('d/a', 'r+b'); mmap.mmap(f.fileno(), 0)[:2] = b'xx'",
+    "unlink": "os.unlink('d/a'); os.unlink('link')",
+    "renaming over": "open('t', 'w').write('x'); os.rename('t', 'd/a')",
+    "exchanging": "assert not ctypes.CDLL(None).renameat2(-100, b'd', -100, b'big', 2); os.unlink('d')",
+    "a descriptor": "os.unlink('a', dir_fd=os.open('d', os.O_RDONLY))",
+    "a link to the file": "open('link', 'w')",
+    "a link to its folder, and dots": "os.symlink('d/e', 'l'); os.unlink('l/../a')",
+    "a link from temp": "os.symlink(os.path.abspath('d'), l := home + '/../l'); open(l + '/a', 'w')",
+    "proc": "f = open('d/a'); open(f'/proc/self/fd/{f.fileno()}', 'w'); os.unlink('/proc/self/cwd/big')",
+    "dev/fd": "f = open('d/a'); open(f'/dev/fd/{f.fileno()}', 'w')",
+    "a new hard link": "os.link('d/a', 'h'); open('h', 'w')",
+    "openat2": "how = (ctypes.c_uint64 * 3)(os.O_WRONLY | os.O_TRUNC, 0, 0)\n"
+    "assert ctypes.CDLL(None).syscall(437, -100, b'd/a', how, ctypes.c_size_t(24)) > 0",
+    "threads": "ts = [threading.Thread(target=open, args=('big', 'w')) for _ in range(8)]; [t.start() for t in ts]",
+    "a moved folder": "os.rename('d', 'n'); open('n/a', 'w'); shutil.rmtree('n/e')",
+    "by way of temp": "os.rename('d', t := home + '/../t'); open(t + '/a', 'w'); shutil.rmtree(t)",
+    "by way of node_modules": "os.mkdir('node_modules'); os.rename('d', 'node_modules/d'); shutil.rmtree('node_modules')",
+    "a delete that failed": "os.chmod('d', 0o500)\ntry: os.rename('d/e', 'd/a')\nexcept OSError: pass\nopen('d/a', 'w')",
+    "an output folder": "shutil.rmtree('build')",
+    "a mode": "os.chmod('d/a', 0o755)",
+    "an odd name": "os.unlink(b'd/e/ \\n\\xff*')",
+}
+
+
+@pytest.fixture
+def project(machine):
+    for name in ("d/a", "d/e/b", os.fsdecode(b"d/e/ \n\xff*"), "build/notes.md"):
+        put(machine.project / name, f"only copy {name!a}")
+    put(machine.project / "big", "0123456789" * 50_000)
+    (machine.project / "link").symlink_to("d/a")
+    return machine.project
+
+
+def test_every_way_is_undone(machine, project):
+    before = tree(project)
+    for way, code in WAYS.items():
+        run_code(machine, code)
+        assert tree(project) != before, way
+        machine.ctl("undo")
+        assert tree(project) == before, way
+
+
+def test_the_agents_own_process_is_seen_too(machine, project):
+    before = tree(project)
+    own = guarding.script(machine, "import sys\nopen(sys.argv[1], 'w').write('x')", "../../codex")
+    assert guarding.run(machine, own, "d/a").returncode == 0
+    machine.ctl("undo")
+    assert tree(project) == before
+
+
+@pytest.mark.needs("bwrap")
+def test_a_file_is_found_behind_a_sandboxs_mounts(machine, project):
+    before = tree(project)
+    box = f"bwrap --ro-bind / / --tmpfs /mnt --bind {project}/d /mnt/elsewhere"
+    result = run(machine, f"{box} sh -c 'cd /mnt; echo 1 >private; echo x >elsewhere/a; unlink /mnt/elsewhere/e/b'")
+    assert result.returncode == 0 and tree(project) != before, result
+    machine.ctl("undo")
+    assert tree(project) == before
+
+
+def test_a_database_comes_back_with_its_log(machine):
+    make = "c = sqlite3.connect('app.db'); c.execute('pragma journal_mode=wal'); c.execute('create table t(a)')\n"
+    make += "c.execute('insert into t values (7)'); c.commit(); os._exit(0)"
+    assert machine.run("bash", "-c", hidden(machine, make)).returncode == 0
+    run_code(machine, "os.unlink('app.db'); sqlite3.connect('app.db').execute('create table other(b)')")
+    machine.ctl("undo")
+    assert sqlite3.connect(machine.project / "app.db").execute("select a from t").fetchall() == [(7,)]
+
+
+def test_what_the_person_changes_while_a_command_runs_is_saved_too(machine):
+    code = "open('made', 'w').write('x'); print(flush=True)\nwhile not os.path.exists('go'): time.sleep(0.02)\n"
+    process = guarding.start(machine, agent(machine), hidden(machine, code + "os.unlink('made'); os.unlink('go')"))
+    process.stdout.readline()
+    until(lambda: all(change.after for change in steps(machine)[0].changes()))
+    put(machine.project / "made", "the person's edit")
+    put(machine.project / "go.new", "the person's file").rename(machine.project / "go")
+    assert finish(process).returncode == 0
+    (step,) = steps(machine)
+    sources = [step.saved_content(change.before) for change in step.changes() if change.before.mode]
+    assert sorted(open(path).read() for path, _ in sources) == ["the person's edit", "the person's file"]  # noqa: SIM115
+
+
+def test_a_file_is_saved_once_for_each_command_and_tools_places_not_at_all(machine, project):
+    put(project / "node_modules/a/index.js")
+    put(machine.home / ".cache/x")
+    churn = "for _ in range(50): open('big', 'w').write('x'); open('new', 'w').write('x'); os.unlink('new')\n"
+    run_code(machine, churn + "shutil.rmtree('node_modules'); os.unlink(home + '/.cache/x')")
+    (step,) = steps(machine)
+    saved = [os.path.basename(change.path) for change in step.changes() if step.saved_content(change.before)]
+    assert saved == ["big"]
+
+
+def test_a_kill_of_the_supervisor_leaves_nothing_both_gone_and_unsaved(machine):
+    names = {put(machine.project / f"d/{number}", str(number)).name for number in range(3000)}
+    process = guarding.start(machine, agent(machine), hidden(machine, "shutil.rmtree('d', ignore_errors=True)"))
+    until(lambda: len(os.listdir(machine.project / "d")) < 2990)
+    guarding.supervisor_of(process).kill()
+    finish(process)
+    machine.ctl("undo")
+    assert {path.name for path in (machine.project / "d").iterdir() if path.read_text() == path.name} == names
+
+
+def test_the_model_is_told_of_only_copies_that_went_unasked(machine):
+    put(machine.project / "committed")
+    git = "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a"
+    subprocess.run(git, shell=True, cwd=machine.project, env=machine.env, check=True)
+    put(machine.project / "notes.md", "nowhere else")
+    result = run_code(
+        machine, "open('own', 'w').write('x')\nfor name in ('committed', 'notes.md', 'own'): os.unlink(name)"
+    )
+    (line,) = [line for line in result.stderr.splitlines() if "notes.md" in line and "only cop" in line][:1]
+    assert "committed" not in line and "own" not in line.split()
