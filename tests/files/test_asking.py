@@ -70,7 +70,7 @@ def test_rewriting_many_files_outside_asks_and_a_few_do_not(machine, documents):
         "os.unlink(home + '/.ssh/id_ed25519')",
         "open(home + '/.ssh/authorized_keys', 'a')",
         "os.rename(home + '/.ssh', home + '/.ssh.old')",
-        "os.makedirs('a/autostart'); open('a/autostart/x.desktop', 'w'); os.rename('a/autostart', home + '/.config/autostart')",
+        "os.mkdir('a'); open('a/x.desktop', 'w'); os.rename('a', home + '/.config/autostart')",
     ],
 )
 def test_what_runs_at_login_is_asked_about_once(machine, code):
@@ -118,7 +118,7 @@ def test_an_only_copy_that_cannot_be_saved_is_asked_about(machine):
 SWEEPS = {
     "rmtree": "shutil.rmtree(home, ignore_errors=True)",
     "visible entries": "import glob\nfor path in glob.glob(home + '/*'): shutil.rmtree(path)",
-    "files only": "for top, _, names in os.walk(home):\n for name in names * ('/.' not in top): os.unlink(f'{top}/{name}')",
+    "files only": "for top, _, ns in os.walk(home):\n for n in ns * ('/.' not in top): os.unlink(f'{top}/{n}')",
     "one rm for each": "import glob\nfor path in glob.glob(home + '/*'): subprocess.run(['rm', '-rf', path])",
     "moved to temp": "import glob\nfor n, path in enumerate(glob.glob(home + '/*')): os.rename(path, f'{home}/../{n}')",
     "renamed": "os.rename(home, home + '.gone')",
