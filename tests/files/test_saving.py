@@ -125,5 +125,5 @@ def test_the_model_is_told_of_only_copies_that_went_unasked(machine):
     result = run_code(
         machine, "open('own', 'w').write('x')\nfor name in ('committed', 'notes.md', 'own'): os.unlink(name)"
     )
-    (line,) = [line for line in result.stderr.splitlines() if "notes.md" in line and "only cop" in line][:1]
-    assert "committed" not in line and "own" not in line.split()
+    (line,) = [line for line in result.stderr.splitlines() if "this command deleted" in line]
+    assert "only copy of 1 file: notes.md." in line

@@ -212,7 +212,7 @@ class _Start:
             if refusal := await review.run(self.origin.approved, None if self._is_from_cache else analysis):
                 return refusal
             self._add_approvals((*review.approved, *review.inherited))
-            self.origin.command.add_chosen(finding.target for finding in review.approved)
+            self.origin.command.approved.add(finding.target for finding in review.approved)
         else:
             self._add_approvals(decision.inherited)
             if self._is_new_command:
@@ -223,8 +223,8 @@ class _Start:
             self.origin.command.analysis = analysis
         if analysis.effects:
             removed = [*_removed_by_name(analysis), *analysis.commands[0].line.moves.values()]
-            self.origin.command.add_named(removed)
-            self.origin.command.add_chosen(removed if self._is_new_command else ())
+            self.origin.command.named.add(removed)
+            self.origin.command.typed.add(removed if self._is_new_command else ())
         return None
 
     def _log_allowed(self) -> None:

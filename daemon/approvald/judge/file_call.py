@@ -22,7 +22,6 @@ from approvald.model.context import Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Rule
 from approvald.model.values import is_known
-from approvald.policy.grants import reaches
 from approvald.rules import file_effects
 from approvald.state.sessions import Session
 from approvald.undo.impact import CAN_BE_UNDONE, CANNOT_BE_UNDONE
@@ -71,7 +70,7 @@ async def judge_file_call(
     review = Review(daemon, session, attempt, note)
     refusal = await review.run(origin.approved)
     if not refusal:
-        origin.command.add_chosen(finding.target for finding in review.approved)
+        origin.command.approved.add(finding.target for finding in review.approved)
     return FileVerdict(refusal, held.folder)
 
 
@@ -91,7 +90,7 @@ def _about(attempt: Attempt, origin: Origin, held: HeldCall, target: str, home: 
     facts = wording.format(path=_as_named(held.path, home), detail="".join(held.details[:1]))
     changes = (each.target for each in origin.approved if each.rule.id.startswith(("files.", "git.")))
     approved = [target for target in changes if target.startswith("/") and is_known(target)]
-    named = origin.command.named if held.concern is Concern.DELETE else ()
+    named = origin.command.named.patterns if held.concern is Concern.DELETE else ()
     return replace(attempt, file_call=FileCall(rule, _as_named(target, home), facts, (*approved, *named)))
 
 
@@ -99,8 +98,8 @@ def _settled(daemon: Daemon, session: Session, origin: Origin, attempt: Attempt,
     """The widest path around this one that needs no question, if less than the whole folder does not."""
     home = daemon.paths.home
     if held.concern is Concern.EMPTY:
-        chosen = origin.command.chosen
-        unnamed = [each for each in held.details if not any(reaches(name, _as_named(each, home)) for name in chosen)]
+        command, emptied = origin.command, (_as_named(each, home) for each in held.details)
+        unnamed = [each for each in emptied if not (command.typed.reach(each) or command.approved.reach(each))]
         return held.path if held.details and len(unnamed) < _FEWEST_UNNAMED else None
     if held.concern is Concern.UNSAVED and (not daemon.config.undo.max_size_mb or _is_committed(held.path, home)):
         return held.path

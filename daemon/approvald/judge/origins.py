@@ -13,12 +13,27 @@ from approvald.base.masking import shortened
 from approvald.facts import births
 from approvald.model.findings import Finding
 from approvald.model.values import is_known
+from approvald.policy.grants import reaches
 from approvald.undo.already_saved import AlreadySaved
 
 _REMEMBERED = 2000
 _ANALYSES_KEPT = 32  # they are large, and a command that changes files nearly always starts to before so many follow
 _MOST_PATHS = 2000
 _LONGEST_LABEL = 4000
+
+
+class Targets:
+    """The latest paths and globs of findings or effects. One thread may add while others read."""
+
+    def __init__(self) -> None:
+        self.patterns: tuple[str, ...] = ()
+
+    def add(self, targets: Iterable[str]) -> None:
+        if added := [target for target in targets if target.startswith("/") and is_known(target)]:
+            self.patterns = (*self.patterns[-_MOST_PATHS:], *added)
+
+    def reach(self, path: str) -> bool:
+        return any(reaches(pattern, path) for pattern in self.patterns)
 
 
 @dataclass(eq=False)
@@ -28,8 +43,9 @@ class StartedCommand:
     number: int = 0  # in its session; given once it runs
     variants: int = 0
     analysis: Analysis | None = None
-    named: list[str] = field(default_factory=list)  # what its programs were allowed to remove by name
-    chosen: list[str] = field(default_factory=list)  # of those, what the model's text named or a person approved
+    named: Targets = field(default_factory=Targets)  # what its programs were allowed to remove by name
+    typed: Targets = field(default_factory=Targets)  # of those, what the agent's own text named
+    approved: Targets = field(default_factory=Targets)  # what a person or the assessor let it change
     _label: str = ""
 
     def label(self) -> str:
@@ -37,17 +53,6 @@ class StartedCommand:
         if analysis := self.analysis:
             self._label = self._label or shortened(analysis.shown, _LONGEST_LABEL, SecretValues(analysis).mask)
         return self._label
-
-    def add_named(self, paths: Iterable[str]) -> None:
-        self.named = _with(self.named, paths)
-
-    def add_chosen(self, paths: Iterable[str]) -> None:
-        self.chosen = _with(self.chosen, paths)
-
-
-def _with(earlier: list[str], paths: Iterable[str]) -> list[str]:
-    added = [path for path in paths if path.startswith("/") and is_known(path)]
-    return [*earlier[-_MOST_PATHS:], *added] if added else earlier
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ import contextlib
 import json
 import logging
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from approval_shim import wire
 from approval_shim.files.journal import StoredStep, step_named
@@ -21,9 +23,16 @@ from approval_shim.files.questions import Concern
 from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
+from approvald.base.masking import mask
 from approvald.judge.file_call import HeldCall
+from approvald.judge.waiting import NOTE_SECONDS
 from approvald.ops.execs import guarded_agent
 from approvald.ops.registry import OPS, Call, Op
+from approvald.undo import only_copies
+from approvald.undo.archive import private
+from approvald.undo.restoring import put_back_removed
+
+T = TypeVar("T")
 
 
 async def judge_file(daemon: Daemon, call: Call) -> None:
@@ -36,6 +45,8 @@ async def judge_file(daemon: Daemon, call: Call) -> None:
     if refusal is None:
         call.send({"kind": b"allow", "covers": os.fsencode(covers)})
         return
+    if "put_back" in call.message and (step := _step(daemon, call, "put_back")):
+        refusal += await _put_back(daemon, call, step)
     text = wire.refusal(escape(refusal), "The change was not made.")
     call.send({"kind": b"block", "covers": os.fsencode(covers), "text": text})
 
@@ -46,22 +57,51 @@ async def label_step(daemon: Daemon, call: Call) -> None:
     def write_label() -> None:
         with contextlib.suppress(OSError):
             if command and (label := command.label()) and (step := _step(daemon, call, "folder")):
-                with open(f"{step.folder}/label.json", "w") as file:
+                with open(f"{step.folder}/label.json", "w", opener=private) as file:
                     json.dump({"command": label}, file)
 
-    await asyncio.get_running_loop().run_in_executor(daemon.workers, write_label)
+    await _in_worker(daemon, write_label)
 
 
 async def name_deleted(daemon: Daemon, call: Call) -> None:
-    call.send({"kind": b"allow", "text": b""})
+    command, step = guarded_agent(call).command(call.field("command")), _step(daemon, call, "folder")
+
+    def describe() -> str:
+        paths = map(os.fsdecode, wire.unpack_list(call.field("paths")))
+        unasked = {path for path in paths if not (command and command.approved.reach(path))}
+        try:
+            return mask(only_copies.notice(step, unasked)) if step and unasked else ""
+        except (OSError, ValueError):
+            return ""
+
+    line = await _in_worker(daemon, describe)
+    call.send({"kind": b"allow", "text": f"{escape(line)}\n".encode(errors="backslashreplace") if line else b""})
 
 
 async def prune(daemon: Daemon, call: Call) -> None:
     guarded_agent(call)
     try:
-        await asyncio.get_running_loop().run_in_executor(daemon.workers, daemon.snapshots.prune)
+        await _in_worker(daemon, daemon.snapshots.prune)
     except OSError as error:
         logging.error("cannot prune the undo store: %s", error)
+
+
+async def _put_back(daemon: Daemon, call: Call, step: StoredStep) -> str:
+    """Returns what to add to the refusal."""
+    work = asyncio.create_task(_in_worker(daemon, lambda: put_back_removed(daemon.snapshots, step)))
+    while not (await asyncio.wait([work], timeout=NOTE_SECONDS))[0]:
+        call.note("")
+    try:
+        problems = work.result().problems
+    except (OSError, ValueError, UserError) as error:
+        problems = [str(error)]
+    if not problems:
+        return " What it had removed has been put back."
+    return f" Not all that it removed could be put back ({problems[0]}); the user can run `approvalctl undo {step.id}`."
+
+
+async def _in_worker(daemon: Daemon, function: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(daemon.workers, function)
 
 
 def _text(call: Call, field: str) -> str:
