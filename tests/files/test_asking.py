@@ -1,5 +1,7 @@
 """The few file calls that are asked about or refused, and their look-alikes that pass."""
 
+import tempfile
+
 import guarding
 import pytest
 from changing import hidden, hold, put, run, run_code, run_yolo, tree
@@ -97,8 +99,9 @@ def test_look_alikes_pass(machine, documents):
     others = "shutil.rmtree(home + '/other'); os.unlink(home + '/.config/tool/old')"
     keys = "open(home + '/.ssh/known_hosts', 'a'); open(home + '/.ssh/id_new', 'w')"
     tidy = "os.rename(home + '/Documents/x', home + '/Documents/z')"
-    commands = [hidden(machine, code) for code in (own, others, keys, tidy)] + ["mv ~/Downloads/a.zip /dev/shm/$$.zip"]
-    result = run(machine, " && ".join([*commands, "rm /dev/shm/$$.zip", "gzip ~/b.csv"]))
+    commands = [hidden(machine, code) for code in (own, others, keys, tidy)] + ["gzip ~/b.csv"]
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other_filesystem:
+        result = run(machine, " && ".join([*commands, f"mv ~/Downloads/a.zip {other_filesystem}"]))
     assert result.returncode == 0, result
 
 

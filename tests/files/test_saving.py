@@ -69,7 +69,8 @@ def test_the_agents_own_process_is_seen_too(machine, project):
 def test_a_file_is_found_behind_a_sandboxs_mounts(machine, project):
     before = tree(project)
     box = f"bwrap --ro-bind / / --tmpfs /mnt --bind {project}/d /mnt/elsewhere"
-    result = run(machine, f"{box} sh -c 'cd /mnt; echo 1 >private; echo x >elsewhere/a; unlink /mnt/elsewhere/e/b'")
+    code = "os.chdir('/mnt'); open('private', 'w'); open('elsewhere/a', 'w'); os.unlink('/mnt/elsewhere/e/b')"
+    result = run(machine, f"{box} env {hidden(machine, code)}")
     assert result.returncode == 0 and tree(project) != before, result
     machine.ctl("undo")
     assert tree(project) == before

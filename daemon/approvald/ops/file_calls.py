@@ -92,7 +92,7 @@ async def _put_back(daemon: Daemon, call: Call, step: StoredStep) -> str:
     while not (await asyncio.wait([work], timeout=NOTE_SECONDS))[0]:
         call.note("")
     try:
-        problems = work.result().problems
+        problems = [f"{path}: {problem}" for path, problem in work.result().problems.items()]
     except (OSError, ValueError, UserError) as error:
         problems = [str(error)]
     if not problems:

@@ -14,12 +14,8 @@ _LARGEST_COMPARED = 20 << 20  # git seldom has a larger one, and the command's s
 
 def notice(step: StoredStep, deleted: Collection[str]) -> str:
     """One line, not yet safe to print. Empty if git has them all. Raises OSError or ValueError."""
-    versions = {
-        each.path: each.before for each in reversed(step.changes()) if each.path in deleted and each.before.mode
-    }
-    files = [
-        (path, version) for path, version in sorted(versions.items()) if stat.S_ISREG(version.mode) and version.size
-    ]
+    changes = (each for each in reversed(step.changes()) if each.path in deleted and stat.S_ISREG(each.before.mode))
+    files = sorted({each.path: each.before for each in changes if each.before.size}.items())
     sources = {path: step.saved_content(version) for path, version in files}
     compared = [
         (path, version.size, chunks(source, version.size))

@@ -124,15 +124,30 @@ class Commands:
 
     def report_before_end(self, tid: int) -> None:
         """An agent's wrapper ends by writing to temp, and the agent may stop reading as soon as it exits."""
-        if (command := self.with_deletions.get(tid)) and command.tid != tid and self.with_deletions.pop(tid, None):
-            self._events.report_deletions(command)
+        if (command := self.with_deletions.get(tid)) and command.tid != tid:
+            self._report_deletions(command)
 
     def settle_all(self) -> None:
-        with self._round:
-            for command in list(self._attended):
-                command.has_ended |= not command.first_process
-                self._events.settle(command, float("inf"))
-                self._close_if_done(command, time.monotonic())
+        """Waits, but not for ever: a file may be on a stalled mount."""
+        done = threading.Event()
+
+        def settle() -> None:
+            for command in list(self.with_deletions.values()):
+                self._report_deletions(command)
+            with self._round:
+                for command in list(self._attended):
+                    command.has_ended |= not command.first_process
+                    self._events.settle(command, float("inf"))
+                    self._close_if_done(command, time.monotonic())
+            done.set()
+
+        if self._attended or self.with_deletions:
+            start_thread(settle)
+            done.wait(_LONGEST_WAIT_SECONDS)
+
+    def _report_deletions(self, command: OpenCommand) -> None:
+        self._events.report_deletions(command)
+        self.with_deletions.pop(command.first_process, None)
 
     def _open(self, tag: Tag, tid: int, replacing: OpenCommand | None) -> OpenCommand:
         if replacing or tag.step_number:
@@ -182,8 +197,8 @@ class Commands:
         silence = now - command.last_call
         is_at_rest = command.has_ended or silence >= _PAUSE_SECONDS
         is_done = command.has_ended or silence > _REPORT_SECONDS
-        if is_done and (deleter := self.with_deletions.pop(command.first_process, None)):
-            start_thread(self._events.report_deletions, deleter)
+        if is_done and command.deletions.is_due():
+            start_thread(self._report_deletions, command)
         self._events.settle(command, now if is_at_rest else now - _LONGEST_UNSETTLED_SECONDS)
         if self._close_if_done(command, now):
             return None

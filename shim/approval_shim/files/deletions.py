@@ -31,6 +31,9 @@ class Deletions:
             self._paths.append(path)
         return bool(self._paths)
 
+    def is_due(self) -> bool:
+        return bool(self._paths) and not self._lock.locked()
+
     def report(self, describe: Callable[[list[str]], bytes]) -> None:
         """Blocks. `describe` gives the line for the files that are still gone, or nothing."""
         with self._lock:

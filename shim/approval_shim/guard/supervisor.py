@@ -39,7 +39,7 @@ class Supervisor:
         self._reports = reports
         self._front = os.getppid()
         self._children = kernel.signal_descriptor([signal.SIGCHLD])
-        self._deserted = self._is_reported = False
+        self._ends_to_come = 2  # the agent's, and that of the last process below the filter
         self._next_round = 0.0
         self._tracer = Tracer(listener, link, loop)
         # These run off the main thread, several at once if one blocks.
@@ -54,7 +54,7 @@ class Supervisor:
         self._loop.watch(self._children, self._on_children)
         self._loop.watch(self._reports.fileno(), self._on_front_gone)
         self._receiver.start()
-        while not (self._deserted and self._is_reported):
+        while self._ends_to_come:
             waiting = self._tracer.is_holding() or self._link.is_waiting()
             self._loop.run_once(_ROUND_SECONDS if waiting else None)
             if waiting and time.monotonic() >= self._next_round:
@@ -62,7 +62,6 @@ class Supervisor:
                 self._tracer.attend()
                 # Counted in rounds and not by the clock, which runs on while this process and the daemon are paused.
                 self._link.count_silence(_ROUND_SECONDS)
-        self._files.settle_all()
 
     def request(
         self, call: Syscall, request: wire.Message, on_note: Callable[[bytes], object] | None = None
@@ -131,17 +130,21 @@ class Supervisor:
             self._tracer.on_exit(pid)
             if pid == self._agent:
                 self._agent = None
-                start_thread(self._report_exit, status)
-
-    def _report_exit(self, status: int) -> None:
-        """Whoever looks at the session's changes next must find them complete."""
-        self._files.settle_all()
-        self._report(front.STATUS, b"%d" % status)
-        self._loop.post(setattr, self, "_is_reported", True)
+                start_thread(self._wind_up, status)
 
     def _on_deserted(self) -> None:
         self._loop.unwatch(self._listener.descriptor)
-        self._deserted = True
+        start_thread(self._wind_up, None)
+
+    def _wind_up(self, agents_status: int | None) -> None:
+        """Whoever looks at the session's changes next must find them complete."""
+        self._files.settle_all()
+        if agents_status is not None:
+            self._report(front.STATUS, b"%d" % agents_status)
+        self._loop.post(self._count_end)
+
+    def _count_end(self) -> None:
+        self._ends_to_come -= 1
 
     def _on_front_gone(self) -> None:
         self._loop.unwatch(self._reports.fileno())
