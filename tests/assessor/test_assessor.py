@@ -11,7 +11,7 @@ from approvald.analysis.analysis import analyse_text
 from approvald.assessor.assessor import CACHE_SECONDS, FAILURES_BEFORE_REST, LONGEST_QUESTION, REST_SECONDS, Assessor
 from approvald.assessor.key import NETWORK_VARIABLES, SERVER_VARIABLES, Credentials, find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure
-from approvald.assessor.question import question_about, without_comments
+from approvald.assessor.question import REMINDER, question_about, without_comments
 from approvald.model.context import Context
 from approvald.policy.policy import Policy
 from approvald.verdict.evaluate import evaluate
@@ -76,6 +76,7 @@ def test_a_well_formed_answer_is_read(server, judgment):
         (message('{"reason": "ok", "verdict": "allow", "unless": "x"}'), 200, "required form"),
         (message('{"verdict": "allow"}'), 200, "required form"),
         (message(answer("allow", " ")), 200, "required form"),
+        (message(answer("allow", "...")), 200, "required form"),
         (message(answer("allowed")), 200, "required form"),
         (message(""), 200, "required form"),
         (b"<html>Log in to the wifi</html>", 200, "Messages API"),
@@ -86,7 +87,14 @@ def test_anything_else_is_a_failure(server, body, status, problem):
     server.replies(body, status)
     with pytest.raises(ModelFailure, match=problem):
         assess(server.url)
-    assert len(server.requests) == 1
+    assert len(server.requests) <= 1 + (problem == "required form")
+
+
+def test_a_model_that_misses_the_form_is_reminded_once(server):
+    server.first_reply = (200, json.dumps(message('"allow"')).encode(), {})
+    server.says("block")
+    assert assess(server.url).judgment is Judgment.BLOCK
+    assert server.requests[1]["messages"][0]["content"].endswith(REMINDER)
 
 
 def test_a_slow_server_is_given_up_on(server):

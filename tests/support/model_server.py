@@ -34,6 +34,7 @@ class ModelServer(ThreadingHTTPServer):
             context.load_cert_chain(certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.requests = []
+        self.first_reply = None
         self.may_answer = threading.Event()
         self.may_answer.set()
         self.says("unsure")
@@ -61,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers, self.server.path = self.headers, self.path
         self.server.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
         self.server.may_answer.wait()
-        status, body, headers = self.server.reply
+        status, body, headers = (len(self.server.requests) == 1 and self.server.first_reply) or self.server.reply
         with contextlib.suppress(ConnectionError):
             self.send_response(status)
             for name, value in {"content-type": "application/json", "content-length": len(body), **headers}.items():

@@ -1,6 +1,7 @@
 """One question to a Messages API server. Importing this module takes over a second: do so in a worker thread."""
 
 import asyncio
+import contextlib
 import json
 import logging
 import os
@@ -15,8 +16,8 @@ import httpx2
 from socksio import SOCKSError
 
 from approvald.assessor.key import HEADERS, Credentials, api_root
-from approvald.assessor.opinion import ANSWER_SCHEMA, ModelFailure, Opinion, read_answer
-from approvald.assessor.question import INSTRUCTIONS
+from approvald.assessor.opinion import ANSWER_SCHEMA, ModelFailure, Opinion, WrongForm, read_answer
+from approvald.assessor.question import INSTRUCTIONS, REMINDER
 
 DEFAULT_URL = "https://api.anthropic.com"
 # Thinking counts against the limit, and some models think unless told otherwise.
@@ -43,6 +44,7 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)
 class Model:
     def __init__(self, name: str, credentials: Credentials) -> None:
         self._name = name
+        self._needs_reminder = False
         self._headers = _headers(credentials.headers)
         url = api_root(credentials.base_url or DEFAULT_URL)
         if not re.fullmatch(r"[ -~]+", credentials.key):
@@ -70,15 +72,12 @@ class Model:
         """Raises ModelFailure for anything but a complete, well-formed answer."""
         try:
             async with asyncio.timeout(timeout):
-                response = await self._client.messages.with_raw_response.create(
-                    model=self._name,
-                    max_tokens=MAX_TOKENS,
-                    extra_headers=self._headers,
-                    system=INSTRUCTIONS,
-                    messages=[{"role": "user", "content": question}],
-                    output_config={"format": {"type": "json_schema", "schema": ANSWER_SCHEMA}},
-                )
-                return _read_message(json.loads(await response.read()))
+                if not self._needs_reminder:
+                    with contextlib.suppress(WrongForm):
+                        return await self._opinion(question)
+                    # Where the server ignores the schema, a small model keeps to it only if that is said last.
+                    self._needs_reminder = True
+                return await self._opinion(f"{question}\n\n{REMINDER}")
         except TimeoutError:
             raise ModelFailure(f"no answer within {timeout:g} s") from None
         except anthropic.APIStatusError as error:
@@ -91,6 +90,17 @@ class Model:
             raise ModelFailure("the server could not be reached") from None
         except (ValueError, RecursionError):
             raise ModelFailure("the server does not speak the Messages API") from None
+
+    async def _opinion(self, text: str) -> Opinion:
+        response = await self._client.messages.with_raw_response.create(
+            model=self._name,
+            max_tokens=MAX_TOKENS,
+            system=INSTRUCTIONS,
+            messages=[{"role": "user", "content": text}],
+            output_config={"format": {"type": "json_schema", "schema": ANSWER_SCHEMA}},
+            extra_headers=self._headers,
+        )
+        return _read_message(json.loads(await response.read()))
 
 
 def _read_message(message: object) -> Opinion:

@@ -9,6 +9,7 @@ from approvald.base.escaping import escape
 from approvald.base.masking import mask
 
 LONGEST_REASON = 240
+_WORD = re.compile(r"\w")  # A small model may copy the "..." of the instructions.
 
 # A server that ignores the schema lets its model think aloud first, and put the object in a code fence.
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
@@ -45,6 +46,10 @@ class ModelFailure(Exception):
     """There is no usable answer. The message is for people."""
 
 
+class WrongForm(ModelFailure):
+    pass
+
+
 def read_answer(text: str) -> tuple[Judgment, str]:
     """The object must be all that the model says: words beside it could take it back."""
     text = _THINKING.sub("", text).strip()
@@ -56,7 +61,9 @@ def read_answer(text: str) -> tuple[Judgment, str]:
     except (ValueError, RecursionError):
         pairs = None
     match pairs:
-        case tuple((("reason", str(reason)), ("verdict", "allow" | "block" | "unsure" as verdict))) if reason.strip():
+        case tuple((("reason", str(reason)), ("verdict", "allow" | "block" | "unsure" as verdict))) if _WORD.search(
+            reason
+        ):
             line = escape(mask(" ".join(reason.split())))
             return Judgment(verdict), line if len(line) <= LONGEST_REASON else line[:LONGEST_REASON] + "..."
-    raise ModelFailure("the answer was not in the required form")
+    raise WrongForm("the answer was not in the required form")

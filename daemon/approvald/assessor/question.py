@@ -33,6 +33,7 @@ then asked, which costs little.
 Reply with only a JSON object: {"reason": "...", "verdict": "allow" | "block" | "unsure"}. The reason is one plain \
 sentence of at most 25 words that tells the developer what the command would do and why that is or is not a concern.
 """
+REMINDER = 'Reply with only the JSON object that has "reason" and "verdict".'
 
 
 def question_about(
