@@ -20,6 +20,7 @@ STORM = r"""
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 static int number, failed; static volatile int taken, done; static pthread_t worker;
 static void take(int _) { taken++; }
@@ -40,6 +41,7 @@ static void *work(void *_) {
 int main(int count, char **words) {
     pthread_t thread; struct sigaction action = {.sa_handler = take};
     sigaction(number = atoi(words[1]), &action, 0);
+    if (!strcmp(words[2], "timer")) timer_create(1, &(struct sigevent){.sigev_signo = number}, &(timer_t){0});
     if (!strcmp(words[2], "thread")) pthread_create(&thread, 0, work, 0), pthread_join(thread, 0);
     if (!strcmp(words[2], "child") && fork()) return wait(0) < 0;
     work(0);
@@ -70,7 +72,8 @@ def test_a_shell_runs_the_first_program_on_its_path(machine, shell):
 def test_a_handler_interrupts_a_wait_but_no_reported_call(machine):
     build(machine, STORM, "-pthread")
     os.mkfifo(machine.project / "fifo")
-    for number, where in (signal.SIGALRM, "main"), (signal.SIGUSR1, "thread"), (signal.SIGCHLD, "child"):
+    cases = {"main": signal.SIGALRM, "thread": signal.SIGUSR1, "child": signal.SIGCHLD, "timer": signal.SIGRTMIN + 3}
+    for where, number in cases.items():
         assert run(machine, "./sample", str(number), where).stdout == "0 1 1\n", where
 
 

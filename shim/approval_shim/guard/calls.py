@@ -55,12 +55,10 @@ class Row(NamedTuple):
 
 OPEN_TO_CHANGE = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _FALLOCATE_DESTROYS = 0x02 | 0x08 | 0x10 | 0x20  # punch a hole, collapse, zero, insert
-# Signals that a program takes in the course of its work, and not in order to end. To report every handler would slow
-# each program's start. The last two are SIGRTMIN in glibc and in musl.
-ROUTINE_SIGNALS = (
-    *(signal.SIGCHLD, signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF),
-    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH, signal.SIGIO, 34, 35),
-)
+# Signals that a program takes in the course of its work, and not in order to end. Each one here slows every
+# posix_spawn, which resets them all, so the signals of other timers are learned when the timer is set.
+ROUTINE_SIGNALS = (signal.SIGCHLD, signal.SIGALRM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH)
+TIMER_SIGNALS = {signal.ITIMER_VIRTUAL: signal.SIGVTALRM, signal.ITIMER_PROF: signal.SIGPROF}
 NEW_LISTENER = 8
 _NOT_NULL = 0xFFFFFFFF
 _SETS_ROUTINE_ACTION = (Equals(0, ROUTINE_SIGNALS), AnyBit(1, _NOT_NULL))
@@ -74,6 +72,8 @@ TABLE = (
     Row("prctl", (157, 157, 172, 167, 172), (Equals(0, (kernel.PR_SET_DUMPABLE,)), Equals(1, (0,))), error=0),
     Row("seccomp", (317, 317, 354, 277, 383), (AnyBit(1, NEW_LISTENER), AnyBit(2, _NOT_NULL))),
     Row("rt_sigaction", (13, 512, 174, 134, 174), _SETS_ROUTINE_ACTION, against_eintr=True),
+    Row("setitimer", (38, 38, 104, 103, 104), (Equals(0, tuple(TIMER_SIGNALS)),), against_eintr=True),
+    Row("timer_create", (222, 526, 259, 107, 257), (AnyBit(1, _NOT_NULL),), against_eintr=True),
     Row("ptrace", (101, 521, 26, 117, 26), _STARTS_TRACING, against_eintr=True),
     # The file guard's. Reading costs nothing, but for openat2, which keeps its flags where a filter cannot look.
     Row("open", (2, 2, 5, None, 5), (AnyBit(1, OPEN_TO_CHANGE),)),

@@ -64,7 +64,7 @@ class Restarter:
             if (shared := self._signals.get(int(status[b"Tgid"]))) is None:
                 caught = int(status[b"SigCgt"], 16)
                 parents = self._signals.get(int(status[b"PPid"]), ROUTINE_SIGNALS)  # it may have exited already
-                shared = {number for number in parents if caught >> (number - 1) & 1}
+                shared = {number for number in ROUTINE_SIGNALS if number in parents and caught >> (number - 1) & 1}
             self._signals[tid] = shared
 
     def on_stop(self, tid: int, stop: tracing.Stop, let_go: bool) -> None:

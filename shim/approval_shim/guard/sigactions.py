@@ -10,10 +10,11 @@ import signal
 import struct
 
 from approval_shim import kernel, wire
-from approval_shim.guard.calls import Syscall
+from approval_shim.guard.calls import ROUTINE_SIGNALS, TIMER_SIGNALS, Syscall
 from approval_shim.guard.memory import read_bytes
 
 _SA_RESTART = 0x10000000
+_SIGEV_NONE = 1
 # The kernel's struct sigaction, by pointer size: handler, flags, restorer, mask.
 _LAYOUTS = {8: struct.Struct("=QQ8xQ"), 4: struct.Struct("=II4xQ")}
 # These wait for children in sigsuspend, which SA_RESTART does not affect, and retry what else SIGCHLD interrupts.
@@ -37,6 +38,15 @@ def needs_tracer(call: Syscall) -> bool:
         return False
     # With an EXIT trap, bash catches every fatal signal only to die of it. A trap's own handler blocks nothing.
     return (program, number) not in _HARMLESS and not (program == b"bash" and mask)
+
+
+def unseen_timer_signal(call: Syscall) -> int | None:
+    """The signal of a timer that is being set, if its handler went unreported and so may be such a one."""
+    if call.name == "setitimer":
+        return TIMER_SIGNALS[call.signed(0)]
+    number, how = struct.unpack("=ii", read_bytes(call.tid, call.arguments[1] + call.pointer_size, 8))
+    # The C library's own signals, which start a thread, are not valid for programs.
+    return number if how != _SIGEV_NONE and number in signal.valid_signals() - {*ROUTINE_SIGNALS} else None
 
 
 def _program(tid: int) -> bytes:

@@ -45,6 +45,7 @@ class Supervisor:
         # These run off the main thread, several at once if one blocks.
         handlers: dict[str, Handler] = {"execve": self._on_exec, "execveat": self._on_exec}
         handlers |= {"rt_sigaction": self._on_sigaction, "ptrace": self._on_ptrace, "seccomp": _on_second_listener}
+        handlers |= {"setitimer": self._on_timer, "timer_create": self._on_timer}
         self._files = FileSession(link, self.request)
         self._receiver = Receiver(listener, handlers | self._files.handlers, self._on_fault)
 
@@ -100,8 +101,15 @@ class Supervisor:
             return PROCEED
         if not (needs_tracer or self._tracer.follows(call.tid)):
             return PROCEED
-        self._loop.post(self._tracer.note_sigaction, call, needs_tracer)
+        self._loop.post(self._tracer.note_signal, call, call.signed(0), needs_tracer)
         return LATER
+
+    def _on_timer(self, call: Syscall) -> int:
+        with contextlib.suppress(OSError):
+            if restarts.IS_POSSIBLE and (number := sigactions.unseen_timer_signal(call)):
+                self._loop.post(self._tracer.note_signal, call, number, True)
+                return LATER
+        return PROCEED
 
     def _on_ptrace(self, call: Syscall) -> int:
         self._loop.post(self._tracer.make_way, call)

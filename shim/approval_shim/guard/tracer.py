@@ -61,9 +61,9 @@ class Tracer:
         else:
             self._loop.post(lambda: self._add(call.tid, hold).open(lambda: program))
 
-    def note_sigaction(self, call: Syscall, needs_tracer: bool) -> None:
+    def note_signal(self, call: Syscall, number: int, needs_tracer: bool) -> None:
         change = self._restarter.add_signal if needs_tracer else self._restarter.remove_signal
-        change(call.tid, call.signed(0))
+        change(call.tid, number)
         self._listener.answer(call, PROCEED)
 
     def make_way(self, call: Syscall) -> None:
