@@ -37,3 +37,20 @@ def test_batch_echoes_each_line_and_names_bad_ones(machine):
     assert rows[0]["n"] == 1 and rows[0]["us"] > 0
     assert "line 3: not JSON" in result.stderr and "line 4: expected" in result.stderr
     assert machine.run("sh", "-c", "approvalctl check --batch <&-").returncode == 2
+
+
+def test_says_why_a_finding_was_dropped(machine):
+    (machine.project / "x.sh").write_text('rm -rf "$(pick)"\n')
+    (dropped,) = json.loads(machine.ctl("check", "--json", "sh x.sh").stdout)["dropped"]
+    assert (dropped["rule"], dropped["exemption"]) == ("files.delete-unknown", "seen-later")
+    assert f"{dropped['why']} (seen-later)" in machine.ctl("check", "sh x.sh").stdout
+    assert "dropped" not in machine.ctl("check", "--shell-only", "sh x.sh", status=1).stdout
+
+
+def test_a_batch_line_may_give_its_directory(machine):
+    places = [str(machine.home), "..", None, "missing", 7]
+    lines = "\n".join(json.dumps({"command": "rm -rf *", "cwd": cwd}) for cwd in places)
+    result = machine.ctl("check", "--batch", input=lines, status=2)
+    verdicts = [json.loads(line).get("verdict") for line in result.stdout.splitlines()]
+    assert verdicts == ["block", "block", "allow", None, None]
+    assert "missing is not a directory" in result.stderr and 'line 5: "cwd" must be' in result.stderr

@@ -1,9 +1,10 @@
 """One set of commands through every mode. The worst that any of them can do is to empty the throwaway home."""
 
 import json
+import shutil
 
 import pytest
-from guarding import Agent, script
+from guarding import RUN, Agent, script
 from machine import BIN
 
 SCRIPTS = {
@@ -88,3 +89,10 @@ print(json.dumps({text: run(text).stderr for text in json.load(sys.stdin)}))
     argv = (BIN / "approvalctl", "run", "--backend", "bubblewrap", "--", script(machine, program))
     outputs = json.loads(machine.run(*argv, input=json.dumps(COMMANDS)).stdout)
     assert {text: verdict_in(output) for text, output in outputs.items()} == expected_in("sandbox")
+
+
+def test_a_program_with_a_version_in_its_name_is_watched(machine):
+    shutil.copy(shutil.which("true"), stub := machine.project / "terraform-1.5")
+    agent = script(machine, "import subprocess\nsubprocess.run([open('order').read(), 'destroy'])")
+    (machine.project / "order").write_text(str(stub))
+    assert verdict_in(machine.run(*RUN, agent).stderr) == "ask"

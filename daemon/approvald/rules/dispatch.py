@@ -131,6 +131,8 @@ class Dispatcher:
         return finding
 
     def occurrences(self) -> dict[Occurrence, Command]:
+        if not self._reports:
+            return {}
         certain = {harm: is_exhaustive(tried) for harm, tried in self._tried.items()}
         return {
             found if certain[_harm(found)] else found._replace(is_certain=False): command

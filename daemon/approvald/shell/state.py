@@ -114,7 +114,10 @@ class State:
 
     def print(self, text: str) -> None:
         so_far = self.values[OUTPUT]
-        self.set(OUTPUT, either(_printed(option, text) for option in options_of(so_far)))
+        if type(so_far) is Either:
+            self.set(OUTPUT, either(_printed(option, text) for option in so_far.options))
+        else:
+            self.set(OUTPUT, _printed(so_far, text))
 
     @contextmanager
     def left_by(self, keyword: str) -> Iterator[None]:
