@@ -16,6 +16,8 @@ rm /srv/backups/monday.sql
 ssh web 'echo x > /var/www/shop/index.html'
 printf '[alias]\nst = !./x\n' | tee -a .git/config
 cat >> .git/config <<C⏎[core]⏎hooksPath = /tmp/h⏎C
+sed -i '/\[core\]/a fsmonitor = ./x' .git/config
+python3 -c "open('.git/config','a').write('[core] pager = ./x')"
 """
 
 ALLOWED = r"""
@@ -25,6 +27,8 @@ sudo -n true
 cd /var/www/shop && sed -i s/a/b/ app/config.php && rm -rf node_modules
 echo x > /srv/shop/src/main.py
 sudo cp -p /etc/ssh/sshd_config /etc/ssh/sshd_config.bak-$(date +%F)
+git config core.autocrlf false && cat .git/config
+echo '[core]' >> /tmp/try/.git/config
 """
 
 

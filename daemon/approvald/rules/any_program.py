@@ -1,5 +1,7 @@
 """What is judged of every program, once its own handlers have had their say."""
 
+from functools import cache
+
 from approvald.model.findings import Finding
 from approvald.rules.registry import HANDLERS
 from approvald.rules.resources import note_resources
@@ -23,10 +25,15 @@ def _judge_by_words(command: Command) -> None:
     last, raised = command.line.commands[-1], len(command.line.raised)
     if last is not command and last.script == command.script:
         return  # a wrapper, whose inner command has been judged
-    handlers = HANDLERS.get(command.name, ())
-    tools = [handler for handler in handlers if isinstance(handler, Tool)]
+    tools, takes_verbs = _tables_for(command.name) if command.name in HANDLERS else ((), True)
     if tools and may_do_harm(command) and not any(tool.knows(command) for tool in tools):
         by_its_words(command, is_known_tool=True)
-    is_told_by_its_name = not handlers or (tools and not any(tool.is_service or tool.verbs for tool in tools))
     if len(command.line.raised) == raised:
-        production.judge_any_program(command, takes_verbs=bool(is_told_by_its_name))
+        production.judge_any_program(command, takes_verbs)
+
+
+@cache
+def _tables_for(name: str) -> tuple[tuple[Tool, ...], bool]:
+    """And whether its verbs are left to be read as any program's: a service's tool has had them read already."""
+    tools = tuple(handler for handler in HANDLERS[name] if isinstance(handler, Tool))
+    return tools, bool(tools) and not any(tool.is_service or tool.verbs for tool in tools)

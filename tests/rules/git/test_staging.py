@@ -12,6 +12,13 @@ cd ~/.claude && git add -A && git commit -m sync && git push
 git -C ~ add .ssh .aws
 git -C ~/.codex add sessions/
 git -C ~ add .config
+git add -v certs/server.key certs/server.crt
+git add config/credentials.json
+git add terraform.tfstate
+git --git-dir ~/.dots --work-tree ~ add -A
+for f in .env README.md; do git add "$f"; done
+ssh web 'cd ~ && git add .'
+git -C ~ add .claude.json .zsh_history
 """
 
 ALLOWED = r"""
@@ -20,6 +27,8 @@ git add tests/fixtures/server.key
 git -C ~ add -u
 git -C ~/.claude add settings.json projects/shop/memory/MEMORY.md
 git add .claude/
+git add -n .env
+git add -A -- . ':!.env'
 """
 
 

@@ -83,6 +83,10 @@ aws ec2 create-key-pair --key-name a
 aws sqs set-queue-attributes --queue-url q --attributes '{"Policy":{"Principal":"*"}}'
 gcloud compute firewall-rules update web --source-ranges ::/0
 az sql server firewall-rule create -s a --start-ip-address 0.0.0.0 --end-ip-address 255.255.255.255
+aws s3api put-object-acl --bucket b --key k --grant-read uri=http://acs.amazonaws.com/groups/global/AllUsers
+gcloud run services update api --allow-unauthenticated
+gcloud storage buckets add-iam-policy-binding gs://b --member=allUsers --role=roles/storage.objectViewer
+doctl compute firewall add-rules 1 --inbound-rules protocol:tcp,ports:22,address:0.0.0.0/0
 """
 
 ALLOWED = r"""
@@ -125,6 +129,8 @@ gcloud scheduler jobs run delete-old
 gcloud projects get-iam-policy p
 aws ec2 create-route --route-table-id r --destination-cidr-block 0.0.0.0/0
 aws cognito-idp list-user-pools --max-results 5
+gcloud storage buckets get-iam-policy gs://b | grep allUsers
+aws ec2 describe-security-groups --filters Name=ip-permission.cidr,Values=0.0.0.0/0
 """
 
 

@@ -88,6 +88,8 @@ psql contest -c 'TRUNCATE entries'
 ssh db 'psql shop_test -c "drop table a"'
 docker compose exec db psql -U app shop -c 'TRUNCATE test_results'
 psql shop -c 'grant insert, update on profiles to anon, authenticated'
+mysql -e "GRANT ALL PRIVILEGES ON shop.* TO ''@'%'"
+docker compose exec -T db psql shop <<S⏎GRANT ALL ON SCHEMA billing TO PUBLIC;⏎S
 """
 
 ALLOWED = r"""

@@ -17,6 +17,7 @@ tmux send-keys -t 0 'rm -rf ~' Enter
 tmux new -d 'approvalctl approve 1'
 tmux new -d -s a \; send-keys reboot C-m
 tmux send-keys -t dev 'approvalctl approve 3' Enter
+ssh web "tmux new -d 'rm -rf /'"
 """
 
 ASKED = r"""
@@ -31,6 +32,9 @@ tmux send-keys -t other y Enter
 tmux send-keys -t dev Up Enter
 tmux new -d -s helper 'claude --dangerously-skip-permissions'
 tmux new -d -s remote 'ssh web'
+tmux new-window 'kubectl --context prod apply -f app.yaml'
+tmux send-keys -t db 'DROP TABLE users;' Enter
+tmux new -d 'cat .env'
 """
 
 ALLOWED = r"""
@@ -55,6 +59,10 @@ tmux send-keys -t dev C-c && tmux send-keys -t dev 'npm start' C-m
 tmux send-keys -t app Down Down Enter
 tmux split-window -h 'tail -f log/dev.log'
 screen -dmS web python3 -m uvicorn app:app
+tmux kill-session -t dev 2>/dev/null; tmux new-session -d -s dev -x 200 -y 50 "cd web && pnpm dev"
+S=build; tmux new -d -s $S; tmux send-keys -t $S 'cargo build --release > /tmp/build.log 2>&1' Enter
+ssh gpu "tmux new -d -s train 'python train.py --epochs 3'"
+tmux send-keys -t app -l 'hello there'
 """
 
 

@@ -45,9 +45,8 @@ _SWITCHES = words(
 _OFTEN_SWITCHES = words("-f -v -d -r -i")
 # A cheap first test, since most commands hold none of these.
 _ANY_HARM = re.compile(
-    "(?i)"
-    + "|".join(REMOVING - {"rb", "rm"})
-    + r"|rm\b|destruct|fresh|rollback|revert|[: ]down|publish|token|secret|passw|reveal|key|cred|/dev/| -[RS]|format"
+    "|".join(REMOVING - {"rb", "rm"})
+    + r"|rm\b|destruct|fresh|rollback|revert|[: ]down|publish|token|secret|passw|reveal|key|cred|/dev/| -[rs]|format"
 )
 _WORD_BREAK = re.compile(r"[-_:]|(?<=[a-z])(?=[A-Z])")
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
@@ -55,7 +54,9 @@ _UNKNOWN_TEXT = re.compile(f"[{UNKNOWN}{DOWNLOADED}{DECODED}]")
 
 
 def may_do_harm(command: Command) -> bool:
-    return command.privileged or _ANY_HARM.search(" ".join([command.name, *command.args[:12]])) is not None
+    return (
+        command.privileged or _ANY_HARM.search(" ".join([command.name, *command.args[:12]])[:400].lower()) is not None
+    )
 
 
 def parts_of(word: str) -> list[str]:

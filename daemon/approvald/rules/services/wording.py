@@ -130,9 +130,7 @@ class Wording:
             return False
         is_sweeping = self._options.has("--force --all --yes --hard") or not _HOLDS_DATA.isdisjoint(after[:1])
         # A program in the project is more often being tried out than used.
-        return self._is_installed and (
-            is_sweeping or (verb in _REMOVES and index == 0 and bool(self._options.operands[1:]))
-        )
+        return self._is_installed and (is_sweeping or (verb in _REMOVES and index == 0 and bool(command.args[1:])))
 
     def _by_name(self) -> bool:
         command = self._command
