@@ -117,7 +117,10 @@ def test_a_test_run_may_read_the_env_file_that_it_made_but_not_an_older_one(mach
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         folder = Path(folder, "sample")
         folder.mkdir()
-        assert run(machine, *as_recipe(machine, f"@echo A=1 >{folder}/.env\n\t@cat {folder}/.env")).stdout == "A=1\n"
+        assert (
+            run(machine, *as_recipe(machine, f"@echo TOKEN=1 >{folder}/.env\n\t@cat {folder}/.env")).stdout
+            == "TOKEN=1\n"
+        )
         hold(machine, *as_recipe(machine, f"cat {folder}/.env"))
 
 
