@@ -1,16 +1,17 @@
 """The daemon's SQLite database."""
 
-import asyncio
 import contextlib
 import json
 import logging
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from approvald.base.errors import UserError
+
+T = TypeVar("T")
 
 # The schema version is the number of these that have run. Append; never change one that has been released.
 MIGRATIONS = (
@@ -66,7 +67,7 @@ class Database:
     async def query_aside(self, sql: str, parameters: Sequence[object]) -> list[sqlite3.Row]:
         """For a query that may scan the whole log, which must not hold up commands."""
         try:
-            return await asyncio.to_thread(_read, self.path, sql, parameters)
+            return await _in_thread(_read, self.path, sql, parameters)
         except sqlite3.Error as error:
             raise UserError(self.warning() or str(unusable(self.path, error))) from error
 
@@ -91,7 +92,7 @@ class Database:
         """Leave nothing of what was deleted or replaced in the file or its WAL. Writes are refused meanwhile."""
         self._is_compacting = True
         try:
-            await asyncio.to_thread(_compact, self.path)
+            await _in_thread(_compact, self.path)
         except sqlite3.Error as error:
             raise unusable(self.path, error) from error
         finally:
@@ -179,3 +180,9 @@ def _read(path: str, sql: str, parameters: Sequence[object]) -> list[sqlite3.Row
     with contextlib.closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?mode=ro", uri=True)) as db:
         db.row_factory = sqlite3.Row
         return db.execute(sql, parameters).fetchall()
+
+
+async def _in_thread(function: Callable[..., T], *arguments: object) -> T:
+    import asyncio  # `check` reads the database too, and starts sooner without it
+
+    return await asyncio.to_thread(function, *arguments)
