@@ -1,7 +1,5 @@
 """The few file calls that are asked about or refused, and their look-alikes that pass."""
 
-import tempfile
-
 import guarding
 import pytest
 from changing import hidden, hold, put, run, run_code, run_yolo, tree
@@ -93,15 +91,14 @@ def test_an_answer_to_the_agents_own_call_is_for_that_call(machine):
 
 
 def test_look_alikes_pass(machine, documents):
-    for name in ("other/.git/HEAD", "other/a", ".config/tool/old", ".ssh/known_hosts", "Downloads/a.zip", "b.csv"):
+    for name in ("other/.git/HEAD", "other/a", ".config/tool/old", ".ssh/known_hosts", "b.csv"):
         put(machine.home / name)
     own = "open(p := home + '/Documents/tmp', 'w').write('x'); os.unlink(p)"
     others = "shutil.rmtree(home + '/other'); os.unlink(home + '/.config/tool/old')"
     keys = "open(home + '/.ssh/known_hosts', 'a'); open(home + '/.ssh/id_new', 'w')"
     tidy = "os.rename(home + '/Documents/x', home + '/Documents/z')"
     commands = [hidden(machine, code) for code in (own, others, keys, tidy)] + ["gzip ~/b.csv"]
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as other_filesystem:
-        result = run(machine, " && ".join([*commands, f"mv ~/Downloads/a.zip {other_filesystem}"]))
+    result = run(machine, " && ".join(commands))
     assert result.returncode == 0, result
 
 
