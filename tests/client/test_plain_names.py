@@ -85,6 +85,7 @@ def test_a_later_path_entry_and_a_later_agent(typed, shell):
         ("claude -x", "guarded bin/claude [-x] [y]"),
         ("command claude -x", "guarded bin/claude [-x] [y]"),
         ("true && A=1 ~/later/claude -x", "guarded later/claude [-x] [y]"),
+        ('nice ~/later/claude "a; b/c d"', "guarded later/claude [a; b/c d] [y]"),
         ("echo /unrelated", "/unrelated y"),
     ],
 )
@@ -96,6 +97,19 @@ def test_an_alias_keeps_its_meaning(typed, shell, alias, output):
 def test_an_alias_that_comes_later_is_caught_at_the_prompt(typed, shell):
     result = typed(shell, "false\necho $?; claude", after="alias claude=~/later/claude", flags="-i")
     assert "1\nguarded later/claude" in result.stdout and "unguarded" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("shell", "before"), [("bash", "set -eu; PROMPT_COMMAND=(:)"), ("zsh", "setopt no_unset ksh_arrays sh_word_split")]
+)
+def test_a_persons_shell_options_do_not_matter(typed, shell, before):
+    result = typed(shell, "claude", before=f"{before}; alias claude=~/later/claude")
+    assert result.stdout == "guarded later/claude []\n" and "init.sh" not in result.stderr
+
+
+def test_another_login_shell_passes_over_the_line(typed):
+    result = typed("bash", "exec sh -c '. ~/.profile; echo read' 2>&1")
+    assert (result.returncode, result.stdout) == (0, "read\n")
 
 
 def test_an_own_function_is_kept_and_one_that_goes_around_the_name_is_pointed_out(typed):

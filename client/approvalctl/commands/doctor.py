@@ -135,6 +135,8 @@ def check_key(paths: Paths) -> Result:
         return Result("note", "no API key, so smart mode asks like manual", f"put {KEY}=... in {paths.key_file}")
     if probe["problem"]:
         fix = f"check the key in {paths.key_file}, the `assessor` settings and the network"
+        if "required form" in probe["problem"]:
+            fix = "choose a more capable `assessor.model`"
         return Result("FAULT", f"{probe['model']}: {probe['problem']}", fix)
     return Result("ok", f"{probe['model']} answered in {probe['seconds']:.1f} s")
 

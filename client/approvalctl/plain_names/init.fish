@@ -18,7 +18,9 @@ end
 function _approvald_check_function -a name
     set -l text (functions $name | string match -rv '^\s*(#|$)')
     test -L $_approvald_folder/bin/$name; or command ln -s ../launch $_approvald_folder/bin/$name
-    set -l pattern '^((?:.*[;&|])?\s*(?:\w+=\S*\s+)*)(?:(?:command|exec)\s+)?((?:[^\s=]*/\S*|@runners@|'$name')\s)'
+    set -l quoted "\"[^\"]*\"|'[^']*'"
+    set -l earlier "(?:(?:[^\"']|$quoted)*[;&|])?\s*(?:\w+=(?:[^\s\"']|$quoted)*\s+)*"
+    set -l pattern "^($earlier)(?:(?:command|exec)\s+)?((?:[^\s=]*/\S*|@runners@|$name)\s)"
     if string match -q -- "*--description 'alias *" $text[1]
         and set text[-2] (string replace -r -- $pattern '$1_approvald_launch $2' $text[-2])
         printf '%s\n' $text | source

@@ -21,11 +21,12 @@ function _approvald_launch {
 
 # An alias that names the agent by a path, or through npx and the like, would go around the function.
 function _approvald_guard_alias {
-    local text=$2
-    local pattern='^((.*[;&|])? *([A-Za-z_0-9]+=("[^"]*"|[^ "])* +)*)((command|exec) +)?(([^ =]*/[^ ]*|@runners@)( .*)?)$'
+    local text=$2 quoted="\"[^\"]*\"|'[^']*'"
+    local earlier="(([^\"']|$quoted)*[;&|])? *([A-Za-z_0-9]+=([^ \"']|$quoted)* +)*"
+    local pattern="^($earlier)((command|exec) +)?(([^ =]*/[^ ]*|@runners@)( .*)?)\$"
     [[ -n ${ZSH_VERSION-} ]] && setopt local_options bash_rematch ksh_arrays
     if [[ $text != *approvalctl* && $text != *_approvald_* && $text =~ $pattern ]]; then
-        alias "$1=${BASH_REMATCH[1]}_approvald_launch ${BASH_REMATCH[7]}"
+        alias "$1=${BASH_REMATCH[1]}_approvald_launch ${BASH_REMATCH[8]}"
     fi
 }
 

@@ -9,7 +9,7 @@ import sys
 
 from approval_shim.agents import KNOWN_AGENTS
 from approval_shim.mark import is_marked
-from approvald.agents.launches import PACKAGE_RUNNERS
+from approvald.agents.launches import PACKAGE_RUNNERS, PREFIX_PROGRAMS
 from approvald.base.atomic_files import read_if_present, replace_file
 from approvald.base.paths import Paths
 
@@ -64,7 +64,7 @@ def _script(name: str, folder: str) -> bytes:
         "approvalctl": shlex.quote(os.path.realpath(sys.argv[0])),
         "folder": shlex.quote(folder.replace("\\", "\\\\") if name.endswith(".fish") else folder),
         "agents": " ".join(sorted(KNOWN_AGENTS)),
-        "runners": "|".join(sorted({*PACKAGE_RUNNERS, "env", "node", "python", "python3"})),
+        "runners": "|".join(sorted({*PACKAGE_RUNNERS, *PREFIX_PROGRAMS, "node", "python", "python3"})),
     }
     with open(f"{os.path.dirname(__file__)}/{name}") as template:
         return os.fsencode(re.sub(r"@(\w+)@", lambda field: values[field[1]], template.read()))

@@ -10,7 +10,7 @@ from approvald.agents.profiles import PROFILES, HandOff, Profile
 
 # These take the program to run, or its package, among their arguments.
 PACKAGE_RUNNERS = frozenset("npx npm pnpm pnpx yarn bun bunx uv uvx pipx mise".split())
-_PREFIXES = frozenset("env exec command nice nohup setsid stdbuf time timeout".split())
+PREFIX_PROGRAMS = frozenset("env nice nohup setsid stdbuf timeout".split())
 _PACKAGE_OPTIONS = ("-p", "--package", "--from", "--spec", "--with")
 _RUNNING_VERBS = ("exec", "x", "dlx", "run", "tool")
 _BY_PACKAGE = {package: name for name, profile in PROFILES.items() for package in (name, *profile.packages)}
@@ -63,7 +63,7 @@ def find_launch(argv: list[str], environment: Mapping[str, str]) -> Launch | Non
     name, start = split_program(argv)
     if name in PROFILES:
         return Launch(name, argv[start:], environment)
-    if name not in _PREFIXES and name not in PACKAGE_RUNNERS:
+    if name not in PREFIX_PROGRAMS and name not in PACKAGE_RUNNERS:
         return None
     for index, word in enumerate(argv[start:], start):
         is_runners_own = word.startswith("-") or "=" in word or word[:1].isdigit() or word in _RUNNING_VERBS

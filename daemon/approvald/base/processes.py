@@ -160,6 +160,8 @@ def agent_processes(home: str) -> Iterator[RunningAgent]:
         try:
             with open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
                 argv = os.fsdecode(file.read(65536)).rstrip("\0").split("\0")
+            if os.path.basename(argv[0]) in ("sh", "bash") and "/" in "".join(argv[1:2]):
+                argv = argv[1:]  # An agent may be a shell script.
             name, first_argument = split_program(argv)
             # Its files are root's if it cannot be dumped.
             if name not in KNOWN_AGENTS or os.stat(f"/proc/{pid}").st_uid != os.getuid():
