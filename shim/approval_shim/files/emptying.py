@@ -5,8 +5,9 @@ import os
 
 from approval_shim import path_names
 
-_FOLDERS_OF_A_HOME = 5
-_FEWEST = {True: 2, False: 3}  # entries of a home, and of a system directory
+# A home is being emptied once this many of its folders have gone, or the fewest and half of all that is in sight.
+_ENOUGH_FOLDERS, _FEWEST_FOLDERS = 5, 2
+_FEWEST_OF_THE_SYSTEM = 3
 
 
 def vital_above(path: str, home: str) -> tuple[str, str]:
@@ -56,19 +57,24 @@ class Sweep:
             self._emptied.setdefault(last_root, {})[last] = was_folder
             self.is_suspect |= last_root == self._home and was_folder
         gone = self._emptied.get(root, {})
-        is_home = root == self._home or os.path.dirname(root) == "/home"
-        if len(gone) < _FEWEST[is_home] or entry in gone:
-            return None
-        if root not in self._sizes:
-            self._sizes[root] = len({f"{root.rstrip('/')}/{name}" for name in _visible(root)} | gone.keys())
-        if 2 * (len(gone) + 1) >= self._sizes[root] or (is_home and sum(gone.values()) >= _FOLDERS_OF_A_HOME):
-            return root, list(gone)
-        return None
+        return (root, list(gone)) if gone and entry not in gone and self._is_emptying(root, gone) else None
 
     def excuse(self, root: str) -> None:
         """What has gone so far was asked for by name."""
         self._emptied.pop(root, None)
         self._sizes.pop(root, None)
+
+    def _is_emptying(self, root: str, gone: dict[str, bool]) -> bool:
+        in_sight = {entry: is_folder for entry, is_folder in gone.items() if "/." not in entry[len(root) - 1 :]}
+        if root != self._home and os.path.dirname(root) != "/home":
+            is_begun = len(in_sight) >= _FEWEST_OF_THE_SYSTEM
+        elif sum(gone.values()) >= _ENOUGH_FOLDERS:
+            return True
+        else:
+            is_begun = sum(in_sight.values()) >= _FEWEST_FOLDERS
+        if is_begun and root not in self._sizes:
+            self._sizes[root] = len({f"{root.rstrip('/')}/{name}" for name in _visible(root)} | in_sight.keys())
+        return is_begun and 2 * (len(in_sight) + 1) >= self._sizes[root]
 
 
 def _visible(folder: str) -> list[str]:
