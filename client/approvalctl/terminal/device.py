@@ -118,9 +118,8 @@ class Device:
         with contextlib.suppress(OSError):
             fcntl.ioctl(self.descriptor, termios.TIOCEXCL if exclusive else termios.TIOCNXCL)
 
-    def write_all(self, data: bytes) -> None:
-        while data:
-            select.select([], [self.descriptor], [])
+    def write_all(self, data: bytes, patience: float | None = None) -> None:
+        while data and select.select([], [self.descriptor], [], patience)[1]:
             with contextlib.suppress(BlockingIOError):
                 data = data[os.write(self.descriptor, data) :]
 

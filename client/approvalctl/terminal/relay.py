@@ -175,8 +175,8 @@ class Relay:
         self._flush()
         self._device.release()
 
-    def _flush(self) -> None:
-        self._device.write_all(bytes(self._overlay.for_terminal))
+    def _flush(self, patience: float | None = None) -> None:
+        self._device.write_all(bytes(self._overlay.for_terminal), patience)
         self._overlay.for_terminal.clear()
 
     def _rows_and_columns(self) -> tuple[int, int]:
@@ -245,7 +245,7 @@ class Relay:
         if status:
             overlay.for_terminal += overlay.screen.reset()
         self._device.keep_others_out(False)
-        self._flush()
+        self._flush(_DYING_SECONDS if os.WIFSIGNALED(status) else None)  # `kill` works on a stalled terminal too.
         if self._device.is_taken and os.WIFEXITED(status):
             self._return_unread_keys()
         self._device.release()

@@ -231,3 +231,11 @@ def test_a_config_key_turns_it_off(machine, pane, is_on):
     pane.expect("status 0")
     name, variable = (machine.project / "names").read_text().split()
     assert name == variable and (name != pane.show("#{pane_tty}")) == is_on
+
+
+def test_a_pager_keeps_the_terminal(machine, pane):
+    pager = "import os, tty\ntty.setcbreak(keys := os.open('/dev/tty', os.O_RDWR))\nprint(input(), os.read(keys, 1))"
+    pane.guard("sh", "-c", "echo $((6 * 7)); echo begun >&2; sleep 600", after=f" | {script(machine, pager)}")
+    pane.expect("\nbegun")
+    pane.type("q")
+    pane.expect("42 b'q'")
