@@ -14,7 +14,7 @@ from approvald.undo.restoring import put_back_removed
 
 WORK = """
 echo edited >> src/app.py; echo staged >> README.md; git add README.md; echo KEY=1 > .env
-mkdir -p data/empty; echo 1 > data/a; echo 2 > data/b; ln -s a data/link; head -c 300000 /dev/urandom > data/big
+ln README.md twin; mkdir -p data/empty; echo 1 > data/a; echo 2 > data/b; ln -s a data/link; head -c 300000 /dev/urandom > data/big
 """
 LINES = "seq 10 > list"
 DATABASE = """python3 -c 'import os, sqlite3
@@ -53,7 +53,7 @@ def rows(project):
         ["mv data moved", "echo x >> moved/big", "chmod 600 moved/a", "mv moved/a moved/b", "rm -r moved"],
         ["mv data/a t; mv data/b data/a; mv t data/b", "mv data/big big; echo x >> big", "truncate -s 5 big"],
         ["rm -r data; echo x > data", "rm data; ln -s src data", "rm .env; mkdir .env; echo x > .env/a"],
-        ["ln data/a twin", "echo x > twin", "chmod 500 data", "ln -sfn b link", "ln -sfn a link"],
+        ["echo x > twin", "ln data/b third", "chmod 500 data", "ln -sfn b link", "ln -sfn a link"],
         [
             "git commit -qam one",
             "git checkout -qb topic",
