@@ -71,7 +71,8 @@ def _measure_long_log(machine: Machine) -> None:
         with db:
             db.execute("DELETE FROM log")
             db.executemany(
-                "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', 'none', ?, '/p', 'a', '1', '', '[]', NULL)",
+                "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', 'none', ?, '/p', 'a', '1', '', '[]',"
+                " NULL, NULL, 0, 0)",
                 ((now - 100 * 86400 * (line < LOG_LINES // 2), f"ls src/{line}") for line in range(LOG_LINES)),
             )
         machine.ctl("daemon", "start")

@@ -15,8 +15,9 @@ from approvald.config.schema import Undo
 from approvald.facts.steps import steps_to_probe
 from approvald.model.context import Context
 from approvald.model.disk import Disk
+from approvald.undo.history import opened
 from approvald.undo.impact import Impact
-from approvald.undo.restoring import opened, request_for, take_back
+from approvald.undo.restoring import request_for, take_back
 from approvald.undo.snapshots import Snapshots
 from benchmarks.timing import Action, compare, program, report
 

@@ -26,6 +26,11 @@ def paint(text: str, colour: str | None = None, bold: bool = False, dim: bool = 
     return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=bold or None, dim=dim or None)
 
 
+def short(text: str, longest: int = 200) -> str:
+    """Escaped, on one line."""
+    return escape(text[:longest]) + " [cut]" * (len(text) > longest)
+
+
 def show_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 

@@ -28,6 +28,8 @@ COMMANDS = {
     "allowlist": "allowlist",
     "config": "config",
     "log": "log",
+    "sessions": "sessions",
+    "diff": "diff",
     "undo": "undo",
     "redo": "undo",
     "memory": "writes",

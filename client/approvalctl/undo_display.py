@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import click
 
-from approvalctl.display import paint
+from approvalctl.display import paint, short
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.facts.patterns import outermost
@@ -16,13 +16,8 @@ from approvald.facts.wording import counted
 from approvald.undo.placing import Wanted
 from approvald.undo.restoring import Outcome
 
-_MAX_CHARACTERS = 200
 _MAX_PROBLEMS = 20
 _PROGRESS_SECONDS = 1
-
-
-def short(text: str) -> str:
-    return escape(text[:_MAX_CHARACTERS]) + " [cut]" * (len(text) > _MAX_CHARACTERS)
 
 
 def relative(path: str, cwd: str) -> str:

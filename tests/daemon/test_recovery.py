@@ -27,7 +27,8 @@ def database(machine):
 def add_entries(db, times):
     with db:
         db.executemany(
-            "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', '', '', '', '', '', '', '[]', NULL)", zip(times)
+            "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', '', '', '', '', '', '', '[]', NULL, NULL, 0, 0)",
+            zip(times),
         )
 
 

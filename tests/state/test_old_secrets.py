@@ -20,7 +20,7 @@ ENTRIES = 450
 
 def store_old_entries(path):
     """Some are pruned, as by a build of SQLite that leaves deleted bytes in place."""
-    with closing(open_database(str(path), MIGRATIONS)) as db, db:
+    with closing(open_database(str(path), MIGRATIONS[:1])) as db, db:
         db.execute("PRAGMA secure_delete = OFF")
         for id in range(-300, ENTRIES + 1):
             text = LEAK.format(id)

@@ -11,7 +11,8 @@ from machine import BIN, finish, until
 
 from approval_shim.files.journal import stored_steps
 from approvald.config.schema import Undo
-from approvald.undo.restoring import opened, request_for, request_to_redo, take_back
+from approvald.undo.history import opened
+from approvald.undo.restoring import request_for, request_to_redo, take_back
 from approvald.undo.snapshots import Snapshots
 
 QUIET_GIT = {"GIT_OPTIONAL_LOCKS": "0"}

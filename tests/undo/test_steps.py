@@ -14,7 +14,8 @@ from approvald.undo.restoring import put_back_removed
 
 WORK = """
 echo edited >> src/app.py; echo staged >> README.md; git add README.md; echo KEY=1 > .env
-ln README.md twin; mkdir -p data/empty; echo 1 > data/a; echo 2 > data/b; ln -s a data/link; head -c 300000 /dev/urandom > data/big
+ln README.md twin
+mkdir -p data/empty; echo 1 > data/a; echo 2 > data/b; ln -s a data/link; head -c 300000 /dev/urandom > data/big
 """
 LINES = "seq 10 > list"
 DATABASE = """python3 -c 'import os, sqlite3

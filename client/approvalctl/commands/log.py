@@ -1,32 +1,24 @@
 """What was decided."""
 
+import contextlib
+import json
+import os
 import time
-from datetime import datetime
 
 import click
 
-from approvalctl.calls import call
-from approvalctl.commands.modes import parse_duration
+from approval_shim.connection import DaemonError
+from approvalctl.calls import call, call_if_running
 from approvalctl.display import VERDICT_COLOURS, View, highlighted, paint, show_json, timestamp
+from approvalctl.times import parse_moment
 from approvald.base.escaping import escape
+from approvald.base.paths import Paths
 
 _MAX_COMMAND_CHARACTERS = 200
-_DECIDERS = "rules facts backend grant yolo model person timeout withdrawn hardline deny config undo writes".split()
-
-
-def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
-        pass
-    try:
-        return time.time() - parse_duration(text)
-    except click.UsageError:
-        raise click.BadParameter(
-            f"{text!r} is neither an age such as 2h nor a time such as '2027-01-31 14:00'"
-        ) from None
+_POLL_SECONDS = 0.25
+_DECIDERS = (
+    "rules facts backend grant yolo model person timeout unattended withdrawn hardline deny config undo writes".split()
+)
 
 
 @click.command()
@@ -44,19 +36,58 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
     metavar="WHO",
     help=f"Only what was decided by one of: {', '.join(_DECIDERS)}.",
 )
-@click.option("--since", metavar="TIME", callback=_moment, help="From an age (2h, 3d) or a local date and time.")
-@click.option("--until", metavar="TIME", callback=_moment, help="Before an age or a local date and time.")
-@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
-def log(as_json: bool, **choices: object) -> None:
-    """Show the latest verdicts, with reasons and who gave them."""
-    entries = call("log", **choices)
-    if as_json:
+@click.option("--since", metavar="TIME", callback=parse_moment, help="From an age (2h, 3d) or a local date and time.")
+@click.option("--until", metavar="TIME", callback=parse_moment, help="Before an age or a local date and time.")
+@click.option("--all", "with_plumbing", is_flag=True, help="Also what agents run for themselves, such as shell set-up.")
+@click.option("-f", "--follow", is_flag=True, help="Go on showing entries as they come.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list; with --follow, an object on each line.")
+def log(as_json: bool, with_plumbing: bool, follow: bool, **choices: object) -> None:
+    """Show the model's latest commands, with their verdicts and undo ids."""
+    choices |= {"without_plumbing": not with_plumbing, "is_shown": not as_json}
+    entries = _with_undo_ids(call("log", **choices))
+    if follow:
+        _follow(entries, choices, as_json)
+    elif as_json:
         show_json(entries)
     elif entries:
-        widths = {column: max(len(escape(entry[column])) for entry in entries) for column in ("by", "agent")}
-        click.echo("\n".join(_lines(entry, widths) for entry in entries))
+        _show(entries)
     else:
         click.echo("No entry matches.", err=True)
+
+
+def _follow(entries: list[View], choices: dict[str, object], as_json: bool) -> None:
+    choices |= {"count": 10**9, "after": 0}
+    with contextlib.suppress(KeyboardInterrupt):
+        while True:
+            if entries:
+                choices["after"] = entries[-1]["id"]
+                if as_json:
+                    click.echo("\n".join(map(json.dumps, entries)))
+                else:
+                    _show(entries)
+            entries = []
+            with contextlib.suppress(DaemonError):  # it may be restarting
+                entries = call_if_running("log", **choices) or []
+            time.sleep(_POLL_SECONDS)  # by when a quick command has its step
+            entries = _with_undo_ids(entries)
+
+
+def _with_undo_ids(entries: list[View]) -> list[View]:
+    ids: list[list[int]] = [[] for _ in entries]
+    if entries and os.path.isdir(Paths().snapshots):
+        from approvalctl.session_history import SessionHistory
+        from approvalctl.undo_store import store_to_read
+        from approvald.undo.history import opened
+
+        # The log is still of use where the store cannot be read, as in an agent's sandbox.
+        with contextlib.suppress(OSError), opened(store_to_read()) as history:
+            ids = SessionHistory(history).undo_ids(entries)
+    return [entry | {"undo": own} for entry, own in zip(entries, ids, strict=True)]
+
+
+def _show(entries: list[View]) -> None:
+    widths = {column: max(len(escape(entry[column])) for entry in entries) for column in ("by", "agent")}
+    click.echo("\n".join(_lines(entry, widths) for entry in entries))
 
 
 def _lines(entry: View, widths: dict[str, int]) -> str:
@@ -66,6 +97,8 @@ def _lines(entry: View, widths: dict[str, int]) -> str:
     command = highlighted(entry["command"], entry["parts"], _MAX_COMMAND_CHARACTERS)
     if len(entry["command"]) > _MAX_COMMAND_CHARACTERS:
         command += " [cut]"
+    if entry["undo"]:
+        command += paint(f"  [undo {', '.join(map(str, entry['undo']))}]", "yellow")
     line = f"{when}  {verdict}  {who}  {command}"
     if (entry["verdict"], entry["by"]) == ("allow", "rules") and not entry["rules"]:
         return line

@@ -1,14 +1,11 @@
 """Switching modes."""
 
-import re
-
 import click
 
 from approvalctl.calls import call
 from approvalctl.display import show_warnings
+from approvalctl.times import parse_duration
 from approvald.base.errors import UserError
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 @click.command()
@@ -38,12 +35,3 @@ def yolo(switch: str, session: str | None, duration: str | None) -> None:
         click.echo("YOLO is off.")
     elif switch == "off" and state["mode"] == "off":
         raise UserError("the config's mode is off; `approvalctl mode smart` or `mode manual` resumes asking")
-
-
-def parse_duration(text: str) -> float:
-    amount = r"(\d{1,9}(?:\.\d+)?)\s*([smhd])"
-    if re.fullmatch(rf"(?:{amount}\s*)+", text.lower()):
-        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(amount, text.lower()))
-        if seconds > 0:
-            return seconds
-    raise click.UsageError(f"{text!r} is not a length of time such as 90s, 30m or 1h30m")

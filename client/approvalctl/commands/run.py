@@ -1,11 +1,13 @@
 """Putting an agent under the guard."""
 
 import errno
+import math
 import os
 import shlex
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import NoReturn, get_args
@@ -25,6 +27,7 @@ from approvalctl.agent_servers import keep_in_session
 from approvalctl.agent_timeouts import timeout_arguments, timeout_variables
 from approvalctl.calls import DAEMON_COMMAND, call
 from approvalctl.display import show_warnings
+from approvalctl.exit_summary import run_after_exit, show_summary
 from approvalctl.keys import lend_key
 from approvalctl.person import require_person
 from approvalctl.plain_names import launchers
@@ -45,9 +48,24 @@ _UNGUARDED = "a shell started by its absolute path, and whatever a Makefile, scr
 @click.option(
     "--backend", type=click.Choice(get_args(Backend)), help="Where commands run, in place of terminal.backend."
 )
+@click.option("--unattended", is_flag=True, help="Refuse at once what would wait for an answer.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 10**6, min_open=True),
+    metavar="S",
+    help="Wait this many seconds for an answer.",
+)
 @click.option("--by-name", is_flag=True, hidden=True, help="The launcher of plain names is calling.")
 @click.argument("agent", nargs=-1, required=True, type=click.UNPROCESSED)
-def run(yolo: bool, shell_only: bool, backend: Backend | None, by_name: bool, agent: tuple[str, ...]) -> None:
+def run(
+    yolo: bool,
+    shell_only: bool,
+    backend: Backend | None,
+    unattended: bool,
+    timeout: float | None,
+    by_name: bool,
+    agent: tuple[str, ...],
+) -> None:
     """Run an agent under the guard.
 
     Every program started below it is judged. Starts the daemon if need be, and exits as the agent does.
@@ -55,7 +73,9 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, by_name: bool, ag
     \b
     approvalctl run -- claude --continue
     """
-    paths, argv = Paths(), list(agent)
+    if timeout is not None and (unattended or math.isnan(timeout)):
+        raise click.UsageError("give either --unattended, or --timeout with a number of seconds")
+    paths, argv, started = Paths(), list(agent), time.time()
     launch = find_launch(argv, os.environ)
     name = launch.agent if launch else program_name(argv)
     environment = _given_environment(paths)
@@ -85,18 +105,24 @@ def run(yolo: bool, shell_only: bool, backend: Backend | None, by_name: bool, ag
 
     enclosure = terminal and backends.enclose(terminal, program, paths).to_json()
     lend_key()
-    session = call("session", agent=name, yolo=yolo, enclosure=enclosure)
+    session = call("session", agent=name, yolo=yolo, enclosure=enclosure, timeout=0.0 if unattended else timeout)
     show_warnings(session | {"warnings": [*session["warnings"], *warnings]})
     tool = "approvalctl" if shutil.which("approvalctl") else shlex.quote(os.path.abspath(sys.argv[0]))
-    device = open_device() if session.get("terminal_prompt") and not is_marked() else None
+    device = open_device() if session.get("terminal_prompt") and not (unattended or is_marked()) else None
     where = f"here, or with `{tool} watch`" if device else f"with `{tool} watch` in another terminal"
-    click.echo(f"approvald: guarding session {session['id']}; answer {where}.", err=True)
+    how = "what needs an answer is refused" if session["timeout"] == 0 else f"answer {where}"
+    click.echo(f"approvald: guarding session {session['id']}; {how}.", err=True)
     environment |= timeout_variables(environment, session["timeout"])
     argv[1:1] = timeout_arguments(argv, session["timeout"])
     become_agent = partial(_become, program, argv, environment, session["mark"])
     start = partial(_start, become_agent, shell_only, session["mark"], argv)
+    summarise = partial(show_summary, session["id"], session["mark"], started, tool)
+    if shell_only and not (device or is_marked()):
+        run_after_exit(summarise)
     status = run_relayed(device, start, environment, session["id"]) if device else start()
     # The agent has ended, and the terminal is as it was.
+    if not is_marked():
+        summarise()
     exit_as(status)
 
 

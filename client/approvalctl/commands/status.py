@@ -18,7 +18,9 @@ def status(short: bool, as_json: bool) -> None:
     """Show the mode, the live agents and any warnings."""
     state = call_if_running("status")
     unguarded = [] if short else unguarded_agents(Paths())
+    unseen = 0 if short else _unseen_refusals()
     if as_json:
+        state = state and state | {"unseen_refusals": unseen}
         show_json((state or {}) | {"unguarded": unguarded} if state or unguarded else None)
         return
     if short:
@@ -39,8 +41,20 @@ def status(short: bool, as_json: bool) -> None:
             where += f", by {session['backend']}" if {session["backend"], state["backend"]} != {"local"} else ""
             grants = f", with {session['grants']} granted" if session["grants"] else ""
             click.echo(escape(f"session  {session['id']}: {session['agent']}{where}{grants}"))
+    if unseen:
+        refusals = f"{unseen:,} that nobody has seen; `approvalctl log --verdict block` shows them"
+        click.echo(paint(f"refused  {refusals}", "yellow"))
     for agent in unguarded:
         click.echo(paint(f"unguarded  {agent['agent']} (pid {agent['pid']}): {agent['fix']}", "red"))
+
+
+def _unseen_refusals() -> int:
+    from approvald.state.past_sessions import unseen_refusals
+
+    try:
+        return unseen_refusals(Paths().database)
+    except UserError:
+        return 0  # a warning or the next start tells of it
 
 
 def _stored_yolo() -> list[str]:

@@ -8,15 +8,18 @@ from collections.abc import Sequence
 
 import click
 
+from approval_shim.files.journal import StoredStep
 from approvalctl import undo_display
-from approvalctl.display import paint, show_json
+from approvalctl.display import paint, short, show_json, timestamp
 from approvalctl.person import require_person
-from approvalctl.undo_display import ProgressLine, short, show_names
+from approvalctl.session_history import SessionHistory, beyond_undo
+from approvalctl.times import parse_moment
+from approvalctl.undo_display import ProgressLine, show_names
 from approvalctl.undo_store import store_to_prune, store_to_read
 from approvald.base.escaping import escape
-from approvald.facts.wording import size_in_words
-from approvald.undo.history import Description, History, Item, UndoLabel
-from approvald.undo.restoring import Outcome, opened, request_for, request_to_redo, take_back, unfinished
+from approvald.facts.wording import counted, size_in_words
+from approvald.undo.history import Description, History, Item, UndoLabel, opened
+from approvald.undo.restoring import Outcome, request_for, request_for_all, request_to_redo, take_back, unfinished
 from approvald.undo.snapshots import Snapshot
 
 
@@ -34,27 +37,60 @@ class _CommandWithPaths(click.Command):
 
 
 @click.command(cls=_CommandWithPaths)
+@click.option(
+    "--session",
+    is_flag=False,
+    flag_value="",
+    metavar="[SESSION]",
+    help="All of one session, by default the latest here.",
+)
+@click.option("--since", metavar="TIME", callback=parse_moment, help="All in this project from an age (2h) or a time.")
 @click.option("--dry-run", "is_dry_run", is_flag=True, help="Show the plan, and change nothing.")
 @click.option("--list", "only_list", is_flag=True, help="Show the steps that can be taken back, newest first.")
 @click.option("--json", "as_json", is_flag=True, help="With --list, print a JSON list.")
 @click.argument("id", required=False, type=int)
-def undo(is_dry_run: bool, only_list: bool, as_json: bool, id: int | None, paths: list[str]) -> None:
+def undo(
+    session: str | None,
+    since: float | None,
+    is_dry_run: bool,
+    only_list: bool,
+    as_json: bool,
+    id: int | None,
+    paths: list[str],
+) -> None:
     """Take back what an agent did.
 
     Each `undo` walks back one step in this project, and leaves what others have changed since. With an ID it restores
     that step, saving and replacing whatever is in the way. `redo` reverses either.
     """
-    if (only_list and (id is not None or paths or is_dry_run)) or (as_json and not only_list):
-        raise click.UsageError("give an ID, or --list with or without --json")
+    if sum(each is not None for each in (id, session, since, only_list or None)) > 1:
+        raise click.UsageError("give only one of an ID, --session, --since and --list")
+    if (only_list and (paths or is_dry_run)) or (as_json and not only_list):
+        raise click.UsageError("--json goes with --list, and --dry-run and paths do not")
     require_person("undo")
     gc.disable()  # it would only walk the records again and again
     if only_list:
         _show_list(as_json)
         return
-    cwd = _working_directory() if id is not None else os.getcwd()
+    cwd = _working_directory() if id is not None or session else os.getcwd()
     with opened(store_to_read(), to_change=not is_dry_run) as history:
-        request = request_for(history, id, cwd, paths)
-        _run(history, request, _subject(history, request.undoes), cwd, is_dry_run)
+        known = SessionHistory(history)
+        if session is not None:
+            chosen = known.chosen(session, cwd)
+            subject, commands = f"session {chosen.id} ({escape(chosen.agent)})", known.commands_of(chosen)
+            request = request_for_all(history, known.items_of(chosen), f"--session {chosen.id}", paths)
+            marks = {chosen.mark or 0}
+        elif since is not None:
+            items = list(history.since(since, cwd))
+            subject, commands = f"all since {timestamp(since)}", known.commands_since(since, cwd)
+            request = request_for_all(history, items, f"--since '{timestamp(since)}'", paths)
+            marks = {item.mark for item in items if isinstance(item, StoredStep)}
+        else:
+            request = request_for(history, id, cwd, paths)
+            subject, marks = _subject(history, request.undoes), set()
+            commands = known.commands_in(history.items[request.undoes[0]]) if len(request.undoes) == 1 else []
+        has_gaps = any(history.store.has_lost_steps(mark) for mark in marks if mark)
+        _run(history, request, subject, cwd, is_dry_run, [] if paths else beyond_undo(commands), has_gaps)
 
 
 @click.command()
@@ -79,11 +115,19 @@ def _working_directory() -> str:
 
 def _subject(history: History, ids: Sequence[int]) -> str:
     if len(ids) != 1 or ids[0] not in history.items:
-        return f"{len(ids):,} steps"
+        return counted(len(ids), "step")
     return f"{ids[0]} ({short(_described(history, history.items[ids[0]]).command)})"
 
 
-def _run(history: History, request: UndoLabel, subject: str, cwd: str, is_dry_run: bool) -> None:
+def _run(
+    history: History,
+    request: UndoLabel,
+    subject: str,
+    cwd: str,
+    is_dry_run: bool,
+    beyond: Sequence[str] = (),
+    has_gaps: bool = False,
+) -> None:
     progress = ProgressLine()
     try:
         outcome = take_back(history, request, is_dry_run, progress)
@@ -93,6 +137,8 @@ def _run(history: History, request: UndoLabel, subject: str, cwd: str, is_dry_ru
         raise
     finally:
         progress.clear()
+    if has_gaps:
+        outcome.problems["some steps"] = "they are no longer kept, so what they changed stays"
     if is_dry_run:
         undo_display.show_plan(outcome, subject, cwd)
     else:
@@ -100,7 +146,8 @@ def _run(history: History, request: UndoLabel, subject: str, cwd: str, is_dry_ru
     snapshots = [item for id in request.undoes if isinstance(item := history.items.get(id), Snapshot)]
     left_out = [path for item in snapshots for path in _described(history, item).left_out]
     show_names("Not saved, since a build makes them again", [*left_out, *outcome.generated], cwd)
-    show_names("Cannot be taken back: pushed to", outcome.pushes, cwd)
+    for command in beyond or (f"a push to {name}" for name in outcome.pushes if not request.is_redo):
+        click.echo(paint(f"Cannot be taken back: {short(command)}", "yellow"))
     if outcome.saved_as is not None:
         click.echo(f"`approvalctl {'undo ' + str(outcome.saved_as) if request.is_redo else 'redo'}` takes this back.")
     if outcome.problems and not is_dry_run:

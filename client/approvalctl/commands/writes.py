@@ -8,8 +8,8 @@ import click
 
 from approval_shim.connection import DaemonError
 from approvalctl.calls import call, call_if_running
-from approvalctl.commands.modes import parse_duration
 from approvalctl.display import show_json, show_warnings, timestamp
+from approvalctl.times import parse_duration
 from approvalctl.write_display import show_changes, show_write
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape

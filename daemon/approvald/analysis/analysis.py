@@ -61,6 +61,11 @@ class Analysis:
             self._shown = inner if inner and self._is_all_there_is(inner) else self._text
         return self._shown
 
+    @property
+    def is_plumbing(self) -> bool:
+        """Whether it is only an agent's wrapper, with no command of the model's in it."""
+        return self._model_command == "" and self._is_all_there_is("")
+
     @cached_property
     def _model_command(self) -> str | None:
         return agent_wrappers.model_command(self.line.texts)

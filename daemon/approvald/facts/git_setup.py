@@ -4,9 +4,7 @@ import os
 from collections.abc import Mapping
 
 from approval_shim.paths import is_within
-from approvald.model.context import Context
-from approvald.rules.git.subcommands import CONFIG_VARIABLES
-from approvald.rules.zones import project_of
+from approvald.model.context import GIT_CONFIG_VARIABLES, Context
 
 ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin",
@@ -20,7 +18,7 @@ ENVIRONMENT = {
 
 def git_environment(home: str, env: Mapping[str, str]) -> dict[str, str]:
     """The user's config says which files are ignored."""
-    return {**ENVIRONMENT, "HOME": home} | {name: env[name] for name in CONFIG_VARIABLES if name in env}
+    return {**ENVIRONMENT, "HOME": home} | {name: env[name] for name in GIT_CONFIG_VARIABLES if name in env}
 
 
 def git_program(top: str, env: Mapping[str, str]) -> str:
@@ -41,6 +39,8 @@ def git_program(top: str, env: Mapping[str, str]) -> str:
 
 def users_environment(context: Context) -> Mapping[str, str]:
     """Without the project's own folders on PATH, where a command in a sandbox can leave a `git`."""
+    from approvald.rules.zones import project_of  # `undo` and `diff` run git too, and need no rules
+
     project = project_of(context)
     folders = [each for each in context.env.get("PATH", "").split(":") if not (project and is_within(each, project))]
     return {**context.env, "PATH": ":".join(folders)}

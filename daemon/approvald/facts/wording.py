@@ -29,9 +29,14 @@ def describe(damages: Sequence[Damage], cwd: str) -> str:
     if only_copies:
         amount = f"{'' if is_complete else 'at least '}{len(only_copies):,}"
         parts.append(f"{amount} exist{'s' * (len(only_copies) == 1)} nowhere else: {_names(only_copies, cwd)}")
-    elif all(damage.is_harmless and damage.verb != "changes" for damage in damages):
+    elif all(damage.is_harmless and not _is_edit(damage) for damage in damages):
         parts.append("all of it can be restored or rebuilt" if parts else "nothing would be lost")
     return "; ".join(parts + doubts[:1])
+
+
+def _is_edit(damage: Damage) -> bool:
+    """An everyday edit is saved without asking git whether the file exists elsewhere."""
+    return damage.verb == "changes" or (damage.verb == "overwrites" and bool(damage.files))
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -48,6 +48,8 @@ class Attempt:
     start: ProgramStart | None = None  # only from the exec guard
     is_line: bool = True  # False for what a line goes on to start
     file_call: FileCall | None = None
+    number: int = 0  # of its command in the session, if the exec guard knows
+    is_agents_own: bool = False
 
 
 def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, steps: int = MAX_STEPS) -> Analysis:

@@ -166,6 +166,9 @@ class Review:
         judgment = await self._consult_model(request, decision)
         by_model = replace(decision, by="model", reason=f"{decision.reason}; model: {request.opinion}")
         is_cleared = judgment is Judgment.ALLOW and not self._undo_plan.needs_person(decision)
+        if not is_cleared and self._session.timeout == 0:
+            self._log(analysis, replace(decision, verdict=Verdict.BLOCK, by="unattended"))
+            return f"this command {decision.reason}, and nobody is there to approve it. Go on with your other work."
         # Nothing is awaited between here and the queue, so a burst cannot overfill it.
         if not is_cleared and len(self._daemon.queue.requests) >= MAX_WAITING:
             reason = f"{MAX_WAITING} requests are already waiting"
@@ -194,6 +197,7 @@ class Review:
             reason=decision.reason + caveat,
             agent=session.agent,
             session=session.id,
+            number=attempt.number,
             ancestry=attempt.ancestry,
             findings=decision.findings,
             facts=attempt.file_call.facts if attempt.file_call else facts,
@@ -259,7 +263,10 @@ class Review:
         findings = decision.findings or decision.standing
         origin = (self._attempt.cwd, self._session.agent, self._session.id)
         verdict = (decision.verdict.value, decision.by, decision.reason)
-        self._daemon.log.add(Entry(*verdict, lambda: analysis.shown, *origin, findings, request_id, self._mask))
+        entry = Entry(*verdict, lambda: analysis.shown, *origin, findings, request_id, self._mask)
+        entry.number, is_agents_own = self._attempt.number, self._attempt.is_agents_own
+        entry.is_plumbing = lambda: is_agents_own or analysis.is_plumbing
+        self._daemon.log.add(entry)
 
     def _policy(self) -> Policy:
         return policy_for(self._daemon, self._session)

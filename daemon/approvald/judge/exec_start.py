@@ -208,6 +208,7 @@ class _Start:
             attempt = replace(attempt, already_saved=already_saved, is_line=is_line, start=self._start)
             if not self._is_models_command and attempt.pid != self._agent_pid:
                 attempt = replace(attempt, ancestry=trail(attempt.pid, self._agent_pid))
+            attempt = replace(attempt, number=self.origin.command.number, is_agents_own=self.origin.is_agents_own)
             review = Review(self._daemon, session, attempt, note, self._disk)
             if refusal := await review.run(self.origin.approved, None if self._is_from_cache else analysis):
                 return refusal
@@ -231,7 +232,9 @@ class _Start:
         analysis, decision, session = self._analysis, self._decision, self._session
         where = (self._attempt.cwd, session.agent, session.id)
         verdict, mask = ("allow", decision.by, decision.reason), SecretValues(analysis).mask
-        self._daemon.log.add(Entry(*verdict, lambda: analysis.shown, *where, mask=mask))
+        entry = Entry(*verdict, lambda: analysis.shown, *where, mask=mask, number=self.origin.command.number)
+        entry.is_plumbing = lambda: analysis.is_plumbing
+        self._daemon.log.add(entry)
 
     def _needs_review(self) -> bool:
         """Most programs need none: there is nothing to ask or to log."""

@@ -67,7 +67,7 @@ async def judge_file_call(
     attempt = _about(attempt, origin, held, held.folder, daemon.paths.home)
     if attempt.pid != agent_pid:
         attempt = replace(attempt, ancestry=trail(attempt.pid, agent_pid))
-    review = Review(daemon, session, attempt, note)
+    review = Review(daemon, session, replace(attempt, number=origin.command.number), note)
     refusal = await review.run(origin.approved)
     if not refusal:
         origin.command.approved.add(finding.target for finding in review.approved)

@@ -50,7 +50,7 @@ class StartedCommand:
 
     def label(self) -> str:
         """Its masked text, if that is still known. It may take a while."""
-        if analysis := self.analysis:
+        if (analysis := self.analysis) and not analysis.is_plumbing:
             self._label = self._label or shortened(analysis.shown, _LONGEST_LABEL, SecretValues(analysis).mask)
         return self._label
 

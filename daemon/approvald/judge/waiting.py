@@ -30,7 +30,7 @@ async def wait_for_person(
     decide_again: Callable[[], Awaitable[Decision]],
 ) -> tuple[Request, Answer]:
     """Queue the request, or take over the same one from an attempt that gave up. Ends early if process `pid` does."""
-    queue, timeout = daemon.queue, daemon.config.approvals.timeout
+    queue, timeout = daemon.queue, session.timeout or daemon.config.approvals.timeout
     outcome: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
     earlier = _left_behind(queue, request)
     request = earlier or request
@@ -92,7 +92,7 @@ def offer_override(daemon: Daemon, session: Session, request: Request) -> Reques
     request.settle, request.blocked, request.abandoned = settle, True, True
     if earlier := _left_behind(daemon.queue, request):
         return earlier
-    daemon.queue.open(request, daemon.config.approvals.timeout)
+    daemon.queue.open(request, session.timeout or daemon.config.approvals.timeout)
     return request
 
 

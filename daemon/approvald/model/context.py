@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from approvald.model.disk import Disk
 
 MAX_STEPS = 50_000
+# These say where git's config is. A probe is given them as they were when the line began.
+GIT_CONFIG_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 
 @dataclass(frozen=True)

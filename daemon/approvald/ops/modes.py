@@ -27,11 +27,12 @@ async def session(daemon: Daemon, call: Call) -> dict[str, Any]:
         _, project, environment = describe(call.pid)
         joined = daemon.sessions.open(Process.find(call.pid), call.argument("agent", str), project, environment, yolo)
         enclosure = call.optional("enclosure", str)
+        daemon.sessions.set_timeout(joined, call.optional("timeout", float))
         daemon.sessions.set_backend(joined, Enclosure.from_json(enclosure) if enclosure else None)
     else:
         joined = daemon.sessions.of(call.pid)
     await daemon.writes.catch_up()  # An agent can write at once, so its places must be watched before it starts.
-    timeout = daemon.config.approvals.timeout
+    timeout = daemon.config.approvals.timeout if joined.timeout is None else joined.timeout
     state = overview(daemon)
     if notice := daemon.smart.notice_for_launch(daemon.database):
         state["warnings"].append(notice)

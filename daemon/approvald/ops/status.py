@@ -1,12 +1,16 @@
 """What the daemon is doing and has done, and stopping it."""
 
+import contextlib
+import math
 import os
 from typing import Any
 
 from approvald.app import Daemon
+from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.ops.registry import Call, op
 from approvald.state.log import FILTERS
+from approvald.state.past_sessions import TALLY
 from approvald.state.yolo import EVERY_AGENT, describe_yolo, for_session
 
 
@@ -43,7 +47,22 @@ async def status(daemon: Daemon, call: Call) -> dict[str, Any]:
 async def log(daemon: Daemon, call: Call) -> list[dict[str, Any]]:
     given: dict[str, object] = {name: call.optional(name, kind) for name, (kind, _) in FILTERS.items()}
     filters = {name: escape(value) if isinstance(value, str) else value for name, value in given.items() if value}
-    return await daemon.log.newest(call.argument("count", int), filters)
+    entries = await daemon.log.newest(call.argument("count", int), filters)
+    if call.optional("is_shown", bool):
+        with contextlib.suppress(UserError):
+            call.require_person()
+            is_every_refusal = filters.items() - {("without_plumbing", True)} == {("verdict", "block")}
+            daemon.log.mark_seen(None if is_every_refusal else [entry["id"] for entry in entries])
+    return entries
+
+
+@op("tally", person_only=False)
+async def tally(daemon: Daemon, call: Call) -> list[int]:
+    """How many commands a session has run, and how many were refused."""
+    await daemon.log.flush()
+    return list(
+        daemon.database.query(TALLY, (call.argument("session", str), call.argument("since", float), math.inf))[0]
+    )
 
 
 @op("stop", person_only=True)

@@ -33,6 +33,25 @@ MIGRATIONS = (
     );
     CREATE INDEX log_by_request ON log (request) WHERE request IS NOT NULL;
     """,
+    """
+    ALTER TABLE log ADD COLUMN number INTEGER;
+    ALTER TABLE log ADD COLUMN is_plumbing INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE log ADD COLUMN is_unseen INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX log_by_session ON log (session, time);
+    CREATE INDEX log_unseen ON log (id) WHERE is_unseen;
+    CREATE TABLE sessions (
+        session TEXT NOT NULL,
+        mark INTEGER,
+        agent TEXT NOT NULL,
+        project BLOB,
+        started REAL NOT NULL,
+        ended REAL
+    );
+    CREATE INDEX sessions_by_id ON sessions (session, started);
+    INSERT INTO sessions
+        SELECT session, NULL, agent, CAST(cwd AS BLOB), min(time), min(time)
+        FROM log WHERE session != '' GROUP BY session, agent ORDER BY min(time);
+    """,
 )
 _SETTINGS = "SELECT key, CAST(value AS BLOB) FROM settings WHERE key GLOB ? || '*'"
 
@@ -152,6 +171,16 @@ def peek_settings(path: str) -> dict[str, Any]:
         version = _read(path, "PRAGMA user_version", ())[0][0] if os.path.exists(path) else 0
         _refuse_newer(path, version, MIGRATIONS)
         return _settings(path, _read(path, _SETTINGS, ("",))) if version else {}
+    except sqlite3.Error as error:
+        raise unusable(path, error) from error
+
+
+def peek(path: str, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
+    """Query the log and the sessions without the daemon. An older release's file has none yet."""
+    try:
+        version = _read(path, "PRAGMA user_version", ())[0][0] if os.path.exists(path) else 0
+        _refuse_newer(path, version, MIGRATIONS)
+        return _read(path, sql, parameters) if version == len(MIGRATIONS) else []
     except sqlite3.Error as error:
         raise unusable(path, error) from error
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,6 +32,9 @@ _MAX_UNWRITTEN = 10_000
 _WAITING_KEY = "waiting."
 _DAEMON_DIED = Answer(False, "withdrawn", "the approvald daemon died while it waited")
 _COLUMNS = "time, verdict, by, reason, command, cwd, agent, session, rules, parts, request"
+# A waiting command's entry that the last release stored lacks these.
+_LATER_COLUMNS, _LATER_DEFAULTS = "number, is_plumbing, is_unseen", (None, False, True)
+_REQUEST = 10  # its place in a row
 # Each filter's type and condition. A rule is named whole, or by its family: `git` for `git.force-push`.
 FILTERS: dict[str, tuple[type, str]] = {
     "agent": (str, "(agent = ?{0} COLLATE NOCASE OR session = ?{0})"),
@@ -40,6 +43,8 @@ FILTERS: dict[str, tuple[type, str]] = {
     "rule": (str, "(instr(' ' || rules || ' ', ' ' || ?{0} || ' ') OR instr(' ' || rules, ' ' || ?{0} || '.'))"),
     "since": (float, "time >= ?{0}"),
     "until": (float, "time < ?{0}"),
+    "after": (int, "id > ?{0}"),
+    "without_plumbing": (bool, "is_plumbing != ?{0}"),
 }
 
 
@@ -56,6 +61,8 @@ class Entry:
     request: str | None = None
     mask: Mask = mask
     time: float = field(default_factory=time.time)
+    number: int = 0  # of the command in its session, as its steps have it
+    is_plumbing: Callable[[], bool] = lambda: False  # the agent ran it for itself, and not for its model
 
     @classmethod
     def of(cls, request: Request, answer: Answer) -> "Entry":
@@ -66,13 +73,24 @@ class Entry:
             reason += f"; model: {request.opinion}"
         verdict = ("allow" if answer.approved else "block", answer.by, reason)
         origin = (request.cwd, request.agent, request.session)
-        return cls(*verdict, lambda: request.command, *origin, request.findings, request.id, request.mask)
+        return cls(
+            *verdict,
+            lambda: request.command,
+            *origin,
+            request.findings,
+            request.id,
+            request.mask,
+            number=request.number,
+        )
 
     def row(self) -> tuple[object, ...]:
         texts = map(self._stored, (self.reason, self.command(), self.cwd, self.agent))
         rules = " ".join(dict.fromkeys(finding.rule.id for finding in self.findings))
         parts = [self._stored(part) for part in {finding.part for finding in self.findings[:_MAX_PARTS]}]
-        return (self.time, self.verdict, self.by, *texts, self.session, rules, json.dumps(parts), self.request)
+        is_plumbing = (self.verdict, self.by) == ("allow", "rules") and self.is_plumbing()
+        is_unseen = self.verdict == "block" and self.by != "person" and bool(self.session)
+        later = (self.number or None, is_plumbing, is_unseen)
+        return (self.time, self.verdict, self.by, *texts, self.session, rules, json.dumps(parts), self.request, *later)
 
     def _stored(self, text: str) -> str:
         # SQLite takes only valid Unicode, which escaping ensures.
@@ -89,10 +107,10 @@ class Log(Observer):
         self._is_full = asyncio.Event()
         self._until_pruning = 0
         for row in database.get_all(_WAITING_KEY).values():
-            if not database.query("SELECT 1 FROM log WHERE request = ?", row[-1:]):
-                self._unwritten.append(tuple(row))
+            if not database.query("SELECT 1 FROM log WHERE request = ?", [row[_REQUEST]]):
+                self._unwritten.append((*row, *_LATER_DEFAULTS[len(row) - _REQUEST - 1 :]))
             else:
-                database.put(_WAITING_KEY + row[-1], None)
+                database.put(_WAITING_KEY + row[_REQUEST], None)
         self._write()
         self._old_secrets = OldSecrets(database)
 
@@ -125,12 +143,20 @@ class Log(Observer):
         """Those that pass every filter, oldest first."""
         await self.flush()
         conditions = " AND ".join(FILTERS[name][1].format(number) for number, name in enumerate(filters, 2)) or "true"
-        sql = f"SELECT {_COLUMNS} FROM log WHERE {conditions} ORDER BY id DESC LIMIT ?1"
+        sql = f"SELECT id, {_COLUMNS}, number FROM log WHERE {conditions} ORDER BY id DESC LIMIT ?1"
         may_hold_secrets = self._old_secrets.are_in_log
         rows = list(map(dict, await self._database.query_aside(sql, (count, *filters.values()))))
         if may_hold_secrets:
             rows = await asyncio.to_thread(masked_rows, rows)
         return [row | {"rules": row["rules"].split(), "parts": json.loads(row["parts"])} for row in rows[::-1]]
+
+    def mark_seen(self, ids: Iterable[int] | None) -> None:
+        """A person has been shown these refusals, or with None, all of them."""
+        if self._database.query("SELECT 1 FROM log WHERE is_unseen LIMIT 1"):
+            rows = [()] if ids is None else list(zip(ids))
+            self._database.write(
+                "UPDATE log SET is_unseen = 0 WHERE is_unseen" + " AND id = ?" * (ids is not None), rows
+            )
 
     async def outcome_of(self, request_id: str) -> tuple[str, str] | None:
         """The verdict on a closed request, and who gave it."""
@@ -139,9 +165,10 @@ class Log(Observer):
         return (rows[0]["verdict"], rows[0]["by"]) if rows else None
 
     def _write(self) -> None:
-        if self._database.write(f"INSERT INTO log ({_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?)", self._unwritten):
+        sql = f"INSERT INTO log ({_COLUMNS}, {_LATER_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
+        if self._database.write(sql, self._unwritten):
             self._until_pruning -= len(self._unwritten)
-            for request_id in filter(None, (row[-1] for row in self._unwritten)):
+            for request_id in filter(None, (row[_REQUEST] for row in self._unwritten)):
                 self._database.put(f"{_WAITING_KEY}{request_id}", None)
             self._unwritten.clear()
         del self._unwritten[:-_MAX_UNWRITTEN]
@@ -156,6 +183,11 @@ class Log(Observer):
                 self._until_pruning = _PRUNE_EVERY
                 while self._prune_oldest():
                     await asyncio.sleep(0.01)
+                self._database.write(
+                    "DELETE FROM sessions WHERE started < ?"
+                    " AND NOT EXISTS (SELECT 1 FROM log WHERE log.session = sessions.session)",
+                    [(steady_time() - MAX_AGE_SECONDS,)],
+                )
 
     def _prune_oldest(self) -> bool:
         """Drop a slice small enough not to hold up commands. Returns whether it dropped any."""

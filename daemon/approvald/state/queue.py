@@ -38,6 +38,7 @@ class Request:
     mask: Mask = mask
     agent: str = ""
     session: str = ""
+    number: int = 0  # of the command in its session
     ancestry: str = ""
     findings: tuple[Finding, ...] = ()
     diff: str = ""

@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import os
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,6 +13,7 @@ from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
 from approvald.analysis.analysis import Analysis
 from approvald.base.errors import UserError
+from approvald.base.escaping import escape
 from approvald.base.processes import Process, ancestry, boot_id, describe, since_boot
 from approvald.model.context import Context
 from approvald.model.findings import Finding
@@ -27,6 +30,8 @@ RETRY_SECONDS = 600
 
 # An orphan's parent is no agent, and as a session it would never end.
 _ADOPTERS = ("systemd", "init")
+# A session's id is a pid, which comes round again.
+_LATEST = "WHERE rowid = (SELECT max(rowid) FROM sessions WHERE session = ?)"
 
 
 @dataclass(eq=False)
@@ -37,6 +42,7 @@ class Session:
     backend: str | None = None  # None unless `run` started it
     enclosure: Enclosure | None = None
     yolo_until: float = 0  # seconds since boot
+    timeout: float | None = None  # in place of approvals.timeout; with 0, nothing waits
     grant_entries: list[str] = field(default_factory=list)
     grants: Grants = field(default_factory=Grants)
     made: set[Resource] = field(default_factory=set)  # absent until a command of this session made them
@@ -125,6 +131,7 @@ class Sessions:
         """An editor or harness may stand anywhere, so its project is the first that one of its commands runs in."""
         if session.project is None and project_of(Context(cwd, {}, self._home)):
             session.project = cwd
+            self._database.write(f"UPDATE sessions SET project = ? {_LATEST}", [(os.fsencode(cwd), session.id)])
             self._save(session)
 
     def open(
@@ -135,6 +142,8 @@ class Sessions:
         for learn in self.on_open:
             learn(process, environment)
         session = Session(process, agent, project)
+        row = (session.id, process.mark, escape(agent), project and os.fsencode(project), time.time())
+        self._database.write("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, NULL)", [row])
         self._follow(session)
         if yolo or any(environment.get(name, "").lower() in ("1", "true", "yes", "on") for name in YOLO_VARIABLES):
             self.set_yolo(session, math.inf)
@@ -143,6 +152,10 @@ class Sessions:
 
     def set_backend(self, session: Session, enclosure: Enclosure | None) -> None:
         session.backend, session.enclosure = enclosure.backend if enclosure else "local", enclosure
+        self._save(session)
+
+    def set_timeout(self, session: Session, seconds: float | None) -> None:
+        session.timeout = seconds
         self._save(session)
 
     def named(self, name: str) -> Session:
@@ -192,12 +205,14 @@ class Sessions:
     def _end(self, mark: int) -> None:
         for listener in self.before_change:
             listener()
-        del self.live[mark]
+        self._database.write(f"UPDATE sessions SET ended = ? {_LATEST}", [(time.time(), self.live.pop(mark).id)])
         self._database.put(f"{SESSION_KEY}{mark}", None)
         self._queue.announce_change()
 
     def _save(self, session: Session) -> None:
         if session.process.mark in self.live:
-            saved = {name: getattr(session, name) for name in ("agent", "project", "yolo_until", "grant_entries")}
+            saved = {
+                name: getattr(session, name) for name in ("agent", "project", "yolo_until", "timeout", "grant_entries")
+            }
             saved |= {"backend": session.backend, "enclosure": session.enclosure and session.enclosure.to_json()}
             self._database.put(f"{SESSION_KEY}{session.process.mark}", saved | {"boot": self._boot})

@@ -20,6 +20,7 @@ class Located(NamedTuple):
 
     version: Version
     step: StoredStep | None = None
+    offset: int = 0  # in that file
 
 
 NOTHING = Located(Version())
@@ -56,9 +57,9 @@ class Contents:
         return self._changes[step]
 
     def find(self, file: Located) -> ByteSource | None:
-        version, step = file
+        version, step, offset = file
         if step is None:
-            return version.content, 0
+            return version.content, offset
         if not version.size and stat.S_ISREG(version.mode):
             return os.devnull, 0
         return step.saved_content(version) or self._by_identity(version, set())

@@ -22,6 +22,7 @@ Item = StoredStep | Snapshot
 
 # For this long, a loss is what a bare `undo` means, even if a build has cleaned up since.
 _FRESH_SECONDS = 3600
+_LARGE_JOURNAL = 1 << 20
 _SUMMARY = "summary.json"
 
 
@@ -79,7 +80,8 @@ class History:
             return Description(label.command, label.cwd, label.cwd, "", "", label.left_out, label.is_precaution)
         header = item.header()
         command = _json_in(f"{item.folder}/label.json").get("command")
-        command = command or (header.program if header.command or not header.agent else f"{header.agent}'s own edit")
+        is_file_tool = header.agent and (not header.command or header.program in ("bash", "sh"))
+        command = command or (f"{header.agent} wrote files" if is_file_tool else header.program)
         return Description(command, header.cwd, header.project or header.cwd, header.session, header.agent)
 
     def loss(self, item: Item) -> str:
@@ -100,6 +102,16 @@ class History:
                     ) as file:
                         json.dump(summary, file)
         return str(summary["loss"])
+
+    def is_change(self, item: Item) -> bool:
+        """As `loss`, but quick for a large step. Raises OSError or ValueError."""
+        if isinstance(item, StoredStep) and os.stat(f"{item.folder}/journal").st_size > _LARGE_JOURNAL:
+            return True
+        return bool(self.loss(item))
+
+    def time_of(self, item: Item) -> float:
+        """Of its last change."""
+        return os.stat(item.parts[-1] if isinstance(item, Snapshot) else f"{item.folder}/journal").st_mtime
 
     @cached_property
     def undos(self) -> dict[int, UndoLabel]:
@@ -151,7 +163,7 @@ class History:
             if precaution and item.created <= time.time() - _FRESH_SECONDS:
                 break
             try:
-                if not (self._touches(item, paths) if paths else self.belongs(item, cwd)) or not self.loss(item):
+                if not (self._touches(item, paths) if paths else self.belongs(item, cwd)) or not self.is_change(item):
                     continue
                 if not (isinstance(item, Snapshot) and item.minor and self.describe(item).is_precaution):
                     return item
@@ -173,7 +185,7 @@ class History:
     def since(self, moment: float, cwd: str) -> Iterator[Item]:
         for item in self.items.values():
             with contextlib.suppress(FileNotFoundError):
-                if item.id not in self.undos and _last_change(item) >= moment and self.belongs(item, cwd):
+                if item.id not in self.undos and self.time_of(item) >= moment and self.belongs(item, cwd):
                     yield item
 
     def belongs(self, item: Item, cwd: str | None) -> bool:
@@ -199,6 +211,12 @@ class History:
         return any(is_within(each, path) for each in changed for path in paths)
 
 
+@contextlib.contextmanager
+def opened(store: Snapshots, to_change: bool = False) -> Iterator[History]:
+    with store.locked("restore-lock") if to_change else contextlib.nullcontext(), store.scratch() as scratch:
+        yield History(store, scratch)
+
+
 def project_around(folder: str) -> str | None:
     """A home that is kept in git is not the project of all that is in it."""
     top = blobs.top_above(folder)
@@ -209,10 +227,6 @@ def is_same_project(started_in: str, cwd: str) -> bool:
     if top := project_around(cwd):
         return is_within(started_in, top) if top != os.path.expanduser("~") else started_in == top
     return is_within(cwd, started_in)
-
-
-def _last_change(item: Item) -> float:
-    return os.stat(item.parts[-1] if isinstance(item, Snapshot) else f"{item.folder}/journal").st_mtime
 
 
 def _json_in(path: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The net change of some steps, sorted into what a person wants to know."""
 
 import contextlib
+import os
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,8 +16,11 @@ from approvald.undo.contents import Contents, Located, chunks
 from approvald.undo.git_files import INCIDENTAL, INDEX, PACKED, REF, STASH, STASH_LOG, GitFiles, MeaningLostError
 from approvald.undo.spans import Recorded, Span, folder_moves, spans_of
 
+_REFS_NAMED = 3
+_PAST = {"deletes": "deleted", "changes": "changed", "moves": "moved", "adds": "added"}
 
-class FileChange(NamedTuple):
+
+class ChangedFile(NamedTuple):
     path: str
     spans: list[Span]  # more than one where somebody else came between
     source: str = ""  # where it was moved from
@@ -36,10 +40,10 @@ class RefChange(NamedTuple):
 @dataclass
 class NetChange:
     contents: Contents
-    deleted: list[FileChange] = field(default_factory=list)
-    changed: list[FileChange] = field(default_factory=list)
-    added: list[FileChange] = field(default_factory=list)
-    moved: list[FileChange] = field(default_factory=list)
+    deleted: list[ChangedFile] = field(default_factory=list)
+    changed: list[ChangedFile] = field(default_factory=list)
+    added: list[ChangedFile] = field(default_factory=list)
+    moved: list[ChangedFile] = field(default_factory=list)
     folders: list[tuple[str, str]] = field(default_factory=list)  # and what became of each: added, deleted or changed
     generated: list[tuple[str, str]] = field(default_factory=list)  # likewise, or "moved from PATH"
     refs: list[RefChange] = field(default_factory=list)
@@ -68,18 +72,23 @@ class NetChange:
         lost = [each.path for each, source in sources if not source]
         return sorted(lost + [path for position, (path, _, _) in enumerate(saved) if position not in held])
 
-    def in_words(self) -> str:
+    def in_words(self, past: bool = False) -> str:
+        """Such as "deletes notes.md, changes 3 files". Not yet safe to print."""
         groups = {"deletes": self.deleted, "changes": self.changed, "moves": self.moved, "adds": self.added}
-        phrases = [f"{verb} {counted(len(files), 'file')}" for verb, files in groups.items() if files]
+        phrases = [
+            (verb, os.path.basename(files[0].path) if len(files) == 1 and not past else counted(len(files), "file"))
+            for verb, files in groups.items()
+            if files
+        ]
         if self.folders and not phrases:
-            phrases.append(f"changes {counted(len(self.folders), 'folder')}")
-        if self.refs:
-            phrases.append(
-                f"changes {', '.join(short_ref(each.name) for each in self.refs[:3])}{' ...' * (len(self.refs) > 3)}"
-            )
+            phrases.append(("changes", counted(len(self.folders), "folder")))
+        if names := [short_ref(each.name) for each in self.refs]:
+            phrases.append(("changes", ", ".join(names) if len(names) <= _REFS_NAMED else f"{len(names):,} refs"))
         elif self.repositories:
-            phrases.append("changes git's state")
-        return ", ".join(phrases) or "changes nothing"
+            phrases.append(("changes", "git's state"))
+        return ", ".join(
+            f"{_PAST[verb] if past else verb} {what}" for verb, what in phrases or [("changes", "no file")]
+        )
 
 
 def short_ref(name: str) -> str:
@@ -87,8 +96,11 @@ def short_ref(name: str) -> str:
     return next((kind + name.removeprefix(start) for start, kind in kinds.items() if name.startswith(start)), name)
 
 
-def net_change(records: Sequence[Recorded], contents: Contents) -> NetChange:
-    net, spans = NetChange(contents), spans_of(records)
+def net_change(
+    records: Sequence[Recorded], contents: Contents, saved: dict[str, list[Span]] | None = None
+) -> NetChange:
+    """`saved` is what snapshots tell of other paths."""
+    net, spans = NetChange(contents), (saved or {}) | spans_of(records)
     for directory, own in git_files.by_directory(records).items():
         paths = {change.path for _, change in own}
         inside = {path[len(directory) + 1 :]: spans.pop(path) for path in paths}
@@ -113,9 +125,9 @@ def net_change(records: Sequence[Recorded], contents: Contents) -> NetChange:
         was_file, is_file = (bool(each) and not stat.S_ISDIR(each) for each in (before.mode, mode))
         if was_file and is_file:
             if not all(_is_unchanged(span, contents) for span in each):
-                net.changed.append(FileChange(path, each))
+                net.changed.append(ChangedFile(path, each))
         elif was_file or is_file:
-            (net.added if is_file else net.deleted).append(FileChange(path, each))
+            (net.added if is_file else net.deleted).append(ChangedFile(path, each))
     _pair_moves(net)
     return net
 
@@ -129,7 +141,7 @@ def _is_unchanged(span: Span, contents: Contents) -> bool:
     return after is not None and before.version.mode == after.version.mode and contents.are_same(before, after)
 
 
-def _is_work(file: FileChange) -> bool:
+def _is_work(file: ChangedFile) -> bool:
     return not file.before.version.content.startswith(MINOR)
 
 

@@ -15,12 +15,11 @@ from approvald.base.atomic_files import read_if_present
 from approvald.base.processes import steady_time
 from approvald.undo import blobs
 from approvald.undo.contents import UNDO_MARK, chunks
-from approvald.undo.snapshots import MOST_SNAPSHOTS, Snapshot, Snapshots, remove
+from approvald.undo.snapshots import INCOMPLETE, MOST_SNAPSHOTS, Snapshot, Snapshots, remove
 
 MOST_STEPS = 5000
 MOST_MINOR = 100  # snapshots of each sort
 _SIZES = "sizes.json"
-_INCOMPLETE = "incomplete"  # a folder with a file for each session that has lost a step
 _SECONDS_TO_BEGIN = 60
 
 
@@ -43,10 +42,6 @@ def prune(store: Snapshots, spared: set[int | None]) -> None:
     if len(_known) > 2 * MOST_STEPS:
         _known.clear()
     _Pruner(store, sizes, spared, Counter(step.mark for step in steps)).run(oldest)
-
-
-def has_lost_steps(store: Snapshots, mark: int) -> bool:
-    return os.path.exists(f"{store.directory}/{_INCOMPLETE}/{mark}")
 
 
 class _Pruner:
@@ -155,7 +150,7 @@ class _Pruner:
         self._used -= sum(self._steps.pop(each))
         self._store.discard(each.folder)
         _known.pop(each.folder, None)
-        note = f"{self._store.directory}/{_INCOMPLETE}/{each.mark}"
+        note = f"{self._store.directory}/{INCOMPLETE}/{each.mark}"
         self._steps_by_mark[each.mark] -= 1
         if not self._steps_by_mark[each.mark]:
             remove(note)

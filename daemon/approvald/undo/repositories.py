@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from approvald.facts.commits import revisions_to_keep
 from approvald.facts.damage import GitPlan
 from approvald.facts.deadline import Deadline
 from approvald.facts.repository import GITLINK, Repository, literally
@@ -43,6 +42,8 @@ class GitState:
 
 def capture(plan: GitPlan, pack: str) -> GitState:
     """The objects go into the file `pack`, since `git gc` may drop them before anyone asks for them back."""
+    from approvald.facts.commits import revisions_to_keep  # it brings the analyser, which restoring does not need
+
     state = GitState(plan.top, plan.home)
     repository = Repository(plan.top, plan.home, Deadline(_PATIENCE_SECONDS), plan.env)
     if plan.head:

@@ -1,11 +1,10 @@
 """Takes steps and snapshots back, as one undo that is itself recorded."""
 
-import contextlib
 import os
 import shutil
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -17,7 +16,7 @@ from approvald.facts.repository import GitError
 from approvald.facts.wording import size_in_words
 from approvald.undo import git_files, git_reverting
 from approvald.undo.contents import Contents, on_disk
-from approvald.undo.history import History, Item, UndoLabel
+from approvald.undo.history import History, Item, UndoLabel, opened
 from approvald.undo.placing import NOT_EMPTY, Placer, Wanted
 from approvald.undo.reverting import Reversal
 from approvald.undo.snapshots import Snapshot, Snapshots
@@ -55,12 +54,6 @@ class Outcome:
         return bool(self.placed or self.repositories)
 
 
-@contextlib.contextmanager
-def opened(store: Snapshots, to_change: bool = False) -> Iterator[History]:
-    with store.locked("restore-lock") if to_change else contextlib.nullcontext(), store.scratch() as scratch:
-        yield History(store, scratch)
-
-
 def unfinished(history: History) -> UndoLabel | None:
     """The request that finishes an undo which was interrupted."""
     id = history.store.being_restored
@@ -91,6 +84,12 @@ def request_for(history: History, id: int | None, cwd: str, paths: Sequence[str]
     raise UndoError(f"there is nothing to undo in this project; {latest}")
 
 
+def request_for_all(history: History, items: Sequence[Item], option: str, paths: Sequence[str] = ()) -> UndoLabel:
+    """Without those that have been taken back whole."""
+    complete = {id for each in history.in_force.values() if each.is_complete and not each.paths for id in each.undoes}
+    return UndoLabel(f"approvalctl undo {option}", [item.id for item in items if item.id not in complete], paths)
+
+
 def request_to_redo(history: History, cwd: str) -> UndoLabel:
     if (interrupted := unfinished(history)) and interrupted.is_redo:
         return interrupted
@@ -108,7 +107,7 @@ def take_back(
         request = replace(request, continues=earlier.continues)
     items = [history.items[id] for id in request.undoes if id in history.items]
     if not items:
-        raise UndoError("what this would take back is no longer kept")
+        return Outcome(request.undoes)
     if isinstance(items[-1], StoredStep):  # what an interrupted undo did is then just more changes of the same files
         items += [history.items[id] for id in request.continues if id in history.items]
     undo = _Undo(history, request, items, is_dry_run, progress)

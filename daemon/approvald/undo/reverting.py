@@ -109,21 +109,20 @@ class Reversal:
             self.merged.add(path)
 
     def _merge(self, base: Located, current: Located, target: Located) -> Located | None:
-        from approvald.writes.merge import ConflictError, merge
-        from approvald.writes.model import Content
+        from approvald.base.merging import ConflictError, merge_units
 
         sides = []
         for side in (base, current, target):
             is_mergeable = stat.S_ISREG(side.version.mode) and side.version.size <= _LARGEST_MERGED
-            if not is_mergeable or (data := self.contents.read(side)) is None:
+            if not is_mergeable or (data := self.contents.read(side)) is None or b"\0" in data:
                 return None
-            sides.append(Content(data, side.version.mode))
+            sides.append(data.split(b"\n"))
         try:
-            result = merge(sides[0], sides[1], sides[2], entries=False)
+            merged = b"\n".join(merge_units(sides[0], sides[1], sides[2], b"\n"))
         except ConflictError:
             return None
         mode = target.version.mode if current.version.mode == base.version.mode else current.version.mode
-        return self.contents.made(result.data, current.version._replace(mode=mode)) if result else None
+        return self.contents.made(merged, current.version._replace(mode=mode))
 
     def _revert_folder(self, path: str, spans: list[Span], live: Located, moved: set[int]) -> None:
         before, after, present = spans[0].before, spans[-1].after, live.version

@@ -10,11 +10,12 @@ from approvald.facts.repository import GitError
 from approvald.undo import archive, repositories, saving
 from approvald.undo.archive import ArchiveEntry
 from approvald.undo.contents import Located, hold_the_same, on_disk
+from approvald.undo.net_change import RefChange
 from approvald.undo.placing import Wanted
 from approvald.undo.repositories import GitState
 from approvald.undo.reverting import CHANGED_SINCE, Reversal
 from approvald.undo.snapshots import Snapshot
-from approvald.undo.spans import GRACE_SECONDS, folders_above
+from approvald.undo.spans import GRACE_SECONDS, Span, folders_above
 from approvald.undo.undo_step import UndoStep
 
 
@@ -55,6 +56,21 @@ class SnapshotReversal:
             except OSError as error:
                 reversal.leave(path, error.strerror or str(error))
 
+    def spans(self) -> dict[str, list[Span]]:
+        """From what was saved to what is there now, outside git's own files."""
+        return {
+            path: [Span(Located(_version(entry, -1), None, entry.offset), on_disk(path), False)]
+            for path, entry in self.entries.items()
+            if "/.git/" not in path
+        }
+
+    def ref_changes(self) -> Iterator[RefChange]:
+        for top, state in self.states.items():
+            with contextlib.suppress(GitError):
+                now = state.repository.refs()
+                moved = (name for name, old in state.refs.items() if now.get(name, "") != old)
+                yield from (RefChange(f"{top}/.git", name, state.refs[name], now.get(name, "")) for name in moved)
+
     def restore_repositories(self, step: UndoStep) -> dict[str, str]:
         """Returns the problems. Git makes these changes, so whatever it may touch is recorded first."""
         problems = {}
@@ -88,7 +104,7 @@ class SnapshotReversal:
 
     def _plan_entry(self, reversal: Reversal, entry: ArchiveEntry, inode: int) -> None:
         path = entry.path
-        version = Version(entry.mode, entry.owner, entry.group, 0, inode, entry.size, entry.modified, entry.content)
+        version = _version(entry, inode)
         live = reversal.live[path] = on_disk(path)
         present, source = live.version, (entry.content, entry.offset)
         if stat.S_ISREG(entry.mode):
@@ -110,6 +126,10 @@ class SnapshotReversal:
             return True
         above = next((self.entries[each] for each in folders_above(path) if each in self.entries), None)
         return above is not None and not stat.S_ISDIR(above.mode)
+
+
+def _version(entry: ArchiveEntry, inode: int) -> Version:
+    return Version(entry.mode, entry.owner, entry.group, 0, inode, entry.size, entry.modified, entry.content)
 
 
 def _is_newer(live: Located, deadline: float) -> bool:

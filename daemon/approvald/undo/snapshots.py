@@ -23,6 +23,7 @@ from approvald.config.schema import Undo
 MOST_SNAPSHOTS = 2000
 # Pruning costs more than saving a small edit, so those share one.
 PRUNE_EVERY = 16
+INCOMPLETE = "incomplete"  # a folder with a file for each session that has lost a step
 _TINY = 64 * 1024
 _PART = re.compile(r"(\d+)-(\d+)-(\d+)-(\d+)(-minor)?(-spare)?")
 _HIDDEN = ".unfinished-"
@@ -162,6 +163,9 @@ class Snapshots:
                 with suppress(OSError):
                     remove(path)
                 os.close(descriptor)
+
+    def has_lost_steps(self, mark: int) -> bool:
+        return os.path.exists(f"{self.directory}/{INCOMPLETE}/{mark}")
 
     def discard(self, folder: str) -> None:
         """Take a part or a step out at once. It is deleted once the store is unlocked."""

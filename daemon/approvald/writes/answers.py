@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from approvald.base.errors import UserError
+from approvald.base.merging import ConflictError
 from approvald.writes import hermes, racy_files
 from approvald.writes.database import WritesDatabase
-from approvald.writes.merge import ConflictError, merge
+from approvald.writes.merge import merge
 from approvald.writes.model import KEEP_DAYS, Content, FileChange, Write, WriteState, version_of
 from approvald.writes.reconciler import Reconciler
 

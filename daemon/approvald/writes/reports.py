@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from approvald.base.masking import mask
+from approvald.base.merging import ConflictError
 from approvald.state.log import Entry
 from approvald.writes import answers
-from approvald.writes.merge import ConflictError, is_text
+from approvald.writes.merge import is_text
 from approvald.writes.model import KEEP_DAYS, Content, FileChange, Write, WriteState
 from approvald.writes.parts import Parts
 from approvald.writes.reconciler import Reconciler

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from approval_shim.words import words
+from approvald.model.context import GIT_CONFIG_VARIABLES
 from approvald.model.values import UNKNOWN, has_glob, is_known
 from approvald.rules.git.invocation import Flags, Git
 from approvald.rules.git.losses import Head, Loss, LossKind
 from approvald.rules.options import Options
 
 _REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-# These say where the config is. A probe is given them as they were when the line began.
-CONFIG_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _NO_SOONER_THAN_USUAL = re.compile(r"never|false|(?:(?:[2-9]|[1-9]\d+)[. ]weeks|[1-9]\d*[. ](?:month|year)s?)[. ]ago")
 _HARMLESS_GLOBALS = words("-C -c -P --no-pager --no-optional-locks")
 
@@ -30,7 +29,7 @@ def plain_directory(git: Git) -> str:
         any(name not in _HARMLESS_GLOBALS for name, _ in git.globals.given)
         or any(key.startswith(("core.", "submodule.", "include")) and key != "core.pager" for key, _ in git.settings())
         or any(is_known(value) and value for value in map(git.command.variable, _REDIRECTING_VARIABLES))
-        or any(git.command.variable(name) != git.command.context.env.get(name, "") for name in CONFIG_VARIABLES)
+        or any(git.command.variable(name) != git.command.context.env.get(name, "") for name in GIT_CONFIG_VARIABLES)
         or any(arg.startswith(("--rec", "--pathspec-")) for arg in git.args)
     )
     return "" if is_redirected else git.directory

@@ -1,0 +1,161 @@
+"""Matching the log's sessions and commands with the undo store's steps and snapshots."""
+
+import bisect
+import contextlib
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from approval_shim.files.journal import StoredStep
+from approvalctl.display import View
+from approvald.base.errors import UserError
+from approvald.base.escaping import escape_lines
+from approvald.base.paths import Paths
+from approvald.state import past_sessions
+from approvald.state.past_sessions import PastSession
+from approvald.undo.contents import UNDO_MARK
+from approvald.undo.history import History, Item, is_same_project
+from approvald.undo.snapshots import Snapshot
+
+_COMPARED_CHARACTERS = 500  # the log and a label cut a long command at different lengths
+_SECONDS_TO_LOG = 2  # a harmless command is logged only after its snapshot is taken
+_LONGEST_COMMAND_SECONDS = 3600
+# What these rules name does not lie in local files.
+_BEYOND_FILES = re.compile(
+    r"(?:^| )(?:(?:cloud|cluster|containers|database|forge|http|infrastructure|network|publish|service|services|storage"
+    r"|system|vault|volume|disk|process|keystore)\.(?!read|reveal|host-access|unread|unknown)"
+    r"|credentials\.send|git\.(?:force-push|mirror-push|delete-remote))"
+)
+_PUSH = re.compile(r"(?:^|[;&|(]\s*)git(?: -[Cc] \S+)* push\b(?!.*(?: -n\b|--dry-run))", re.MULTILINE)
+_LOCAL_DATABASE = re.compile(r"\b(?:sqlite3?|duckdb)\b")
+
+
+class SessionHistory:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._database = Paths().database
+
+    @cached_property
+    def sessions(self) -> list[PastSession]:
+        """Newest first. The steps tell of those that the database has lost."""
+        found = []
+        with contextlib.suppress(UserError):
+            found = past_sessions.past_sessions(self._database)
+        known = {session.mark for session in found}
+        for mark, steps in self._steps_by_mark.items():
+            if mark not in known:
+                with contextlib.suppress(OSError, ValueError):
+                    header = steps[0].header()
+                    found.append(PastSession(header.session, mark, header.agent, header.project, steps[0].created))
+        return sorted(found, key=lambda session: session.started, reverse=True)
+
+    def items_of(self, session: PastSession) -> list[Item]:
+        steps = self._steps_by_mark.get(session.mark, []) if session.mark else []
+        items: list[Item] = [step for step in steps if session.started - 1 <= step.created < session.until]
+        items += [
+            snapshot
+            for snapshot, entry in self._snapshots_with_entries
+            if entry["session"] == session.id and session.started <= entry["time"] < session.until
+        ]
+        return sorted(items, key=lambda item: item.id)
+
+    def chosen(self, name: str, cwd: str) -> PastSession:
+        """By its id. Otherwise the latest in this project that changed something, of that agent if one is named."""
+        if found := next((session for session in self.sessions if session.id == name), None):
+            return found
+        named = [session for session in self.sessions if name in ("", session.agent)]
+        if name and not named:
+            raise UserError(f"there is no session {name!r}; `approvalctl sessions` lists them")
+        for session in named:
+            if any(self._is_change_here(item, cwd) for item in reversed(self.items_of(session))):
+                return session
+        if found := next((each for each in named if each.project and is_same_project(each.project, cwd)), None):
+            return found
+        raise UserError("no session has worked in this project; `approvalctl sessions` lists the others")
+
+    def undo_ids(self, entries: Sequence[View]) -> list[list[int]]:
+        """For each entry of the log, the steps and snapshots of its command."""
+        found: list[list[int]] = [[] for _ in entries]
+        ran = [entry | {"position": at} for at, entry in enumerate(entries) if entry["verdict"] == "allow"]
+        if not ran:
+            return found
+        by_command = {(entry["session"], entry["number"]): entry["position"] for entry in reversed(ran)}
+        since = min(entry["time"] for entry in ran) - _SECONDS_TO_LOG
+        for step in (step for step in self._history.steps if step.created >= since):
+            with contextlib.suppress(OSError, ValueError):
+                header = step.header()
+                if (position := by_command.get((header.session, header.command))) is not None:
+                    found[position] += [step.id] * bool(self._history.loss(step))
+        for snapshot, entry in self._matched(ran):
+            found[entry["position"]].append(snapshot.id)
+        return found
+
+    def commands_of(self, session: PastSession) -> list[View]:
+        return self._allowed(session.id, session.started, session.until)
+
+    def commands_since(self, moment: float, cwd: str) -> list[View]:
+        return [entry for entry in self._allowed(None, moment) if is_same_project(entry["cwd"], cwd)]
+
+    def commands_in(self, item: Item) -> list[View]:
+        if isinstance(item, Snapshot):
+            return [entry for snapshot, entry in self._snapshots_with_entries if snapshot.id == item.id]
+        with contextlib.suppress(OSError, ValueError):  # restoring it says what is wrong
+            header = item.header()
+            entries = self._allowed(header.session, item.created - _LONGEST_COMMAND_SECONDS) if header.command else []
+            return [entry for entry in entries if entry["number"] == header.command]
+        return []
+
+    def _allowed(self, session: str | None, *times: float) -> list[View]:
+        try:
+            return past_sessions.allowed(self._database, session, *times)
+        except UserError:
+            return []  # undo must work when little else does
+
+    def _is_change_here(self, item: Item, cwd: str) -> bool:
+        with contextlib.suppress(OSError, ValueError):
+            return self._history.belongs(item, cwd) and self._history.is_change(item)
+        return False
+
+    @cached_property
+    def _steps_by_mark(self) -> dict[int, list[StoredStep]]:
+        found: dict[int, list[StoredStep]] = {}
+        for step in self._history.steps:
+            if step.mark != UNDO_MARK:
+                found.setdefault(step.mark, []).append(step)
+        return found
+
+    @cached_property
+    def _snapshots(self) -> list[Snapshot]:
+        return [item for item in self._history.items.values() if isinstance(item, Snapshot)]
+
+    @cached_property
+    def _snapshots_with_entries(self) -> list[tuple[Snapshot, View]]:
+        first = min((each.created for each in self._snapshots), default=None)
+        return [] if first is None else self._matched(self._allowed(None, first - _LONGEST_COMMAND_SECONDS))
+
+    def _matched(self, entries: Sequence[View]) -> list[tuple[Snapshot, View]]:
+        """A snapshot does not name its session, so it goes with the same command's entry nearest in time."""
+        by_text: dict[str, list[View]] = {}
+        for entry in entries if self._snapshots else ():
+            by_text.setdefault(entry["command"][:_COMPARED_CHARACTERS], []).append(entry)
+        pairs = []
+        for snapshot in self._snapshots:
+            with contextlib.suppress(OSError, ValueError):
+                label, taken = self._history.describe(snapshot), self._history.time_of(snapshot)
+                same = by_text.get(escape_lines(label.command)[:_COMPARED_CHARACTERS], [])
+                end = bisect.bisect(same, taken + _SECONDS_TO_LOG, key=lambda entry: entry["time"])
+                recent = [entry for entry in same[:end] if entry["time"] > taken - _LONGEST_COMMAND_SECONDS]
+                if recent:
+                    pairs.append((snapshot, min(recent, key=lambda entry: abs(entry["time"] - taken))))
+        return pairs
+
+
+def beyond_undo(entries: Iterable[View]) -> list[str]:
+    """The commands that did something which no file holds, such as a push or a dropped table."""
+    found = (
+        entry["command"]
+        for entry in entries
+        if _PUSH.search(entry["command"])
+        or (_BEYOND_FILES.search(entry["rules"]) and not _LOCAL_DATABASE.search(entry["command"]))
+    )
+    return list(dict.fromkeys(found))
