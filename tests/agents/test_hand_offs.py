@@ -51,6 +51,12 @@ def test_a_script_cannot_lead_codex_to_its_server(machine):
     guarding.assert_refused(guarding.run(machine, "sh", "-c", "env -i $(which codex)"), "app-server daemon stop")
 
 
+def test_codex_may_start_itself_as_a_helper(machine):
+    started(machine, "codex", "app-server", "--listen", "unix://")
+    parent = guarding.script(machine, "import subprocess, sys; subprocess.call(sys.argv[1:], env={})", "codex")
+    assert "--helper" in guarding.run(machine, parent, machine.home / "bin/codex", "--helper").stdout
+
+
 def test_a_server_of_the_same_session_may_be_attached_to(machine):
     attach = "opencode attach http://127.0.0.1:1"
     guarding.assert_refused(guarding.run(machine, "sh", "-c", attach), "outside this session")

@@ -39,6 +39,7 @@ def test_a_process_is_named_as_a_person_would(argv, name):
         ("npx -y @openai/codex@latest resume", ("codex", ["resume"])),
         ("npx -p @openai/codex codex resume", ("codex", ["resume"])),
         ("npm exec @openai/codex -- resume", ("codex", ["resume"])),
+        ("env -u A npx --prefix /opt @openai/codex", ("codex", [])),
         ("pnpm dlx opencode-ai", ("opencode", [])),
         ("uvx --from aider-chat aider x", ("aider", ["x"])),
         ("env A=1 timeout 60 bunx @anthropic-ai/claude-code -c", ("claude", ["-c"])),

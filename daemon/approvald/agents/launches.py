@@ -11,7 +11,7 @@ from approvald.agents.profiles import PROFILES, HandOff, Profile
 # These take the program to run, or its package, among their arguments.
 PACKAGE_RUNNERS = frozenset("npx npm pnpm pnpx yarn bun bunx uv uvx pipx mise".split())
 PREFIX_PROGRAMS = frozenset("env nice nohup setsid stdbuf timeout".split())
-_PACKAGE_OPTIONS = ("-p", "--package", "--from", "--spec", "--with")
+_VALUED_OPTIONS = "-p -u -C --package --from --spec --with --python --prefix --cache --registry --dir --cwd".split()
 _RUNNING_VERBS = ("exec", "x", "dlx", "run", "tool")
 _BY_PACKAGE = {package: name for name, profile in PROFILES.items() for package in (name, *profile.packages)}
 _OFF = ("", "0", "false", "none")
@@ -67,7 +67,7 @@ def find_launch(argv: list[str], environment: Mapping[str, str]) -> Launch | Non
         return None
     for index, word in enumerate(argv[start:], start):
         is_runners_own = word.startswith("-") or "=" in word or word[:1].isdigit() or word in _RUNNING_VERBS
-        if is_runners_own or (name in PACKAGE_RUNNERS and argv[index - 1] in _PACKAGE_OPTIONS):
+        if is_runners_own or argv[index - 1] in _VALUED_OPTIONS:
             continue
         package = word[:1] + word[1:].partition("@")[0]
         if name in PACKAGE_RUNNERS and package in _BY_PACKAGE:
