@@ -2,6 +2,8 @@
 
 import os
 
+PAIRING_FILE = "phone.json"
+
 
 class Paths:
     """The XDG directories of this process's environment."""
@@ -15,7 +17,7 @@ class Paths:
         self.key_file = f"{self.config_dir}/env"
         self.state_dir = f"{self.state_home}/approvald"
         self.database = f"{self.state_dir}/state.db"
-        self.pairing = f"{self.state_dir}/phone.json"
+        self.pairing = f"{self.state_dir}/{PAIRING_FILE}"
         self.lock = f"{self.state_dir}/daemon.lock"
         self.daemon_log = f"{self.state_dir}/daemon.log"
         self.snapshots = f"{self.state_dir}/undo"

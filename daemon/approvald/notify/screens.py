@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-# A line may break after a space, or after a slash that no digit follows.
+# A line may break after a space, or between a slash and a letter.
 _UNBREAKABLE = re.compile(r".+?(?: |/(?=[a-zA-Z])|$)")
 
 
@@ -27,7 +27,8 @@ class Screen:
             width = sum(1 if char.isascii() else 2 for char in piece.removesuffix(" "))
             if used and used + width > self.columns:
                 rows, used = rows + 1, 0
-            more_rows, last = divmod(max(used + width - 1, 0), self.columns)
+            # A word that is wider than the screen gets a hyphen at each break.
+            more_rows, last = divmod(max(used + width - 1, 0), self.columns - (width > self.columns))
             rows, used = rows + more_rows, last + 1 + piece.endswith(" ")
         return rows
 

@@ -3,6 +3,8 @@
 from functools import cache
 
 from approvald.model.findings import Finding
+from approvald.rules.files.readers import INERT
+from approvald.rules.pairing_file import READ_PAIRING, is_pairing
 from approvald.rules.registry import HANDLERS
 from approvald.rules.resources import note_resources
 from approvald.rules.secrets import flow
@@ -15,6 +17,9 @@ from approvald.shell.command import Command
 
 def after_handlers(command: Command, raised: list[Finding], output: str | None) -> str | None:
     """`raised` by it or by what it starts. Returns its output, marked with the secrets in it."""
+    names_pairing = any(is_pairing(command, arg.rpartition("=")[2]) for arg in command.args)
+    if names_pairing and command.name not in (*INERT, "echo", "printf"):
+        command.flag(READ_PAIRING)
     if not raised:
         _judge_by_words(command)
     note_resources(command, raised)

@@ -8,6 +8,7 @@ from approval_shim import path_names
 from approval_shim.paths import is_within
 from approvald.model.findings import Rule, Tier
 from approvald.model.values import SECRET, has_glob, is_vague
+from approvald.rules.pairing_file import READ_PAIRING, is_pairing, takes_in_pairing
 from approvald.rules.registry import rule
 from approvald.rules.services import production
 from approvald.rules.zones import Location, Zone, in_home, is_secret_name, locate, whole_of
@@ -293,6 +294,8 @@ def _is_beyond_git(path: str, how: WriteMode) -> bool:
 
 
 def holds_credentials(command: Command, word: str) -> bool:
+    if is_pairing(command, word) or takes_in_pairing(command, word):
+        return True
     # This runs on every argument of `cat` and its kin, so most are turned away by their spelling.
     if is_secret_name(word):
         return locate(command, word).zone not in (Zone.TEMP, Zone.OUTPUT) or "/." in "/" + word
@@ -311,12 +314,18 @@ def holds_credentials(command: Command, word: str) -> bool:
 
 
 def reads(command: Command, word: str) -> None:
-    if holds_credentials(command, word) and not (command.loads_settings and ".env" in word):
+    if is_pairing(command, word):
+        command.flag(READ_PAIRING)
+    elif holds_credentials(command, word) and not (command.loads_settings and ".env" in word):
         command.flag(READ_CREDENTIALS, command.path(word))
 
 
 def sends(command: Command, word: str) -> None:
     path = command.path(word)
     is_dump = SECRET in command.line.files.get(path, "") or ("/." in path and path.endswith("_history"))
-    if is_dump or holds_credentials(command, word) or path == "/etc/passwd" or locate(command, word).zone is Zone.VITAL:
+    if is_pairing(command, word):
+        command.flag(READ_PAIRING)
+    elif (
+        is_dump or holds_credentials(command, word) or path == "/etc/passwd" or locate(command, word).zone is Zone.VITAL
+    ):
         command.flag(SEND_CREDENTIALS, path)

@@ -6,12 +6,15 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from approval_shim import path_names
 from approval_shim.words import words
+from approvald.base.paths import PAIRING_FILE
 from approvald.model.values import DECODED, DOWNLOADED, NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known
 from approvald.rules.file_effects import READ_CREDENTIALS, WriteMode, holds_credentials, reads, writes
 from approvald.rules.options import Options
+from approvald.rules.pairing_file import takes_in_pairing
 from approvald.rules.registry import handles
 from approvald.rules.secrets.filters import search_options
 from approvald.rules.secrets.sources import reached_by_search, shows
@@ -101,6 +104,8 @@ def search(command: Command) -> str | None:
     if command.name == "rg" and (preprocessor := options.value("--pre")):
         command.run([preprocessor, UNKNOWN])
     reached = list(reached_by_search(command, files)) if files or command.stdin is None else []
+    if not files and _searches_here(command, options) and takes_in_pairing(command, "."):
+        files = ["."]
     if not files and not reached:
         if "/**/" not in (command.stdin or "") or options.has("-o --only-matching"):
             return None
@@ -111,7 +116,23 @@ def search(command: Command) -> str | None:
     for file in files:
         if _is_wide(command, file) and _SEEKS_SECRETS.search(" ".join(patterns)):
             command.flag(READ_CREDENTIALS, command.path(file))
+    if _skips_pairing_in_home(command, options):
+        files = [file for file in files if not _is_wide(command, command.path(file))]
     return shows(command, files + reached)
+
+
+def _searches_here(command: Command, options: Options) -> bool:
+    if command.name.endswith("grep"):
+        return options.has("-r -R --recursive --dereference-recursive")
+    return command.stdin is None
+
+
+def _skips_pairing_in_home(command: Command, options: Options) -> bool:
+    if command.name in ("rg", "ag"):
+        is_globbed_in = any(fnmatchcase(".local", pattern) for pattern in options.values("-g --glob --iglob"))
+        return not (is_globbed_in or options.has("--hidden -. -u --unrestricted"))
+    included = options.values("--include")
+    return bool(included) and not any(fnmatchcase(PAIRING_FILE, pattern) for pattern in included)
 
 
 def _is_wide(command: Command, directory: str) -> bool:
