@@ -20,8 +20,8 @@ from approvald.state.queue import Queue, Request
 if TYPE_CHECKING:
     from approvald.notify.ntfy import Ntfy
 
-# ntfy.sh takes 60 requests at once and 250 messages a day.
-MOST_CARDS = 10
+# ntfy.sh takes 60 requests at once and 250 messages a day. Further requests wait for a place.
+MOST_CARDS = 30
 # A connection can die unnoticed, and a press can fall between the server's cache and its live stream. Each new
 # subscription replays all presses, which is safe because each counts once.
 RESUBSCRIBE_SECONDS = 20
@@ -53,9 +53,10 @@ class PhoneInbox:
         self._offers: dict[str, asyncio.Task[None]] = {}
         self._listener: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
-        # Requests whose agent gave up have places of their own, so that they keep no live one off the phone.
-        self._places = {abandoned: asyncio.Semaphore(MOST_CARDS) for abandoned in (False, True)}
+        self._places = asyncio.Semaphore(MOST_CARDS)
+        # One of each at a time, so that a server in trouble is not asked again once for every card.
         self._sending = asyncio.Lock()
+        self._deleting = asyncio.Lock()
         self._opening = asyncio.Lock()
 
     def offer(self, request: Request) -> None:
@@ -81,7 +82,7 @@ class PhoneInbox:
     async def _offer(self, request: Request) -> None:
         """Runs until it is cancelled."""
         due = time.monotonic() + self._settings().phone_delay
-        async with self._places[request.abandoned]:
+        async with self._places:
             if (request.session.isdigit() and has_terminal(int(request.session))) or await has_desktop():
                 await asyncio.sleep(due - time.monotonic())
             view = without_command(request.view()) if self._settings().hide_command else request.view()
@@ -119,7 +120,8 @@ class PhoneInbox:
 
     async def _delete(self, card_id: str) -> None:
         deadline = time.monotonic() + DELETE_PATIENCE_SECONDS
-        await self._persist(lambda client: client.delete(card_id), deadline)
+        async with self._deleting:
+            await self._persist(lambda client: client.delete(card_id), deadline)
 
     async def _persist(self, attempt: Callable[["Ntfy"], Awaitable[None]], deadline: float = float("inf")) -> None:
         pause = 0.5
