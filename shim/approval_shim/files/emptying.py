@@ -46,13 +46,13 @@ class Sweep:
                     self.is_suspect |= os.readlink(f"/proc/{tid}/fd/{descriptor}") == self._home
         return self.is_suspect
 
-    def before_removal(self, path: str) -> tuple[str, list[str]] | None:
+    def before_removal(self, path: str, is_folder: bool) -> tuple[str, list[str]] | None:
         """The directory that is being emptied, if one is, with the entries that have gone."""
         if path.startswith(self._last[1] + "/") and self._last[1]:
             return None
         (last_root, last), was_folder = self._last, self._last_is_folder
         root, entry = self._last = vital_above(path, self._home)
-        self._last_is_folder = entry != path
+        self._last_is_folder = is_folder or entry != path
         if last and last != entry and _holds_no_file(last):
             self._emptied.setdefault(last_root, {})[last] = was_folder
             self.is_suspect |= last_root == self._home and was_folder

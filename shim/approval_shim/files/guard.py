@@ -173,7 +173,7 @@ class FileGuard:
     ) -> None:
         if not self._recorder.is_made(path, status):
             self._is_in_sweep(call)
-            if emptied := command.sweep.before_removal(path):
+            if emptied := command.sweep.before_removal(path, stat.S_ISDIR(status.st_mode)):
                 self._questions.ask(call, command, Concern.EMPTY, emptied[0], details=emptied[1])
                 command.sweep.excuse(emptied[0])
             if place.area is Area.PERSONAL and not stat.S_ISLNK(status.st_mode):
