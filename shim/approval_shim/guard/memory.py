@@ -1,6 +1,6 @@
-"""Reading a caller's memory, from any thread. Nothing is kept for a process, since vfork and exec swap its memory.
+"""Reading and writing a caller's memory, from any thread. Nothing is kept for a process, since vfork and exec swap its memory.
 
-All raise ProcessLookupError if it is gone, PermissionError if it is unreadable, and OSError (EFAULT) at a bad address.
+Reads raise ProcessLookupError if it is gone, PermissionError if it is unreadable, and OSError (EFAULT) at a bad address.
 """
 
 import ctypes
@@ -55,7 +55,7 @@ _thread = _PerThread()
 
 
 def read_bytes(tid: int, address: int, size: int) -> bytes:
-    content = b""
+    content = _thread.read_in_page(tid, address, min(size, _PAGE - address % _PAGE))
     while (missing := size - len(content)) > 0:
         start = address + len(content)
         content += _thread.read_in_page(tid, start, min(missing, _PAGE - start % _PAGE))
@@ -68,3 +68,11 @@ def read_string(tid: int, address: int) -> bytes:
         more, end, _ = _thread.read_in_page(tid, address + len(text), _PAGE).partition(b"\0")
         text += more
     return text
+
+
+def write_bytes(tid: int, address: int, content: bytes) -> None:
+    memory = os.open(b"/proc/%d/mem" % tid, os.O_WRONLY)
+    try:
+        os.pwrite(memory, content, address)
+    finally:
+        os.close(memory)

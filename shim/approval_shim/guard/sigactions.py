@@ -11,7 +11,7 @@ import struct
 
 from approval_shim import kernel, wire
 from approval_shim.guard.calls import ROUTINE_SIGNALS, TIMER_SIGNALS, Syscall
-from approval_shim.guard.memory import read_bytes
+from approval_shim.guard.memory import read_bytes, write_bytes
 
 _SA_RESTART = 0x10000000
 _SIGEV_NONE = 1
@@ -33,8 +33,7 @@ def needs_tracer(call: Syscall) -> bool:
     program = _program(call.tid)
     if number == signal.SIGCHLD and program in _SHELLS:
         # This is the C library's copy of the struct, on the stack.
-        with open(f"/proc/{call.tid}/mem", "wb", buffering=0) as memory:
-            os.pwrite(memory.fileno(), struct.pack("=I", flags & 0xFFFFFFFF | _SA_RESTART), address + call.pointer_size)
+        write_bytes(call.tid, address + call.pointer_size, (flags | _SA_RESTART).to_bytes(call.pointer_size, "little"))
         return False
     # With an EXIT trap, bash catches every fatal signal only to die of it. A trap's own handler blocks nothing.
     return (program, number) not in _HARMLESS and not (program == b"bash" and mask)
