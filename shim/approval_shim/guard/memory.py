@@ -1,6 +1,6 @@
-"""Reading and writing a caller's memory, from any thread. Nothing is kept for a process, since vfork and exec swap its memory.
+"""A caller's memory, from any thread. Nothing is kept for a process, since vfork and exec swap its memory.
 
-Reads raise ProcessLookupError if it is gone, PermissionError if it is unreadable, and OSError (EFAULT) at a bad address.
+Reads raise ProcessLookupError if it is gone, PermissionError if it is unreadable, or OSError (EFAULT) at a bad address.
 """
 
 import ctypes

@@ -44,13 +44,16 @@ class Receiver:
     def step_aside(self, call: Syscall) -> None:
         """For a handler that is about to wait: have another thread receive from now on, and not a tick later."""
         with self._succession:
-            if self._turn.call is call:
+            if (busy := self._turn).call is call:
                 self._turn = _Turn()
-                start_thread(self._serve, self._turn)
+                try:
+                    start_thread(self._serve, self._turn)
+                except RuntimeError:  # no more threads are allowed, so the other calls wait
+                    self._turn = busy
 
     def _serve(self, turn: _Turn) -> None:
         receive, answer, handlers = self._listener.receive, self._listener.answer, self._handlers
-        while self._turn is turn and (call := receive()):
+        while (self._turn is turn or self._is_still(turn)) and (call := receive()):
             turn.call = call
             if not self._ticking:
                 self._start_tick()
@@ -62,6 +65,10 @@ class Receiver:
             turn.call = None
             if outcome != LATER:
                 answer(call, outcome)
+
+    def _is_still(self, turn: _Turn) -> bool:
+        with self._succession:  # the hand-over may yet fail
+            return self._turn is turn
 
     def _start_tick(self) -> None:
         self._ticking = True
