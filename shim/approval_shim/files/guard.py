@@ -73,6 +73,8 @@ class FileGuard:
             return
         if is_folder != stat.S_ISDIR(status.st_mode):
             return  # the call will fail
+        if stat.S_ISSOCK(status.st_mode) and place.area is not Area.GUARD:
+            return  # it holds nothing, and bind made it unseen
         if not is_folder or place.area is Area.GUARD:
             self._before_removal(call, command, path, status, place)
         is_persons = place.area in _WORK and not is_folder and not self._recorder.is_made(path, status)

@@ -164,19 +164,21 @@ class Recorder:
         command, content = touched.command, ELSEWHERE
         try:
             status = status_of(path)
-            is_changed = _state(status) != touched.state
-            if status and stat.S_ISREG(status.st_mode) and may_wait and _is_open_for_writing(path):
-                return
-            if not is_changed and may_wait and command.may_still_act(touched.unsettled_since):
-                return
+        except OSError:  # its folder is closed for now
+            if command.has_ended or not may_wait:
+                touched.unsettled_since = 0
+                command.unsettled.pop(path, None)
+            return
+        is_changed, is_file = _state(status) != touched.state, status is not None and stat.S_ISREG(status.st_mode)
+        if may_wait and is_file and _is_open_for_writing(path):
+            return
+        if may_wait and not is_changed and command.may_still_act(touched.unsettled_since):
+            return
+        with contextlib.suppress(OSError):
             if status and stat.S_ISLNK(status.st_mode):
                 content = os.readlink(path)
-            elif status and stat.S_ISREG(status.st_mode) and is_changed and touched.has_result:
+            elif status and is_file and is_changed and touched.has_result:
                 content = _save_result(command.step(), path, status, touched.area)
-        except OSError:
-            status = None
-            with contextlib.suppress(OSError):
-                status = status_of(path)
         self._finish(path, touched, status, content)
 
     def _finish(self, path: str, touched: Touched, status: os.stat_result | None, content: str) -> None:
