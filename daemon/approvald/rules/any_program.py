@@ -8,11 +8,14 @@ from approvald.rules.pairing_file import READ_PAIRING, is_pairing
 from approvald.rules.registry import HANDLERS
 from approvald.rules.resources import note_resources
 from approvald.rules.secrets import flow
+from approvald.rules.secrets.filters import FILTERS
 from approvald.rules.services import production
 from approvald.rules.services.fallback import by_its_words
 from approvald.rules.services.verbs import may_do_harm
 from approvald.rules.tool import Tool
 from approvald.shell.command import Command
+
+_TAKE_NO_VERBS = FILTERS | INERT  # most commands, so they are spared the rest
 
 
 def after_handlers(command: Command, raised: list[Finding], output: str | None) -> str | None:
@@ -20,7 +23,7 @@ def after_handlers(command: Command, raised: list[Finding], output: str | None) 
     names_pairing = any(is_pairing(command, arg.rpartition("=")[2]) for arg in command.args)
     if names_pairing and command.name not in (*INERT, "echo", "printf"):
         command.flag(READ_PAIRING)
-    if not raised:
+    if not raised and command.name not in _TAKE_NO_VERBS:
         _judge_by_words(command)
     note_resources(command, raised)
     return flow.follow(command, output) if command.line.secrets.known else output

@@ -103,7 +103,7 @@ def search(command: Command) -> str | None:
     patterns = options.values("-e --regexp") or options.operands[:1]
     if command.name == "rg" and (preprocessor := options.value("--pre")):
         command.run([preprocessor, UNKNOWN])
-    reached = list(reached_by_search(command, files)) if files or command.stdin is None else []
+    reached = list(reached_by_search(command, options, files)) if files or command.stdin is None else []
     if not files and _searches_here(command, options) and takes_in_pairing(command, "."):
         files = ["."]
     if not files and not reached:

@@ -10,7 +10,7 @@ from approvald.model.values import SECRET, has_glob, is_known
 from approvald.rules.file_effects import READ_CREDENTIALS, holds_credentials
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
-from approvald.rules.secrets.filters import FILTERS, search_options, shows_only_names
+from approvald.rules.secrets.filters import FILTERS, shows_only_names
 from approvald.rules.secrets.marks import prints_secret
 from approvald.shell.command import Command
 
@@ -29,6 +29,8 @@ def is_settings_file(word: str) -> bool:
 def shows(command: Command, files: Sequence[str]) -> str | None:
     """The command prints these files, or parts of them. Returns a mark if any holds credentials."""
     secret = [file for file in files if holds_credentials(command, file)]
+    if not secret:
+        return None
     secret = [file for file in secret if not (is_settings_file(file) and shows_only_names(command))]
     for file in secret:
         path = command.path(file)
@@ -40,9 +42,11 @@ def shows(command: Command, files: Sequence[str]) -> str | None:
     return SECRET if secret else None
 
 
-def reached_by_search(command: Command, operands: Sequence[str]) -> Iterator[str]:
+def reached_by_search(command: Command, options: Options, operands: Sequence[str]) -> Iterator[str]:
     """The files of settings that a recursive search goes through, though it does not name them."""
-    options, disk = search_options(command), command.context.disk
+    disk = command.context.disk
+    if not (options.given and (disk or "env" in " ".join(command.args))):
+        return
     included = [glob for glob in options.values("--include -g --glob --iglob") if not glob.startswith("!")]
     if command.name == "rg":
         # A glob overrides both of ripgrep's filters; otherwise such a file is hidden, and ignored too.

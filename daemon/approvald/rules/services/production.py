@@ -62,7 +62,7 @@ _DRY_RUNS = (
 )
 _TASK_RUNNERS = words("npm pnpm yarn bun deno make just task mise rake composer turbo nx poe invoke inv fab")
 _SCRIPT_RUNNERS = words("sh bash zsh python python3 node tsx ts-node ruby php")
-_TAKE_DATA = words("ls stat file test [ wc du tree mkdir man ps pytest jest vitest journalctl gh glab uv pipenv pdm")
+_TAKE_DATA = words("pytest jest vitest journalctl gh glab uv pipenv pdm")
 _ON_THE_MACHINE = {
     "git": words("pull checkout switch merge rebase reset stash apply commit cherry-pick revert clean restore"),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), words("ci i install add update build remove uninstall")),
@@ -115,7 +115,7 @@ def judge_any_program(command: Command, takes_verbs: bool) -> None:
     """A script, a task or a migration tool, by its verb and by where it is pointed."""
     args, name = command.args, command.name
     runs_a_task = name in _TASK_RUNNERS or name in _SCRIPT_RUNNERS
-    if name in _TAKE_DATA or not (takes_verbs or runs_a_task or name in _ON_THE_MACHINE):
+    if name in _TAKE_DATA or not (takes_verbs or runs_a_task or (command.remote and name in _ON_THE_MACHINE)):
         return
     is_there = command.remote is not None and is_on_production(command)
     if not is_there and not _RELEASE_HINT.search(f"{name} {' '.join(args[:6])}"):
