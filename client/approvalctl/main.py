@@ -27,6 +27,7 @@ COMMANDS = {
     "rules": "check",
     "allowlist": "allowlist",
     "config": "config",
+    "trust": "trust",
     "log": "log",
     "sessions": "sessions",
     "diff": "diff",

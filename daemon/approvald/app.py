@@ -8,6 +8,7 @@ import approvald
 from approvald.assessor.smart import SmartMode
 from approvald.base.paths import Paths
 from approvald.config.schema import Config
+from approvald.model.disk import Disk
 from approvald.notify.observer import Desktop
 from approvald.notify.phone import Phone
 from approvald.notify.program import NotifyCommand
@@ -15,8 +16,9 @@ from approvald.state.config_reloader import ConfigReloader
 from approvald.state.database import Database
 from approvald.state.grant_usage import GrantUsage
 from approvald.state.log import Log
+from approvald.state.projects import PROJECT_KEY, Projects
 from approvald.state.queue import Queue
-from approvald.state.sessions import Sessions
+from approvald.state.sessions import Session, Sessions
 from approvald.undo.snapshots import Snapshots
 from approvald.writes.feature import Writes
 from approvald.writes.parts import Parts
@@ -43,6 +45,8 @@ class Daemon:
         self.queue.observers += [self.log, self.desktop, self.phone, self.notify_command, self.smart]
         self.sessions = Sessions(self.database, self.queue, paths.home)
         self.reloader = ConfigReloader(paths, self.database, self.queue)
+        loop, saved = asyncio.get_running_loop(), self.database.get_all(PROJECT_KEY)
+        self.projects = Projects(paths.home, saved, lambda *pair: loop.call_soon_threadsafe(self.database.put, *pair))
         self.writes = Writes(Parts(paths, self.database, self.log, self.queue, self.sessions, self.reloader))
         # An edit counts against the agents that were live when it was made.
         self.sessions.before_change += [self.reloader.refresh, self.writes.listen]
@@ -62,10 +66,19 @@ class Daemon:
     def snapshots(self) -> Snapshots:
         return Snapshots(self.paths.snapshots, self.config.undo)
 
+    async def read_project_of(self, session: Session) -> None:
+        """An agent can change its project's policy at once, so that must be known before it starts."""
+        self.projects.search_again()
+        for each in await asyncio.to_thread(self.projects.governing, filter(None, [session.project]), Disk()):
+            session.watch_for(frozenset(each.restrictions.patterns))
+
     def warnings(self) -> list[str]:
         """What `status`, `run`, `pending` and `watch` should tell the person."""
         upgraded = _UPGRADED if _installation() != self._installation else None
-        return [*self.reloader.warnings(), *self.writes.warnings(), *filter(None, (self.database.warning(), upgraded))]
+        directories = filter(None, (session.project for session in self.sessions.live.values()))
+        projects = dict.fromkeys(each.warning() for path in directories for each in self.projects.last_seen(path))
+        others = filter(None, (*projects, self.database.warning(), upgraded))
+        return [*self.reloader.warnings(), *self.writes.warnings(), *others]
 
     def _config_changed(self, config: Config) -> None:
         self.guard_paths = self.paths.guarded()

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,10 +26,13 @@ from approvald.model.findings import Tier
 from approvald.policy.policy import Policy
 from approvald.rules import all_rules
 from approvald.state.config_in_force import read_record
+from approvald.state.projects import Projects
 from approvald.state.views import MOST_SHOWN, finding_views, most_telling
 from approvald.verdict.decision import Decision, Dropped, Verdict
 from approvald.verdict.evaluate import evaluate
 from approvald.verdict.situation import Situation
+
+PolicyFor = Callable[[Analysis], Policy]
 
 _EXIT_CODES = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.BLOCK: 3}
 _TEXT_ALONE = Situation()
@@ -61,7 +64,7 @@ def check(
     record, warning = read_record(paths)
     if warning:
         click.echo(f"warning: {escape(warning)}", err=True)
-    policy, bounds = record.policy(), parse_config(record.approved or "").undo
+    bounds = parse_config(record.approved or "").undo
     context = Context(
         cwd=os.getcwd() if cwd is None else _directory(cwd, has_disk=not no_probe),
         env=dict(os.environ),
@@ -71,12 +74,21 @@ def check(
         watched=not shell_only,
         follows_every_script=True,
     )
+    projects, disk = Projects.without_daemon(paths), Disk()
+    for project in projects.governing([context.cwd], disk):
+        if warning := project.warning():
+            click.echo(f"warning: {escape(warning)}", err=True)
+    users_policy = record.policy()
+
+    def policy_for(analysis: Analysis) -> Policy:
+        return projects.applied(users_policy, analysis, None, disk)
+
     if batch:
         with open(0, "rb") as lines:
-            raise SystemExit(_check_lines(lines, context, policy, bounds))
+            raise SystemExit(_check_lines(lines, context, policy_for, bounds))
 
     analysis = analyse_text(command[0] if len(command) == 1 else shlex.join(command), context)
-    analysis, decision, facts = _judge(analysis, policy, bounds)
+    analysis, decision, facts = _judge(analysis, policy_for, bounds)
     mask = SecretValues(analysis).mask
     (_show_as_json if as_json else _show)(decision, mask(facts), mask)
     raise SystemExit(_EXIT_CODES[decision.verdict])
@@ -85,11 +97,12 @@ def check(
 def _directory(path: str, has_disk: bool) -> str:
     if has_disk and not os.path.isdir(path):
         raise UserError(f"{path} is not a directory (--no-probe judges without the disk)")
-    return os.path.abspath(path)
+    return os.path.realpath(path) if has_disk else os.path.abspath(path)
 
 
-def _judge(analysis: Analysis, policy: Policy, bounds: Undo) -> tuple[Analysis, Decision, str]:
+def _judge(analysis: Analysis, policy_for: PolicyFor, bounds: Undo) -> tuple[Analysis, Decision, str]:
     """The analysis with what the disk adds to it, the decision, and the line on what would be lost."""
+    policy = policy_for(analysis)
     if analysis.context.disk is None or not (analysis.findings or analysis.effects):
         return analysis, evaluate(analysis, _TEXT_ALONE, policy), ""
     # Most commands need none of this, and loading it takes a tenth of a check's time.
@@ -133,7 +146,7 @@ def _dropped_views(dropped: Sequence[Dropped], mask: Mask) -> list[dict[str, Any
     return [view | why for view, why in zip(views, whys, strict=True)]
 
 
-def _check_lines(lines: Iterable[bytes], context: Context, policy: Policy, bounds: Undo) -> int:
+def _check_lines(lines: Iterable[bytes], context: Context, policy_for: PolicyFor, bounds: Undo) -> int:
     """A bad line gets a line with "error" in its place, so that the output still lines up with the input."""
     status = 0
     for number, line in enumerate(lines, 1):
@@ -147,7 +160,7 @@ def _check_lines(lines: Iterable[bytes], context: Context, policy: Policy, bound
             case, status = {"line": number, "error": str(error)}, 2
         else:
             started = time.perf_counter()
-            verdict = _judge(analyse_text(str(case["command"]), where), policy, bounds)[1].verdict
+            verdict = _judge(analyse_text(str(case["command"]), where), policy_for, bounds)[1].verdict
             case |= {"verdict": verdict, "us": round((time.perf_counter() - started) * 1e6, 1)}
         print(json.dumps(case), flush=True)
     return status

@@ -14,7 +14,11 @@ from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.paths import Paths
 from approvald.config.parsing import ignored_keys, parse_config, read_config_text
+from approvald.config.project_file import FILE_NAME
+from approvald.model.disk import Disk
 from approvald.state.config_in_force import diff
+from approvald.state.project_policy import ProjectFile
+from approvald.state.projects import Projects
 
 
 @click.group()
@@ -25,23 +29,46 @@ def config() -> None:
 @config.command()
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False))
 def check(file: str | None) -> None:
-    """Check the config file, or FILE. Prints the settings that differ from the defaults."""
-    path = file or Paths().config
+    """Check the config file and this project's .approvald.yaml, or FILE. Prints what differs from the defaults."""
+    if file and os.path.basename(file) == FILE_NAME:
+        _show_project(os.path.abspath(file), ProjectFile.read(os.path.abspath(file), Disk()))
+        return
+    _check_users(file or Paths().config)
+    if not file:
+        if state := call_if_running("status"):
+            show_warnings(state)
+        for project in Projects.without_daemon(Paths()).governing([os.getcwd()], Disk()):
+            if project.file.digest:
+                _show_project(project.path, project.file)
+            if warning := project.warning():
+                click.echo(escape(warning))
+
+
+def _check_users(path: str) -> None:
     try:
         text = read_config_text(path)
         parsed = parse_config(text)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
     click.echo("The config is valid." if os.path.exists(path) else f"There is no {escape(path)}; the defaults apply.")
+    _show_settings(parsed.settings())
+    if ignored := ignored_keys(text):
+        click.echo(escape(f"Not used by approvald: {', '.join(ignored)}"))
+
+
+def _show_project(path: str, file: ProjectFile) -> None:
+    if file.fault:
+        raise UserError(escape(f"{path}: {file.fault}"))
+    click.echo(f"{escape(path)} is valid.")
+    _show_settings(file.config.settings())
+
+
+def _show_settings(settings: dict[str, object]) -> None:
     defaults = parse_config("").settings()
-    for key, value in parsed.settings().items():
+    for key, value in settings.items():
         if value != defaults[key]:
             for each in value if isinstance(value, tuple) else (value,):
                 click.echo(escape(f"  {key}: {_as_written(each)}"))
-    if ignored := ignored_keys(text):
-        click.echo(escape(f"Not used by approvald: {', '.join(ignored)}"))
-    if not file and (state := call_if_running("status")):
-        show_warnings(state)
 
 
 def _as_written(value: object) -> str:

@@ -80,19 +80,23 @@ class Analysis:
         """Those of the user's globs that match the command or any part of it."""
         return globs.matches(self._spellings(globs.programs))
 
+    def commands_matching(self, globs: Globs) -> Iterator[tuple[Command, str]]:
+        """Each simple command, with each of the globs that matches it."""
+        for command in filter(self._is_models, self.commands[self._is_shells_text :]):
+            for glob in globs.matches(spellings(command, globs.programs)):
+                yield command, glob
+
+    def _is_models(self, command: Command) -> bool:
+        inner = self._model_command
+        return inner is None or not agent_wrappers.is_housekeeping(command) or agent_wrappers.is_from(command, inner)
+
     def _spellings(self, programs: Container[str]) -> Iterator[str]:
         inner = self._model_command
-
-        def counts(command: Command) -> bool:
-            return (
-                inner is None or not agent_wrappers.is_housekeeping(command) or agent_wrappers.is_from(command, inner)
-            )
-
         yield self._text if inner is None else inner
-        for command in filter(counts, self.commands[self._is_shells_text :]):
+        for command in filter(self._is_models, self.commands[self._is_shells_text :]):
             yield from spellings(command, programs)
         for stages in self.line.pipelines:
-            if any(map(counts, stages)):
+            if any(map(self._is_models, stages)):
                 yield " | ".join(" ".join((stage.name, *stage.args)) for stage in stages)
 
 

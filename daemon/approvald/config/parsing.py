@@ -1,4 +1,4 @@
-"""From the text of config.yaml to a Config, or to an error that names the line.
+"""From the text of config.yaml, or of a project's file, to its settings, or to an error that names the line.
 
 It reads YAML's node tree and not its Python values, so a bare `off` stays a word and a repeated key is seen.
 Keys that belong to Hermes are passed over, unless they look like a mistyped or misplaced key of ours.
@@ -7,16 +7,32 @@ Keys that belong to Hermes are passed over, unless they look like a mistyped or 
 import difflib
 import math
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import fields, is_dataclass
-from typing import Any, Literal, get_args, get_origin
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
-from approvald.config.schema import Approvals, AssessorConfig, Config, FullPaths, Hosts, Mode, Notify, Patterns, Undo
+from approvald.config.schema import (
+    Approvals,
+    AssessorConfig,
+    Config,
+    FullPaths,
+    Hosts,
+    Mode,
+    Notify,
+    Patterns,
+    ProjectApprovals,
+    ProjectConfig,
+    RuleSetting,
+    RuleSettings,
+    Undo,
+)
+
+T = TypeVar("T")
 
 MAX_CONFIG_BYTES = 4 << 20
 
@@ -28,7 +44,11 @@ _CLOSED_SECTIONS: dict[type, tuple[str, ...]] = {
     AssessorConfig: (),
     Undo: (),
     Notify: (),
+    RuleSetting: (),
+    ProjectConfig: (),
+    ProjectApprovals: (),
 }
+_IN_USERS_CONFIG: dict[type, type] = {ProjectConfig: Config, ProjectApprovals: Approvals}
 _HERMES_LOOKALIKES = frozenset(("model", "docker_env", "modal_mode", "container_disk", "timeout"))
 _HOME_OF_KEY = {
     **dict.fromkeys(("deny", "ask", "trusted_installers"), "under `approvals:`"),
@@ -58,6 +78,10 @@ def read_config_text(path: str) -> str:
         raise UserError(f"it cannot be read ({error.strerror})") from error
     if len(data) > MAX_CONFIG_BYTES:
         raise UserError(f"it is larger than {MAX_CONFIG_BYTES >> 20} MB")
+    return decode(data)
+
+
+def decode(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError as error:
@@ -65,8 +89,13 @@ def read_config_text(path: str) -> str:
 
 
 def parse_config(text: str) -> Config:
+    return parse_as(Config, text)
+
+
+def parse_as(schema: type[T], text: str, check: Callable[[Node | None], None] = lambda root: None) -> T:
     try:
-        config: Config = _section(Config, compose(text), "")
+        check(root := compose(text))
+        config: T = _section(schema, root, "")
     except ConfigError as error:
         if found := _NO_BREAK_SPACE.search(text):
             line = text.count("\n", 0, found.end()) + 1
@@ -116,21 +145,35 @@ def is_empty(node: Node) -> bool:
     return node.tag == _STANDARD_TAG + "null"
 
 
+def read_patterns(node: Node, name: str) -> tuple[str, ...]:
+    return _list(node, name, are_patterns=True)
+
+
 def _error(node: Node, problem: str) -> ConfigError:
     return ConfigError(node.start_mark.line + 1, problem)
 
 
-def _section(schema: Any, node: Node | None, prefix: str) -> Any:
-    types = {field.name: field.type for field in fields(schema)}
-    if node is not None and not is_empty(node) and not isinstance(node, MappingNode):
-        raise _error(node, f"{prefix.rstrip('.') or 'the file'} must hold `key: value` lines ({', '.join(types)})")
-    values = {}
+def _keys(schema: Any) -> dict[str, Any]:
+    """With their types. A rule's name is the key above its own."""
+    return {field.name: field.type for field in fields(schema) if (schema, field.name) != (RuleSetting, "name")}
+
+
+def _entries(node: Node | None, prefix: str) -> Iterator[tuple[str, Node, Node]]:
     lines: dict[str, int] = {}
     for key, value in pairs(node):
         name = _text(key, "a key")
         if name in lines:
             raise _error(key, f"{prefix}{name} is repeated (first on line {lines[name]}); merge the two")
         lines[name] = key.start_mark.line + 1
+        yield name, key, value
+
+
+def _section(schema: Any, node: Node | None, prefix: str) -> Any:
+    types = _keys(schema)
+    if node is not None and not is_empty(node) and not isinstance(node, MappingNode):
+        raise _error(node, f"{prefix.rstrip('.') or 'the file'} must hold `key: value` lines ({', '.join(types)})")
+    values = {}
+    for name, key, value in _entries(node, prefix):
         if name not in types:
             _check_foreign(schema, key, value, prefix)
         elif not is_empty(value):
@@ -139,12 +182,18 @@ def _section(schema: Any, node: Node | None, prefix: str) -> Any:
 
 
 def _check_foreign(schema: Any, key: Node, value: Node, prefix: str) -> None:
-    name, ours = key.value, [field.name for field in fields(schema)]
+    name, ours = key.value, list(_keys(schema))
     if name in _CLOSED_SECTIONS.get(schema, ()):
         return
     if not name.isprintable():
         raise _error(key, f"the key {name!a} has an invisible character; type it again")
-    homes = _HOME_OF_KEY if prefix else _HOME_OF_KEY | _HOME_OF_TOP_LEVEL_KEY
+    if schema in _IN_USERS_CONFIG and name in _keys(_IN_USERS_CONFIG[schema]):
+        raise _error(key, f"only your own config can set {prefix}{name}; the keys here are {', '.join(ours)}")
+    homes = _HOME_OF_KEY | (_HOME_OF_TOP_LEVEL_KEY if schema is Config else {})
+    if schema is RuleSetting:
+        homes = {}
+    elif prefix and schema in _CLOSED_SECTIONS:
+        homes = homes | {"rules": "at the top level"}
     if name in homes:
         raise _error(key, f"{name} belongs {homes[name]}; check its indentation")
     if name not in _HERMES_LOOKALIKES or schema in _CLOSED_SECTIONS:
@@ -179,6 +228,8 @@ def _keys_below(node: Node) -> Iterator[ScalarNode]:
 def _value(kind: Any, node: Node, name: str) -> Any:
     if is_dataclass(kind):
         return _section(kind, node, name + ".")
+    if kind == RuleSettings:
+        return tuple(_rules(node))
     if kind == FullPaths:
         paths = _list(node, name, are_patterns=False)
         if wrong := [path for path in paths if not path.startswith(("/", "~/")) or "\0" in path]:
@@ -205,6 +256,21 @@ def _value(kind: Any, node: Node, name: str) -> Any:
             raise _error(node, f"{name} must not be empty")
         return text or None
     return _number(options[0], text, node, name)
+
+
+def _rules(node: Node) -> Iterator[RuleSetting]:
+    from approvald.config.rule_settings import problem_with  # It loads the analyser, which most readers do not need.
+
+    if not isinstance(node, MappingNode):
+        raise _error(node, "rules must hold `NAME: allow`, `ask` or `deny` lines, or `NAME:` above a rule of your own")
+    for name, key, value in _entries(node, "rules."):
+        if isinstance(value, MappingNode):
+            setting = replace(_section(RuleSetting, value, f"rules.{name}."), name=name)
+        else:
+            setting = RuleSetting(name, _value(_keys(RuleSetting)["verdict"], value, f"rules.{name}"))
+        if problem := problem_with(setting):
+            raise _error(key, f"rules.{name}: {problem}")
+        yield setting
 
 
 def _number(kind: type[int | float], text: str, node: Node, name: str) -> float:

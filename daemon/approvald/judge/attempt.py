@@ -92,6 +92,9 @@ def _analyse_in(context: Context, attempt: Attempt, amend: Amend | None) -> Anal
     return analyse_argv(attempt.argv, context, attempt.stdin, amend).adding([*typed, *too_long])
 
 
-def policy_for(daemon: Daemon, session: Session) -> Policy:
-    policy = daemon.reloader.policy
+def policy_for(daemon: Daemon, session: Session, analysis: Analysis, disk: Disk) -> Policy:
+    """It may block on the disk."""
+    policy = daemon.projects.applied(daemon.reloader.policy, analysis, session.project, disk)
+    if policy.restrictions:
+        session.watch_for(policy.patterns)
     return replace(policy, yolo=True) if daemon.sessions.is_yolo(session) else policy

@@ -65,7 +65,7 @@ class Review:
     async def screen(self) -> str | None:
         """As `run`, for more text sent to a shell that a person has approved. Only what blocks applies."""
         analysis = await self._in_worker(self._analyse)
-        decision = await self._in_worker(evaluate, analysis, Situation(), self._policy())
+        decision = await self._in_worker(lambda: evaluate(analysis, Situation(), self._policy(analysis)))
         self._mask = SecretValues(analysis).mask
         return await self._conclude(self._block(analysis, decision) if decision.verdict is Verdict.BLOCK else None)
 
@@ -76,7 +76,7 @@ class Review:
 
     async def _review(self, analysis: Analysis | None) -> str | None:
         already_saved = self._attempt.already_saved or self._session.saved_above(self._attempt.pid) or AlreadySaved()
-        analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), analysis, already_saved)
+        analysis, decision = await self._in_worker(self._analyse_and_decide, analysis, already_saved)
         decision = first = await self._unless_unsaved(analysis, await self._with_earlier_approvals(analysis, decision))
         if decision.verdict is Verdict.ALLOW:
             self._log(analysis, decision)
@@ -85,7 +85,7 @@ class Review:
             if refusal := await self._settle(analysis, decision):
                 return refusal
             # Its scripts, what it would destroy and the deny list may all have changed while it waited.
-            analysis, decision = await self._in_worker(self._analyse_and_decide, self._policy(), None, already_saved)
+            analysis, decision = await self._in_worker(self._analyse_and_decide, None, already_saved)
             if await self._in_worker(self._undo_plan.has_grown_since, shown):
                 self.approved = approved_before
                 decision = await self._decide(analysis)
@@ -125,26 +125,24 @@ class Review:
             if self._has_saved and not self._attempt.already_saved:
                 self._session.note_saved(process, self._undo_plan.already_saved)
 
-    def _analyse_and_decide(
-        self, policy: Policy, analysis: Analysis | None, already_saved: AlreadySaved
-    ) -> tuple[Analysis, Decision]:
+    def _analyse_and_decide(self, analysis: Analysis | None, already_saved: AlreadySaved) -> tuple[Analysis, Decision]:
         analysis = analysis or self._analyse()
         self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, already_saved, self._attempt.is_line)
-        decision = self._evaluate(analysis, policy)
+        decision = self._evaluate(analysis)
         self._has_findings |= bool(decision.standing) or decision.verdict is not Verdict.ALLOW
         return analysis, decision
 
     def _analyse(self) -> Analysis:
         return analyse(self._daemon, self._session, self._attempt, self._disk or Disk())
 
-    def _evaluate(self, analysis: Analysis, policy: Policy) -> Decision:
+    def _evaluate(self, analysis: Analysis) -> Decision:
         attempt, plan = self._attempt, self._undo_plan
         situation = Situation(
             self._session.grants, self.approved, attempt.enclosure, attempt.start, plan.probe, made=self._session.made
         )
         if attempt.file_call:
             situation = replace(situation, judged_paths=attempt.file_call.judged_paths)
-        decision = evaluate(analysis, situation, policy)
+        decision = evaluate(analysis, situation, self._policy(analysis))
         self._mask = SecretValues(plan.analysis).mask
         return decision
 
@@ -268,11 +266,11 @@ class Review:
         entry.is_plumbing = lambda: is_agents_own or analysis.is_plumbing
         self._daemon.log.add(entry)
 
-    def _policy(self) -> Policy:
-        return policy_for(self._daemon, self._session)
+    def _policy(self, analysis: Analysis) -> Policy:
+        return policy_for(self._daemon, self._session, analysis, Disk())
 
     async def _decide(self, analysis: Analysis) -> Decision:
-        return await self._in_worker(self._evaluate, analysis, self._policy())
+        return await self._in_worker(self._evaluate, analysis)
 
     async def _patiently(self, work: Coroutine[None, None, T]) -> T:
         """The wrapper shell takes a long silence for a dead daemon."""

@@ -27,6 +27,7 @@ from approvald.judge.command import Review
 from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.judge.file_call import FileVerdict, HeldCall, judge_file_call
 from approvald.judge.origins import Origin, Origins, StartedCommand
+from approvald.model.disk import Disk
 from approvald.model.findings import Finding
 from approvald.policy.grants import was_shown
 from approvald.policy.policy import Policy
@@ -107,21 +108,24 @@ class _Start:
         attempt = self._attempt
         if attempt.stdin or sum(map(len, attempt.argv)) > _SHORT:
             return False
+        disk = CachedDisk()
         try:
-            analysis = analyse(self._daemon, self._session, attempt, CachedDisk(), _FEW_STEPS)
+            analysis = analyse(self._daemon, self._session, attempt, disk, _FEW_STEPS)
+            policy = policy_for(self._daemon, self._session, analysis, disk)
         except DiskNeeded:
             return False
         if analysis.findings or scratch.files_edited(analysis) or needs_git(analysis.effects):
             return False
         self._is_from_cache = True
-        self._evaluate(analysis)
+        self._evaluate(analysis, policy)
         return True
 
     def examine(self) -> None:
         """This may block on the disk."""
-        self._evaluate(analyse(self._daemon, self._session, self._attempt, self._disk))
+        analysis = analyse(self._daemon, self._session, self._attempt, self._disk)
+        self._evaluate(analysis, policy_for(self._daemon, self._session, analysis, Disk()))
 
-    def _evaluate(self, analysis: Analysis) -> None:
+    def _evaluate(self, analysis: Analysis, policy: Policy) -> None:
         """On its text alone. Most starts need no more."""
         self._analysis = analysis
         self._is_launcher = self._hands_on_models_command()
@@ -140,7 +144,7 @@ class _Start:
             is_scratch=self._is_scratch,
         )
         situation = Situation(self._session.grants, origin.approved, start=self._start, made=self._session.made)
-        self._decision = evaluate(analysis, situation, policy_for(self._daemon, self._session))
+        self._decision = evaluate(analysis, situation, policy)
 
     def _origin(self) -> Origin:
         attempt, above = self._attempt, self._above

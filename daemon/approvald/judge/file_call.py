@@ -107,7 +107,8 @@ def _settled(daemon: Daemon, session: Session, origin: Origin, attempt: Attempt,
         narrower = _about(attempt, origin, held, target, home)
         assert narrower.file_call
         situation = Situation(session.grants, origin.approved, judged_paths=narrower.file_call.judged_paths)
-        decision = evaluate(analyse(daemon, session, narrower, Disk()), situation, policy_for(daemon, session))
+        analysis = analyse(daemon, session, narrower, Disk())
+        decision = evaluate(analysis, situation, policy_for(daemon, session, analysis, Disk()))
         if decision.verdict is Verdict.ALLOW:
             # A grant or YOLO for the whole folder is logged, as it would be for a command.
             return None if target == held.folder and decision.by != "rules" else target

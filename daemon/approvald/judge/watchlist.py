@@ -2,16 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from approval_shim import wire
 from approval_shim.agents import KNOWN_AGENTS
 from approvald.analysis.analysis import judged_programs
-from approvald.policy.policy import Policy
 from approvald.rules.shells import SHELLS
 
 
-def watchlist(policy: Policy) -> wire.Message:
-    patterns = {_program_pattern(glob) for glob in (*policy.deny.patterns, *policy.ask.patterns)}
+def watchlist(globs: Iterable[str]) -> wire.Message:
+    patterns = {_program_pattern(glob) for glob in globs}
     lists = {"names": judged_programs() | KNOWN_AGENTS, "patterns": patterns, "shells": SHELLS.split()}
     return {field: wire.pack_list([os.fsencode(name) for name in sorted(names)]) for field, names in lists.items()}
 

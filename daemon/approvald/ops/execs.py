@@ -26,13 +26,32 @@ from approvald.model.disk import Disk
 from approvald.ops.judge import read_attempt
 from approvald.ops.launches import refuse_hand_off
 from approvald.ops.registry import OPS, Call, Op
+from approvald.policy.policy import Policy
 from approvald.rules.dispatch import INSTALLED
 from approvald.rules.registry import HANDLERS
 from approvald.rules.shells import SHELLS
 from approvald.rules.zones import project_of
 from approvald.state.sessions import Session
 
-_WATCHES: dict[int, GuardedAgent] = {}  # by the supervisor's pid
+
+class _Supervisor:
+    """The daemon's side of one, which keeps its watchlist up to date."""
+
+    def __init__(self, daemon: Daemon, call: Call, agent: GuardedAgent, started_in: str) -> None:
+        self.agent = agent
+        self._daemon, self._call, self._started_in = daemon, call, started_in
+        self._policy: Policy | None = None
+        self._patterns: frozenset[str] | None = None
+
+    def announce_changes(self) -> None:
+        policy, session = self._daemon.reloader.policy, self.agent.session
+        if policy is not self._policy or session.patterns is not self._patterns:
+            self._policy, self._patterns = policy, session.patterns
+            settings = _file_settings(self._daemon, session, self._started_in)
+            self._call.send({"kind": b"programs", **watchlist(policy.patterns | self._patterns), **settings})
+
+
+_SUPERVISORS: dict[int, _Supervisor] = {}  # by pid
 
 
 async def guard(daemon: Daemon, call: Call) -> None:
@@ -43,18 +62,17 @@ async def guard(daemon: Daemon, call: Call) -> None:
         raise UserError("the daemon runs in another pid namespace, where the exec guard's pids mean other processes")
     name, project = os.fsdecode(call.field("name")), os.fsdecode(call.field("cwd"))
 
-    _WATCHES[call.pid] = watch = GuardedAgent(daemon, int(mark), int(agent), name, project)
+    guarded = GuardedAgent(daemon, int(mark), int(agent), name, project)
+    _SUPERVISORS[call.pid] = supervisor = _Supervisor(daemon, call, guarded, project)
 
     def forget() -> None:
-        _WATCHES.pop(call.pid, None)
+        _SUPERVISORS.pop(call.pid, None)
         daemon.queue.announce_change()
 
     Process.find(call.pid).on_exit(forget)
-    announced = None
-    while _WATCHES.get(call.pid) is watch:
-        if daemon.reloader.policy is not announced:
-            announced = daemon.reloader.policy
-            call.send({"kind": b"programs", **watchlist(announced), **_file_settings(daemon, watch.session, project)})
+    await daemon.read_project_of(guarded.session)
+    while _SUPERVISORS.get(call.pid) is supervisor:
+        supervisor.announce_changes()
         await daemon.queue.changed()
 
 
@@ -75,22 +93,27 @@ def _file_settings(daemon: Daemon, session: Session, started_in: str) -> wire.Me
 
 
 def guarded_agent(call: Call) -> GuardedAgent:
-    if (agent := _WATCHES.get(call.pid)) is None:
+    return _supervisor(call).agent
+
+
+def _supervisor(call: Call) -> _Supervisor:
+    if (supervisor := _SUPERVISORS.get(call.pid)) is None:
         raise UserError("the sender supervises no session")
-    return agent
+    return supervisor
 
 
 async def judge_exec(daemon: Daemon, call: Call) -> None:
-    watch = guarded_agent(call)
+    supervisor = _supervisor(call)
     path = os.fsdecode(call.message.get("path", b""))
     if os.path.dirname(path) == daemon.paths.routed_dir:
         call.send({"kind": b"allow"})  # that wrapper shell asks for itself, as what it will be: inside the backend
         return
     for each in _readings(call, path):
         refusal = await refuse_hand_off(daemon, each.pid, each.argv, each.cwd, each.raw_environment)
-        if refusal := refusal or await watch.judge(each, call.note):
+        if refusal := refusal or await supervisor.agent.judge(each, call.note):
             call.send({"kind": b"block", "text": wire.refusal(escape(refusal))})
             return
+    supervisor.announce_changes()  # before the program can start one that a project's policy has just named
     call.send({"kind": b"allow"})
 
 

@@ -31,6 +31,7 @@ async def session(daemon: Daemon, call: Call) -> dict[str, Any]:
         daemon.sessions.set_backend(joined, Enclosure.from_json(enclosure) if enclosure else None)
     else:
         joined = daemon.sessions.of(call.pid)
+    await daemon.read_project_of(joined)
     await daemon.writes.catch_up()  # An agent can write at once, so its places must be watched before it starts.
     timeout = daemon.config.approvals.timeout if joined.timeout is None else joined.timeout
     state = overview(daemon)

@@ -1,6 +1,7 @@
 """What a person has allowed: `command_allowlist` entries, session grants, and approvals of an outer command."""
 
 import fnmatch
+import os
 import re
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +9,8 @@ from approvald.model.findings import Finding, Tier
 from approvald.model.values import as_pattern, is_known
 from approvald.policy.hermes_categories import HERMES_CATEGORIES
 
-_OWN_ENTRY = re.compile(r"(?:sudo:)?[a-z]+\.[a-z-]+(?: |$)")
+_OWN_ENTRY = re.compile(r"(?:sudo:)?(?:[a-z]+\.[a-z-]+|custom\.\S+)(?: |$)")
+_SHORT_PATH = re.compile(r"(\S+ (?:.* in )?)((?:~|\.\.?)(?:/.*)?)")
 _OPERATORS = re.compile(r"[;&|<>`\n]|\$\(")
 _WIDER = {"files.delete": "files.delete-tree"}
 
@@ -37,6 +39,14 @@ class Grants:
         if _OPERATORS.search(command):
             return None
         return next((glob for glob in self._globs if fnmatch.fnmatchcase(command, glob)), None)
+
+
+def with_full_paths(entry: str, directory: str, home: str) -> str:
+    """In `RULE TARGET`, a path may start with `~` or `.`. It is the whole target, or follows the last "in"."""
+    if not (_OWN_ENTRY.match(entry) and (found := _SHORT_PATH.fullmatch(entry))):
+        return entry
+    start, path = found.groups()
+    return start + os.path.normpath(home + path[1:] if path[0] == "~" else os.path.join(directory, path))
 
 
 def _covering_entries(finding: Finding, grant: str) -> Iterator[str]:

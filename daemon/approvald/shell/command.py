@@ -33,6 +33,7 @@ class Command:
     __slots__ = (
         "_walker",
         "args",
+        "directory",
         "line",
         "name",
         "parent",
@@ -52,6 +53,7 @@ class Command:
         self.args = list(argv[1:])
         self.stdin = stdin  # None unless the line pipes or redirects something in
         self.part = part
+        self.directory: str = walker.state.cwd  # where it starts; `cwd` follows the walk
         self.parent: Command | None = walker.caller
         self.remote: Remote | None = walker.remote
         self.script: str | None = walker.script  # the file that holds it, if it was not typed

@@ -2,16 +2,15 @@
 
 import difflib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from approvald.analysis.globs import Globs
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 from approvald.config.parsing import parse_config, read_config_text
-from approvald.config.schema import Config
-from approvald.policy.grants import Grants
-from approvald.policy.policy import Policy
 from approvald.state.database import damaged, peek_settings
+
+if TYPE_CHECKING:
+    from approvald.policy.policy import Policy
 
 RECORD_KEY = "config"
 
@@ -33,21 +32,12 @@ class Record:
         except TypeError as error:
             raise damaged(database, "the stored config is malformed") from error
 
-    def policy(self) -> Policy:
+    def policy(self) -> "Policy":
+        from approvald.config.users_policy import build_policy  # It loads the analyser, which `status` does not need.
+
         config = parse_config(self.approved or "")
         waiting = parse_config(self.held).approvals.deny if self.held is not None and not self.refused else ()
         return build_policy(config, waiting)
-
-
-def build_policy(config: Config, more_deny: tuple[str, ...] = ()) -> Policy:
-    approvals = config.approvals
-    return Policy(
-        deny=Globs(dict.fromkeys(approvals.deny + more_deny)),
-        ask=Globs(approvals.ask),
-        grants=Grants(config.command_allowlist),
-        trusted_installers=approvals.trusted_installers,
-        yolo=approvals.mode == "off",
-    )
 
 
 def read_record(paths: Paths) -> tuple[Record, str | None]:

@@ -8,7 +8,7 @@ from approvald.base.atomic_files import replace_file
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 from approvald.config.parsing import parse_config, read_config_text
-from approvald.config.schema import Config
+from approvald.config.schema import Config, RuleSetting
 from approvald.state.config_author import EditAuthors
 from approvald.state.config_in_force import RECORD_KEY, Record, describe_fault, diff
 from approvald.state.database import Database
@@ -176,4 +176,6 @@ class ConfigReloader:
 
 
 def _tightens_defaults(key: str, value: object) -> bool:
+    if isinstance(value, RuleSetting):
+        return value.verdict != "allow"
     return key in _ONLY_TIGHTEN_DEFAULTS or (key, value) == ("approvals.mode", "manual")

@@ -46,6 +46,7 @@ class Session:
     grant_entries: list[str] = field(default_factory=list)
     grants: Grants = field(default_factory=Grants)
     made: set[Resource] = field(default_factory=set)  # absent until a command of this session made them
+    patterns: frozenset[str] = frozenset()  # of the projects that it has worked in, for the exec guard
     _approved: dict[Process, tuple[Finding, ...]] = field(default_factory=dict)
     _retries: dict[tuple[str, str], tuple[float, Request]] = field(default_factory=dict)
     _already_saved: dict[Process, AlreadySaved] = field(default_factory=dict)
@@ -53,6 +54,10 @@ class Session:
     @property
     def id(self) -> str:
         return str(self.process.pid)
+
+    def watch_for(self, patterns: frozenset[str]) -> None:
+        if not patterns <= self.patterns:
+            self.patterns |= patterns
 
     def unrecorded(self, analysis: Analysis) -> set[Resource]:
         """What the command would make, if it is not known to be this session's already."""

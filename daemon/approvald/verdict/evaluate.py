@@ -1,13 +1,14 @@
 """The order of decision. No finding is dropped or softened here but by an entry of exemptions.py."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from approvald.analysis.analysis import Analysis
 from approvald.facts.staged import private_files_found
 from approvald.model.findings import Finding, Occurrence, Tier
 from approvald.policy.policy import USER_ASK, Policy
+from approvald.policy.restrictions import Breach
 from approvald.verdict.decision import Decision, Dropped, Verdict
-from approvald.verdict.exemptions import EXEMPTIONS, GRANT, Inputs, Stage, grant_for, users_globs
+from approvald.verdict.exemptions import EXEMPTIONS, GRANT, Inputs, Stage, grant_for, verdicts_by_pattern
 from approvald.verdict.situation import Situation
 
 _NO_FINDINGS = Decision(Verdict.ALLOW, "rules", "no rule applies")
@@ -18,7 +19,8 @@ def evaluate(analysis: Analysis, situation: Situation, policy: Policy) -> Decisi
     """It may block on the disk, unless there are no findings, no probe and nothing to ask git."""
     if analysis.effects:
         analysis = analysis.adding(list(private_files_found(analysis.line)))
-    if not (analysis.findings or policy.deny or policy.ask or (analysis.effects and situation.probe)):
+    has_patterns = policy.deny or policy.ask or policy.restrictions
+    if not (analysis.findings or has_patterns or (analysis.effects and situation.probe)):
         return _NO_FINDINGS
     inputs = Inputs(analysis, situation, policy, frozenset(situation.approved))
 
@@ -27,19 +29,40 @@ def evaluate(analysis: Analysis, situation: Situation, policy: Policy) -> Decisi
         return _stop(Verdict.BLOCK, "hardline", hardline, [])
 
     found, dismissed = _apply(Stage.DISMISS, found, inputs)
-    deny, ask = users_globs(inputs, has_findings=bool(found))
-    if deny and (denied := analysis.matching(deny)):
+    verdicts = verdicts_by_pattern(inputs, has_findings=bool(found))
+    if policy.deny and "deny" in verdicts and (denied := analysis.matching(policy.deny)):
         return Decision(Verdict.BLOCK, "deny", f"the user has forbidden commands that match {denied[0]!r}")
-    if ask:
-        found += [Occurrence(Finding(USER_ASK, analysis.shown, glob)) for glob in analysis.matching(ask)]
+    if policy.ask and "ask" in verdicts:
+        found += [Occurrence(Finding(USER_ASK, analysis.shown, glob)) for glob in analysis.matching(policy.ask)]
+    breaches = [
+        each
+        for some in policy.restrictions
+        for each in some.of_command(analysis)
+        if each.restriction.verdict in verdicts
+    ]
+    breaches += _breaches([each.finding for each in found], policy)
+    if refusal := _refusal(breaches):
+        return refusal
+    found += (Occurrence(each.finding) for each in breaches)
 
     left, permitted = _apply(Stage.PERMIT, found, inputs)
     if situation.probe and (facts := situation.probe([each.finding for each in found], not left)):
-        found += map(Occurrence, facts.raised)
+        if refusal := _refusal(breaches := _breaches(facts.raised, policy)):
+            return refusal
+        found += map(Occurrence, (*facts.raised, *(each.finding for each in breaches)))
         left, permitted = _apply(Stage.PERMIT, found, inputs._replace(harmless=facts.harmless))
 
     dropped = softened + dismissed + permitted
     return _stop(Verdict.ASK, "rules", left, dropped) if left else _allow(dropped, inputs)
+
+
+def _breaches(findings: Sequence[Finding], policy: Policy) -> list[Breach]:
+    return [each for some in policy.restrictions for each in some.of_findings(findings)]
+
+
+def _refusal(breaches: list[Breach]) -> Decision | None:
+    denied = next((each for each in breaches if each.restriction.verdict == "deny"), None)
+    return denied and Decision(Verdict.BLOCK, "deny", denied.refusal())
 
 
 def _apply(stage: Stage, found: Iterable[Occurrence], inputs: Inputs) -> tuple[list[Occurrence], list[Dropped]]:

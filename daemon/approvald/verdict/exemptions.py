@@ -14,7 +14,6 @@ from approval_shim.paths import is_within
 from approval_shim.words import words
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
-from approvald.analysis.globs import Globs
 from approvald.facts.existence import is_absent
 from approvald.facts.patterns import matches_nothing
 from approvald.facts.pushes import drops_only_own_commits
@@ -25,7 +24,8 @@ from approvald.model.findings import Finding, Occurrence, Rule, Tier
 from approvald.model.values import as_pattern, is_vague
 from approvald.policy import containment
 from approvald.policy.grants import reaches, was_shown
-from approvald.policy.policy import USER_ASK, Policy
+from approvald.policy.policy import USER_ASK, Policy, may_be_quiet
+from approvald.policy.restrictions import ALWAYS_ASK, BROKEN_POLICY, PROJECT_ASK, is_from_restriction
 from approvald.rules.code import DOWNLOAD_TO_SHELL, OPAQUE, UNREADABLE
 from approvald.rules.dispatch import SHELL_SNAPSHOT, is_guess
 from approvald.rules.file_effects import DELETE, DELETE_TREE, DELETE_UNKNOWN
@@ -47,7 +47,6 @@ _PACKAGE_SCRIPT = re.compile(rf"/node_modules/|/site-packages/|/\.?venv/|{SHELL_
 _ADD_ON = re.compile(r"/(?:plugins|skills|extensions)/")
 _AGENTS_FOLDERS = r"(?:\.|\.config/|\.cache/|\.local/(?:share|state|bin)/)"
 _KEY_LOOKUPS = words("keystore.read services.reveal-secret git.credential")
-_NO_GLOBS = Globs()
 
 
 class Inputs(NamedTuple):
@@ -230,7 +229,12 @@ def _is_sessions_own(found: Occurrence, inputs: Inputs) -> bool:
 
 def _is_yolo(found: Occurrence, inputs: Inputs) -> bool:
     """Text that could not be read may hide a hardline command."""
-    return inputs.policy.yolo and found.finding.rule is not UNREADABLE
+    rule = found.finding.rule
+    return inputs.policy.yolo and rule is not UNREADABLE and not is_from_restriction(rule)
+
+
+def _is_set_to_allow(found: Occurrence, inputs: Inputs) -> bool:
+    return found.finding.rule.id in inputs.policy.quiet_rules and may_be_quiet(found.finding.rule)
 
 
 def _loses_nothing(found: Occurrence, inputs: Inputs) -> bool:
@@ -246,9 +250,12 @@ def _is_granted(found: Occurrence, inputs: Inputs) -> bool:
 
 
 def grant_for(finding: Finding, inputs: Inputs) -> str | None:
-    """The user's `approvals.ask` outranks their grants."""
-    for grants in (inputs.situation.session_grants, inputs.policy.grants):
-        if grants and finding.rule is not USER_ASK and (entry := grants.covering(finding, inputs.analysis.shown)):
+    """Whatever is set to `ask` outranks grants."""
+    if finding.rule in (USER_ASK, PROJECT_ASK, ALWAYS_ASK, BROKEN_POLICY):
+        return None
+    from_projects = inputs.policy.project_grants if may_be_quiet(finding.rule) else ()
+    for grants in (inputs.situation.session_grants, inputs.policy.grants, *from_projects):
+        if grants and (entry := grants.covering(finding, inputs.analysis.shown)):
             return entry
     return None
 
@@ -257,17 +264,17 @@ def _is_approved(found: Occurrence, inputs: Inputs) -> bool:
     return found.finding in inputs.approved or any(was_shown(found.finding, each) for each in inputs.approved)
 
 
-def users_globs(inputs: Inputs, has_findings: bool) -> tuple[Globs, Globs]:
-    """The `deny` and `ask` globs that apply. They are about commands, so an agent's harmless plumbing is exempt."""
-    policy, start = inputs.policy, inputs.situation.start
+def verdicts_by_pattern(inputs: Inputs, has_findings: bool) -> Container[str]:
+    """Whether globs may `deny` and `ask`. They are about commands, so an agent's harmless plumbing is exempt."""
+    start = inputs.situation.start
     if start and not has_findings:
         first = inputs.analysis.commands[:1]
         is_tidying = any(each.name in ("rm", "mv") and agent_wrappers.is_housekeeping(each) for each in first)
         if is_tidying or start.is_launcher:
-            return _NO_GLOBS, _NO_GLOBS
+            return ()
         if start.helper_of and not start.is_inner:
-            return policy.deny, _NO_GLOBS
-    return policy.deny, policy.ask
+            return ("deny",)
+    return ("deny", "ask")
 
 
 _EARLIER = "allowed earlier by the user"
@@ -307,6 +314,7 @@ EXEMPTIONS = (
     Exemption("yolo", Stage.PERMIT, "approvals are off", _is_yolo, "yolo"),
     Exemption("nothing-lost", Stage.PERMIT, "nothing would be lost", _loses_nothing, "facts"),
     Exemption("contained", Stage.PERMIT, "its effects stay inside the sandbox", _is_contained, "backend"),
+    Exemption("quiet-rule", Stage.PERMIT, "its rule is set to allow", _is_set_to_allow, "grant"),
     GRANT,
     APPROVED,
 )
