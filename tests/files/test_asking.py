@@ -152,3 +152,14 @@ def test_the_guards_files_cannot_be_changed(machine):
     assert "never allowed" in result.stderr and result.returncode != 0
     assert machine.config.read_text() == "approvals: {timeout: 9}" and (machine.project / "a").exists()
     assert run(machine, "approvalctl check ls && approvalctl status").returncode == 0
+
+
+def test_many_files_that_cannot_be_saved_raise_two_questions(machine):
+    machine.config.write_text("undo: {max_size_mb: 1}")
+    for number in range(8):
+        put(machine.project / f"data/{number}", "x" * 400_000)
+    process, first = hold(machine, hidden(machine, "shutil.rmtree('data')"))
+    _, second = machine.held(lambda: machine.ctl("approve", first["id"]) and process)
+    assert second["findings"][0]["grant"] == f"files.delete-unsaved {machine.project}/data"
+    machine.ctl("approve", second["id"])
+    assert finish(process).returncode == 0

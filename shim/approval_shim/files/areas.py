@@ -2,6 +2,8 @@
 
 import os
 import re
+import stat
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
@@ -37,6 +39,7 @@ TOOLS = (Area.UNWATCHED, Area.GENERATED, Area.AGENT)
 
 _FINAL = (Area.UNWATCHED, Area.GENERATED, Area.GUARD)
 _REMEMBERED = 4096
+_DEEPEST_IN_TEMP = 3
 # People do put files of their own in a virtualenv, and a notebook's checkpoint may be its last copy.
 _GENERATED = path_names.GENERATED - words(".venv .ipynb_checkpoints") | words("site-packages dist-packages")
 _COMPILED = tuple(".o .obj .a .so .lo .la .pyc .class .gcda .gcno .tsbuildinfo".split())
@@ -46,7 +49,9 @@ _BESIDE_TRUSTED = re.compile(r"known_hosts.*|\.zcompdump.*|sed\w{6}|.*(?:\.pub|h
 # In an agent's folder, what a person wrote or tuned.
 _AUTHORED_FOLDERS = words("skills skill commands command agents agent hooks rules prompts memory memories worktrees")
 _AUTHORED_FILES = re.compile(r".*\.md|(?:settings|config|opencode|keybindings)(?:\.local)?\.(?:jsonc?|toml|yaml)|\.env")
-_AGENTS_PLUMBING = words("shell-snapshots shell_snapshots session-env rm-guard .system .tmp plugins hermes-agent")
+_AGENTS_PLUMBING = words(
+    "shell-snapshots shell_snapshots session-env rm-guard .system .tmp plugins hermes-agent snapshot"
+)
 
 _SYSTEM = {
     Area.UNWATCHED: "/dev /proc /sys /run /var/run /var/cache /var/lock /var/log /var/lib/apt /var/lib/dpkg",
@@ -70,6 +75,7 @@ class Areas:
     def __init__(self, home: str, project: str, guard_paths: Iterable[str], environment: Mapping[str, str]) -> None:
         """`project` is empty if the agent was started outside any."""
         self.home = home = os.path.realpath(home)
+        self._began = time.time()
         self._agents_files = f"{home}/.claude.json"
         roots = {path: area for area, paths in _SYSTEM.items() for path in paths.split()}
         roots |= {path.rstrip("/"): Area.UNWATCHED for path in path_names.TEMP}
@@ -111,7 +117,11 @@ class Areas:
         place = self.of(folder or "/")
         if place.area in (Area.PROJECT, Area.SETTINGS) and folder not in self._roots:
             place = Place(Area.OUTPUT) if path_names.is_output(folder.rpartition("/")[2]) else place
-        elif place.area is Area.PERSONAL and folder.count("/") > 1:
+        elif (
+            place.area is Area.UNWATCHED and folder.count("/") <= _DEEPEST_IN_TEMP and self._is_older_repository(folder)
+        ):
+            place = Place(Area.PROJECT)
+        elif place.area is Area.PERSONAL and folder and os.path.basename(folder) not in path_names.PERSONAL:
             if any(os.path.lexists(f"{folder}/{sign}") for sign in _PROJECT_SIGNS):
                 place = Place(Area.PROJECT)
             elif any(os.path.lexists(f"{folder}/{sign}") for sign in _OUTPUT_SIGNS):
@@ -123,6 +133,16 @@ class Areas:
         self._folders[folder] = place
         return place
 
+    def _is_older_repository(self, folder: str) -> bool:
+        """People do clone into temp. Tests make repositories there too, but deeper, or during the session."""
+        if not folder.startswith(path_names.TEMP):
+            return False
+        try:
+            status = os.lstat(git := f"{folder}/.git")
+            return (os.lstat(f"{git}/objects/info") if stat.S_ISDIR(status.st_mode) else status).st_mtime < self._began
+        except OSError:
+            return False
+
     def _refined(self, above: Place, path: str, name: str) -> Place:
         area = above.area
         if area is Area.GIT_OBJECTS:
@@ -130,7 +150,8 @@ class Areas:
         if area is Area.GIT:
             if name == "objects" and "/refs/" not in path:
                 return Place(Area.GIT_OBJECTS, path)
-            return Place(Area.UNWATCHED) if name.endswith(".lock") else above
+            is_agents_note = name in KNOWN_AGENTS and path.endswith(f".git/{name}")
+            return Place(Area.UNWATCHED) if name.endswith(".lock") or is_agents_note else above
         if area in (Area.KEYS, Area.STARTUP):
             return Place(Area.SETTINGS) if name == ".git" or _BESIDE_TRUSTED.fullmatch(name) else above
         if name in _GENERATED or name.endswith(".egg-info"):
@@ -148,7 +169,7 @@ class Areas:
         if area is Area.PERSONAL:
             return above if above.top else Place(area, path if _names_a_collection(path) else "")
         if name == ".system":  # the skills that Codex writes afresh at each start
-            return Place(Area.AGENT) if area is Area.SETTINGS else above
+            return Place(Area.UNWATCHED) if area is Area.SETTINGS else above
         return Place(Area.OUTPUT) if name.endswith(_COMPILED) else above
 
 

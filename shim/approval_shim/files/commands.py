@@ -57,6 +57,7 @@ class OpenCommand:
         self.unsettled: dict[str, Touched] = {}
         self.generated_folders: set[str] = set()
         self.rewritten_outside = 0
+        self.unsaved = ""  # what the latest question about a file that cannot be saved was about
         self.answers: dict[tuple[str, str], bytes | None] = {}  # by concern and the path covered: the refusal, if any
         self.asking = threading.Lock()
         self.is_stopped = False

@@ -35,6 +35,8 @@ class FileGuard:
 
     def creates(self, call: Syscall, path: str, is_folder: bool = False) -> None:
         place = self._areas.of(path)
+        if is_folder and place.area is Area.SETTINGS and self._commands.tag_of(call.tid).is_agents_own:
+            return  # an agent lays out its folders as it starts
         if (command := self._watching(call, path, place)) and status_of(path) is None:
             if place.area is Area.GUARD or (place.area is Area.STARTUP and not is_folder):
                 self._protect(call, command, path, place.area)
@@ -148,7 +150,7 @@ class FileGuard:
         command = self._command(call)
         if area is not Area.GENERATED or path == place.top:
             return command
-        if place.top not in command.generated_folders:
+        if place.top not in command.generated_folders and "/__pycache__" not in path[len(place.top) :]:
             command.generated_folders.add(place.top)
             self._recorder.record(command, place.top, status_of(place.top), area, is_whole_folder=True)
         # An agent's file tool is no installer: it is patching a dependency.
@@ -212,7 +214,10 @@ class FileGuard:
         problem = self._recorder.record(command, path, status, area, effect, is_whole)
         # Merely opened, as a database is, it has lost nothing yet.
         if problem and effect is not Effect.MAY_OVERWRITE and area not in (*TOOLS, Area.OUTPUT):
-            self._questions.ask(call, command, Concern.UNSAVED, path, details=[problem])
+            # Once the store is full every file is in this case, so a second question is about their folder.
+            folder = os.path.commonpath([path, command.unsaved or path])
+            command.unsaved = path if is_within(self._areas.home, folder) else folder
+            self._questions.ask(call, command, Concern.UNSAVED, path, command.unsaved, [problem])
 
     def _save_database(self, command: OpenCommand, path: str, area: Area) -> None:
         """A SQLite database is whole only with its log, so the rest is saved before any part changes."""

@@ -82,7 +82,9 @@ class Recorder:
         try:
             return self._record(command, path, status, area, effect, is_whole_folder)
         except OSError as error:
-            return error.strerror if status and effect not in _KEEPING else None
+            earlier = self.as_left(path, status)
+            is_at_stake = status and stat.S_ISREG(status.st_mode) and status.st_size and effect not in _KEEPING
+            return error.strerror if is_at_stake and not (earlier and earlier.is_own) else None
         finally:
             del self._claims[path]
             claim.release()
@@ -138,7 +140,7 @@ class Recorder:
         if status and stat.S_ISLNK(status.st_mode):
             content = os.readlink(path)
         elif status and stat.S_ISREG(status.st_mode) and not is_safe:
-            is_minor = is_own or area in (Area.OUTPUT, Area.GENERATED, Area.UNWATCHED)
+            is_minor = is_own or area is Area.OUTPUT
             if effect is Effect.APPENDS and status.st_size > _COPIED_DESPITE_APPEND:
                 content, touched.has_result = PREFIX, False
             elif effect is not Effect.KEEPS:

@@ -37,9 +37,15 @@ class Step:
         self.folder = f"{steps}/{self.id}-{int(time.time())}-{mark}"
         self.sizes = {WORK: 0, MINOR: 0}
         os.mkdir(self.folder, 0o700)
-        self._journal = self._create("journal")
-        fcntl.flock(self._journal, fcntl.LOCK_EX)
-        self.write(json.dumps(header._asdict()).encode() + b"\n")
+        try:
+            self._journal = self._create("journal")
+            fcntl.flock(self._journal, fcntl.LOCK_EX)
+            self.write(json.dumps(header._asdict()).encode() + b"\n")
+        except OSError:  # on a full disk, every call would otherwise leave a folder behind
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(f"{self.folder}/journal")
+            os.rmdir(self.folder)
+            raise
         self._packs: dict[str, FileIO] = {}
         self._unsynced: list[str] = []
         self._serial = itertools.count(1)
