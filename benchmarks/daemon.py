@@ -72,7 +72,7 @@ def _measure_long_log(machine: Machine) -> None:
             db.execute("DELETE FROM log")
             db.executemany(
                 "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', 'none', ?, '/p', 'a', '1', '', '[]',"
-                " NULL, NULL, 0, 0)",
+                " NULL, NULL, 0, 0, NULL)",
                 ((now - 100 * 86400 * (line < LOG_LINES // 2), f"ls src/{line}") for line in range(LOG_LINES)),
             )
         machine.ctl("daemon", "start")

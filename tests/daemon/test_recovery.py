@@ -27,7 +27,7 @@ def database(machine):
 def add_entries(db, times):
     with db:
         db.executemany(
-            "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', '', '', '', '', '', '', '[]', NULL, NULL, 0, 0)",
+            "INSERT INTO log VALUES (NULL, ?, 'allow', 'rules', '', '', '', '', '', '', '[]', NULL, NULL, 0, 0, NULL)",
             zip(times),
         )
 

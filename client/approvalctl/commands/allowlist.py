@@ -1,15 +1,19 @@
-"""Auditing what is always allowed."""
+"""What is always allowed."""
+
+import os
+import shlex
 
 import click
 
 from approvalctl.calls import call
 from approvalctl.display import paint, show_json, timestamp
+from approvalctl.person import require_person
 from approvald.base.escaping import escape
 
 
 @click.group()
 def allowlist() -> None:
-    """See or withdraw what is always allowed."""
+    """See, add to or withdraw what is always allowed."""
 
 
 @allowlist.command("list")
@@ -27,6 +31,34 @@ def list_entries(as_json: bool) -> None:
             click.echo(f"{number:>3}  {made:<19}  {used:<19}  {escape(grant['entry'])}")
     else:
         click.echo("The allowlist is empty.")
+
+
+@allowlist.command(context_settings={"allow_interspersed_args": False})
+@click.argument("entry", nargs=-1, required=True)
+def add(entry: tuple[str, ...]) -> None:
+    """Always allow ENTRY: `RULE TARGET`, a whole command, or a glob of commands.
+
+    `approvalctl check COMMAND` shows the `RULE TARGET` that would cover a command.
+    """
+    require_person("add to the allowlist")
+    added = call("allowlist.add", entry=" ".join(entry), directory=os.getcwd())
+    click.echo(f"{'Added' if added['is_new'] else 'Already there:'} {escape(added['entry'])}")
+
+
+@allowlist.command()
+@click.option("--min", "fewest", type=click.IntRange(1), default=3, show_default=True, help="Approvals needed.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+def suggest(fewest: int, as_json: bool) -> None:
+    """Propose entries for what you have approved again and again, and never denied. It adds none."""
+    found = call("allowlist.suggest", fewest=fewest)
+    if as_json:
+        show_json(found)
+        return
+    for each in found:
+        count = paint(f"# approved {each['approvals']} times", dim=True)
+        click.echo(f"approvalctl allowlist add {escape(shlex.quote(each['entry']))}  {count}")
+    if not found:
+        click.echo(f"Nothing to suggest: no new entry was approved {fewest} times and never denied.")
 
 
 @allowlist.command()

@@ -124,6 +124,8 @@ def _show(decision: Decision, facts: str, mask: Mask) -> None:
     findings = finding_views(most_telling(decision.findings), mask)
     for finding in findings:
         show_finding(finding)
+        if finding["grant"]:
+            click.echo(f"  {'  entry':<10} {escape(finding['grant'])}")
     show_more(len(decision.findings) - len(findings))
     for view in _dropped_views(decision.dropped[:MOST_SHOWN], mask):
         what = escape(f"{view['rule']} {view['target']}".rstrip())

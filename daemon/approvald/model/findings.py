@@ -1,6 +1,6 @@
 """A rule names a kind of harm; a finding is one place in a line where it applies."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -42,6 +42,7 @@ class Finding:
     target: str = ""  # an absolute path for file rules; "HOST:" comes first when it is elsewhere
     privileged: bool = False  # runs under sudo or its kin
     elsewhere: bool = False  # runs on another machine or in a container
+    grant_target: str = field(default="", compare=False)  # what a grant names, if that is wider than the target
 
     @property
     def shown_target(self) -> str:
@@ -50,16 +51,19 @@ class Finding:
     @property
     def grant(self) -> str | None:
         """The allowlist entry that covers this finding, if it can be stated."""
-        if not self.rule.scope or self.rule.tier is Tier.HARDLINE or not is_known(self.target):
+        return self.entry_for(self.grant_target or self.target)
+
+    def entry_for(self, target: str) -> str | None:
+        if not self.rule.scope or self.rule.tier is Tier.HARDLINE or not is_known(target):
             return None
-        return f"{'sudo:' if self.privileged else ''}{self.rule.id} {self.target}".rstrip(" ")
+        return f"{'sudo:' if self.privileged else ''}{self.rule.id} {target}".rstrip(" ")
 
     @property
     def scope(self) -> str:
         if self.grant is None:
             return "this command, once"
         below = " (and, if it is a folder, all in it)" * (self.rule.covers_below and "under" not in self.rule.scope)
-        return self.rule.scope.format(self.target) + below + ", as root" * self.privileged
+        return self.rule.scope.format(self.grant_target or self.target) + below + ", as root" * self.privileged
 
 
 class Occurrence(NamedTuple):

@@ -1,20 +1,46 @@
-"""Auditing grants and replacing the config."""
+"""Adding and auditing grants, and replacing the config."""
 
+import asyncio
 import os
 from typing import Any
 
 from approvald.app import Daemon
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
-from approvald.config.editing import with_setting, without_grant
+from approvald.config.editing import with_grants, with_setting, without_grant
+from approvald.config.rule_settings import built_in_rules
+from approvald.model.context import Context
+from approvald.model.disk import Disk
 from approvald.ops.registry import Call, op
 from approvald.ops.status import overview
+from approvald.policy.entries import checked_entry, suggestions
 from approvald.state.config_in_force import diff
 
 
 @op("allowlist", person_only=False)
 async def allowlist(daemon: Daemon, call: Call) -> list[dict[str, Any]]:
     return [daemon.grants.view(entry) for entry in daemon.config.command_allowlist]
+
+
+@op("allowlist.add", person_only=True)
+async def add(daemon: Daemon, call: Call) -> dict[str, Any]:
+    """A relative path in the entry is taken from `directory`."""
+    directory, home = call.argument("directory", str), daemon.paths.home
+    projects = await asyncio.to_thread(daemon.projects.governing, [directory], Disk())
+    restrictions = (*daemon.reloader.policy.restrictions, *(each.restrictions for each in projects))
+    rules = built_in_rules() | {rule.id: rule for each in restrictions for rule in each.declared_rules()}
+    context = Context(directory, {"HOME": home}, home, guard_paths=daemon.guard_paths)
+    entry = await asyncio.to_thread(checked_entry, call.argument("entry", str), rules, context)
+    is_new = entry not in daemon.config.command_allowlist
+    daemon.reloader.amend(lambda text: with_grants(text, [entry]))
+    return {"entry": entry, "is_new": is_new}
+
+
+@op("allowlist.suggest", person_only=False)
+async def suggest(daemon: Daemon, call: Call) -> list[dict[str, Any]]:
+    answers, allowed = await daemon.log.answers(), daemon.config.command_allowlist
+    found = await asyncio.to_thread(suggestions, answers, allowed, built_in_rules(), call.argument("fewest", int))
+    return [{"entry": entry, "approvals": count} for entry, count in found]
 
 
 @op("allowlist.remove", person_only=True)

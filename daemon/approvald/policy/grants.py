@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from approvald.model.findings import Finding, Tier
+from approvald.model.findings import Finding, Rule, Tier
 from approvald.model.values import as_pattern, is_known
 from approvald.policy.hermes_categories import HERMES_CATEGORIES
 
 _OWN_ENTRY = re.compile(r"(?:sudo:)?(?:[a-z]+\.[a-z-]+|custom\.\S+)(?: |$)")
-_SHORT_PATH = re.compile(r"(\S+ (?:.* in )?)((?:~|\.\.?)(?:/.*)?)")
+_SHORT_PATH = re.compile(r"(\S+ (?:[^/~.].* in )?)(/.*|(?:~|\.\.?)(?:/.*)?)")
 _OPERATORS = re.compile(r"[;&|<>`\n]|\$\(")
+_DATABASE_COMPANIONS = ("-wal", "-shm", "-journal")  # SQLite's, which are part of the file
 _WIDER = {"files.delete": "files.delete-tree"}
 
 
@@ -29,7 +30,9 @@ class Grants:
     def covering(self, finding: Finding, command: str) -> str | None:
         """The entry that covers a finding of the model's command."""
         if grant := finding.grant:
-            if own := next((entry for entry in _covering_entries(finding, grant) if entry in self._entries), None):
+            exact = finding.entry_for(finding.target) or grant
+            candidates = (entry for each in (grant, exact) for entry in covering_entries(finding.rule, each))
+            if own := next((entry for entry in candidates if entry in self._entries), None):
                 return own
             if finding.rule.id in self._by_rule and not finding.privileged:
                 return self._by_rule[finding.rule.id]
@@ -49,10 +52,12 @@ def with_full_paths(entry: str, directory: str, home: str) -> str:
     return start + os.path.normpath(home + path[1:] if path[0] == "~" else os.path.join(directory, path))
 
 
-def _covering_entries(finding: Finding, grant: str) -> Iterator[str]:
-    rule = finding.rule
+def covering_entries(rule: Rule, grant: str) -> Iterator[str]:
+    """The grant itself, and each wider one."""
     for entry in (grant, grant.replace(rule.id, _WIDER.get(rule.id, rule.id), 1)):
         yield entry
+        if rule.covers_below and entry.endswith(_DATABASE_COMPANIONS):
+            yield entry.rpartition("-")[0]
         while rule.covers_below and entry.count("/") > 1:
             entry = entry.rpartition("/")[0]
             yield entry

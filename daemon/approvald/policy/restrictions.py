@@ -72,6 +72,9 @@ class Restrictions:
         self._globs, self._forms = Globs(self._by_pattern), Globs(self._declared)
         self.patterns = (*self._by_pattern, *self._declared)
 
+    def declared_rules(self) -> Iterator[Rule]:
+        return (_declared_rule(each.rule, each.reason, each.safer) for some in self._declared.values() for each in some)
+
     def __bool__(self) -> bool:
         return bool(self.patterns or self._by_rule or self.fault)
 

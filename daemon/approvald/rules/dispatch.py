@@ -14,6 +14,7 @@ from approvald.rules.any_program import after_handlers
 from approvald.rules.file_effects import WriteMode, reads, sends, writes
 from approvald.rules.files.network import connects_by_redirect
 from approvald.rules.files.readers import INERT
+from approvald.rules.grant_targets import grant_target
 from approvald.rules.registry import HANDLERS, HANDLERS_DESPITE_HELP, Handler
 from approvald.rules.secrets.flow import follow_builtin, follow_into_file
 from approvald.rules.services.fallback import unknown_tool
@@ -21,7 +22,7 @@ from approvald.rules.shells import SHELLS, run_file
 from approvald.rules.zones import Zone, in_home, is_secret_name, locate
 from approvald.shell.builtins import BUILTINS
 from approvald.shell.choices import Choices, is_exhaustive
-from approvald.shell.command import Command
+from approvald.shell.command import Command, Remote
 from approvald.shell.walker import REMOTE_HOME
 
 _SETUP_WORDS = words(
@@ -116,8 +117,10 @@ class Dispatcher:
     def report(self, command: Command, finding: Finding) -> Finding:
         """Only records it. What is dropped, and why, is up to verdict/exemptions.py."""
         remote = command.remote
+        if wider := grant_target(command, finding):
+            finding = replace(finding, grant_target=_placed_on(remote, wider) if remote else wider)
         if remote and finding.rule is not code.DOWNLOAD_TO_SHELL:
-            finding = replace(finding, target=f"{remote.name}:{finding.target.replace(REMOTE_HOME, '~', 1)}")
+            finding = replace(finding, target=_placed_on(remote, finding.target))
         is_in_arguments = command is not self._redirected and _starts_with_it_in_arguments(command, finding)
         found = Occurrence(
             finding,
@@ -144,6 +147,10 @@ def is_guess(found: Occurrence) -> bool:
     """Whether the finding rests on something that the text leaves open."""
     finding = found.finding
     return not found.is_certain or finding.rule in (code.UNREADABLE, code.OPAQUE) or is_vague(finding.target)
+
+
+def _placed_on(remote: Remote, target: str) -> str:
+    return f"{remote.name}:{target.replace(REMOTE_HOME, '~', 1)}"
 
 
 def _harm(found: Occurrence) -> Hashable:

@@ -37,6 +37,7 @@ MIGRATIONS = (
     ALTER TABLE log ADD COLUMN number INTEGER;
     ALTER TABLE log ADD COLUMN is_plumbing INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE log ADD COLUMN is_unseen INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE log ADD COLUMN grants TEXT;
     CREATE INDEX log_by_session ON log (session, time);
     CREATE INDEX log_unseen ON log (id) WHERE is_unseen;
     CREATE TABLE sessions (

@@ -27,13 +27,14 @@ _BATCH_SECONDS = 0.2
 _BATCH_ENTRIES = 50  # each keeps its command's analysis and environment in memory
 _PRUNE_EVERY = 2000
 _MAX_PARTS = 10
+_MAX_GRANTS = 200
 _MAX_UNWRITTEN = 10_000
 # Under this, each waiting command has the entry that it gets if the daemon dies first.
 _WAITING_KEY = "waiting."
 _DAEMON_DIED = Answer(False, "withdrawn", "the approvald daemon died while it waited")
 _COLUMNS = "time, verdict, by, reason, command, cwd, agent, session, rules, parts, request"
 # A waiting command's entry that the last release stored lacks these.
-_LATER_COLUMNS, _LATER_DEFAULTS = "number, is_plumbing, is_unseen", (None, False, True)
+_LATER_COLUMNS, _LATER_DEFAULTS = "number, is_plumbing, is_unseen, grants", (None, False, True, None)
 _REQUEST = 10  # its place in a row
 # Each filter's type and condition. A rule is named whole, or by its family: `git` for `git.force-push`.
 FILTERS: dict[str, tuple[type, str]] = {
@@ -89,8 +90,13 @@ class Entry:
         parts = [self._stored(part) for part in {finding.part for finding in self.findings[:_MAX_PARTS]}]
         is_plumbing = (self.verdict, self.by) == ("allow", "rules") and self.is_plumbing()
         is_unseen = self.verdict == "block" and self.by != "person" and bool(self.session)
-        later = (self.number or None, is_plumbing, is_unseen)
+        later = (self.number or None, is_plumbing, is_unseen, self._grants() if self.by == "person" else None)
         return (self.time, self.verdict, self.by, *texts, self.session, rules, json.dumps(parts), self.request, *later)
+
+    def _grants(self) -> str:
+        """What "always" would have allowed, but for any that holds a secret."""
+        grants = dict.fromkeys(filter(None, (finding.grant for finding in self.findings[:_MAX_GRANTS])))
+        return json.dumps([grant for grant in grants if self.mask(grant) == grant])
 
     def _stored(self, text: str) -> str:
         # SQLite takes only valid Unicode, which escaping ensures.
@@ -158,6 +164,13 @@ class Log(Observer):
                 "UPDATE log SET is_unseen = 0 WHERE is_unseen" + " AND id = ?" * (ids is not None), rows
             )
 
+    async def answers(self) -> list[tuple[bool, list[str]]]:
+        """Whether a person approved each request that they answered, and its grants."""
+        await self.flush()
+        sql = "SELECT verdict, grants FROM log WHERE request IS NOT NULL AND grants IS NOT NULL"
+        rows = await self._database.query_aside(sql, ())
+        return [(row["verdict"] == "allow", json.loads(row["grants"])) for row in rows]
+
     async def outcome_of(self, request_id: str) -> tuple[str, str] | None:
         """The verdict on a closed request, and who gave it."""
         await self.flush()
@@ -165,7 +178,7 @@ class Log(Observer):
         return (rows[0]["verdict"], rows[0]["by"]) if rows else None
 
     def _write(self) -> None:
-        sql = f"INSERT INTO log ({_COLUMNS}, {_LATER_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
+        sql = f"INSERT INTO log ({_COLUMNS}, {_LATER_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
         if self._database.write(sql, self._unwritten):
             self._until_pruning -= len(self._unwritten)
             for request_id in filter(None, (row[_REQUEST] for row in self._unwritten)):

@@ -42,7 +42,9 @@ def approvalctl(command: Command) -> str | None:
     match options.operands:
         case [] | ["mode"] | ["check" | "status" | "pending" | "log" | "rules" | "doctor" | "shim-path", *_]:
             pass
-        case ["completions", *_] | ["allowlist", "list", *_] | ["config", "check", *_] | ["daemon", "status"]:
+        case (
+            ["completions", *_] | ["allowlist", "list" | "suggest", *_] | ["config", "check", *_] | ["daemon", "status"]
+        ):
             pass
         case ["memory" | "skills", "pending" | "diff", *_] | ["allowlist" | "config" | "daemon" | "memory" | "skills"]:
             pass
