@@ -5,7 +5,7 @@ import signal
 
 import psutil
 import pytest
-from guarding import assert_refused, run, script, start
+from guarding import assert_refused, hold, run, script, start
 from machine import finish, until
 
 traced = pytest.mark.skipif(os.uname().machine != "x86_64", reason="calls are restarted by a tracer only there")
@@ -140,3 +140,35 @@ print(os.WEXITSTATUS(os.wait()[1]))"""
     until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
     process.send_signal(signal.SIGCONT)
     assert finish(process, "\n").stdout.split() == [str(signal.SIGSTOP.value), "True", "3"]
+
+
+def test_an_ignored_signal_does_not_end_a_wait_but_a_caught_one_does(machine):
+    code = f"""{HANDLER}
+import ctypes, select, time
+def wait_through(*numbers):
+    events, (reader, writer) = select.epoll(), os.pipe()
+    events.register(reader)
+    if os.fork() == 0:
+        for number in (*numbers, 0):
+            while open(f"/proc/{{os.getppid()}}/stat").read().split()[2] != "S":
+                time.sleep(0.01)
+            os.kill(os.getppid(), number)
+            time.sleep(0.05)
+        os._exit(os.write(writer, b"x"))
+    print(ctypes.CDLL(None).epoll_wait(events.fileno(), ctypes.create_string_buffer(64), 1, -1))
+    os.wait()
+wait_through(signal.SIGCHLD, signal.SIGPIPE)
+wait_through(signal.SIGALRM)"""
+    assert run(machine, script(machine, code)).stdout.split() == ["1", "-1"]
+
+
+@pytest.mark.parametrize(
+    ("set_up", "number"), [("", signal.SIGINT), (HANDLER, signal.SIGTERM)], ids=["caught", "traced"]
+)
+def test_a_signal_ends_a_program_whose_file_call_waits_for_a_person(machine, set_up, number):
+    (thesis := machine.folder("Documents") / "thesis").write_text("only copy")
+    code = "import os, signal, sys\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    code += f"{set_up}getattr(os, sys.argv[1])(sys.argv[2][::-1])"
+    process, _ = hold(machine, script(machine, code), "unlink", str(thesis)[::-1])
+    process.send_signal(number)
+    assert process.wait(10) == -number and thesis.exists()

@@ -134,6 +134,8 @@ def test_a_signal_for_run_reaches_the_agent(machine, number):
 
 
 def test_the_agent_inherits_nothing_from_the_guard(machine):
-    probe = ("bash", "-c", "grep -E 'Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; env | grep -v TIMEOUT | sort")
+    """But for the agents' own settings, which any program gets, since it may go on to start an agent."""
+    variables = "env | grep -Ev 'TIMEOUT|^CLAUDE_CODE_DISABLE_AGENT_VIEW=1$|^CODEX_EXEC_SERVER_URL=$' | sort"
+    probe = ("bash", "-c", f"grep -E 'Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; {variables}")
     environment = {name: value for name, value in machine.env.items() if name != "LANG"}
     assert run(machine, *probe, env=environment).stdout == machine.run(*probe, env=environment).stdout

@@ -12,12 +12,10 @@ from approval_shim.guard import injected_calls, tracing
 from approval_shim.guard.calls import PROCEED, Syscall
 from approval_shim.guard.loop import start_thread
 from approval_shim.guard.seccomp import Listener
+from approval_shim.guard.signal_effects import IGNORED_BY_DEFAULT
 from approval_shim.guard.streams import tell
 
 _MESSAGE_ROOM = 4096
-# A pending one of these ends or stops a program that has just started, since exec leaves no handlers.
-_IDLE_SIGNALS = (signal.SIGCHLD, signal.SIGCONT, signal.SIGURG, signal.SIGWINCH)
-_ACTING_SIGNALS = ~sum(1 << (number - 1) for number in _IDLE_SIGNALS)
 
 # write(2, sp - _MESSAGE_ROOM, *sp); exit_group(126)
 _REFUSAL_CODE = {
@@ -56,7 +54,7 @@ class TraceHold:
             pending = kernel.pending_signals(self.pid)
         except (ProcessLookupError, FileNotFoundError):
             return False
-        if self.stopped and pending & _ACTING_SIGNALS:
+        if self.stopped and pending & ~IGNORED_BY_DEFAULT:  # exec leaves no handlers
             tracing.resume(self.pid)
             self.stopped = False
         return True

@@ -33,6 +33,7 @@ class Receiver:
         self._handlers = handlers
         self._on_fault = on_fault
         self._turn = _Turn()
+        self._earlier_turns: set[_Turn] = set()  # whose last handler still runs
         self._succession = threading.Lock()
         self._timer = kernel.timer_descriptor()
         self._ticking = False
@@ -50,6 +51,13 @@ class Receiver:
                     start_thread(self._serve, self._turn)
                 except RuntimeError:  # no more threads are allowed, so the other calls wait
                     self._turn = busy
+                else:
+                    self._earlier_turns.add(busy)
+
+    def slow_calls(self) -> set[Syscall]:
+        """Those whose handlers have stepped aside, and have yet to answer."""
+        with self._succession:
+            return {call for turn in self._earlier_turns if (call := turn.call)}
 
     def _serve(self, turn: _Turn) -> None:
         receive, answer, handlers = self._listener.receive, self._listener.answer, self._handlers
@@ -68,6 +76,7 @@ class Receiver:
 
     def _is_still(self, turn: _Turn) -> bool:
         with self._succession:  # the hand-over may yet fail
+            self._earlier_turns.discard(turn)
             return self._turn is turn
 
     def _start_tick(self) -> None:

@@ -4,22 +4,25 @@ Their other calls are interrupted as ever. A process is let go when it has no su
 """
 
 import contextlib
+import errno
 import os
 import stat
 
 from approval_shim import kernel
-from approval_shim.guard import tracing
+from approval_shim.guard import signal_effects, tracing
 from approval_shim.guard.calls import AT_FDCWD, I386, ROUTINE_SIGNALS, TABLE, X86_64, Syscall
 from approval_shim.guard.loop import Loop, start_thread
 from approval_shim.guard.memory import read_string
 from approval_shim.guard.program import locate
 
-# An interrupted call's result inside the kernel: restart if the handler has SA_RESTART, or restart in any case.
-_ERESTARTSYS, ERESTARTNOINTR = 512, 513
+# An interrupted call's result inside the kernel: restart if the handler has SA_RESTART, in any case, or if none runs.
+_ERESTARTSYS, ERESTARTNOINTR, _ERESTARTNOHAND = 512, 513, 514
 # On aarch64 the kernel has settled the matter before the tracer sees the signal.
 IS_POSSIBLE = os.uname().machine == "x86_64"
 _LONGEST_STANDSTILL = 1000
 _ROWS = {(name, row.number(abi)): row for name, abi in (("x86-64", X86_64), ("i386", I386)) for row in TABLE}
+# Waits that the kernel never restarts, by their x86-64 number: the argument with the timeout, and what means "none".
+_TIMEOUTS = {232: (3, -1), 281: (3, -1), 441: (3, 0), 128: (2, 0)}  # the three epoll waits, and rt_sigtimedwait
 
 
 class Restarter:
@@ -77,6 +80,9 @@ class Restarter:
                         start_thread(self._restart_unless_fifo, call, registers, stop)
                         return
                     _restart(registers)
+        elif stop.signal_due:
+            with contextlib.suppress(OSError):
+                _resume_endless_wait(tid, stop.signal_due)
         self._go_on(tid, stop, let_go)
 
     def _is_starved(self, tid: int, registers: tracing.Registers, number: int) -> bool:
@@ -121,8 +127,18 @@ def _interrupted_call(tid: int, registers: tracing.Registers) -> Syscall | None:
     return Syscall(0, tid, row.name, 8 if processor.word == "Q" else 4, arguments)
 
 
-def _restart(registers: tracing.Registers) -> None:
-    registers.values[registers.processor.result] = -ERESTARTNOINTR
+def _resume_endless_wait(tid: int, number: int) -> None:
+    """A signal that is ignored wakes a thread only if it is traced. A timeout would start afresh, so that is left."""
+    registers = tracing.Registers(tid)
+    processor, timeout = registers.processor, _TIMEOUTS.get(registers.call_number())
+    if timeout and processor.name == "x86-64" and registers.signed(processor.result) == -errno.EINTR:
+        argument, none = timeout
+        if registers.signed(processor.arguments[argument]) == none and signal_effects.is_ignored(tid, number):
+            _restart(registers, _ERESTARTNOHAND)
+
+
+def _restart(registers: tracing.Registers, how: int = ERESTARTNOINTR) -> None:
+    registers.values[registers.processor.result] = -how
     with contextlib.suppress(ProcessLookupError):
         registers.store()
 

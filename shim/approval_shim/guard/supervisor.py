@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from approval_shim import kernel, wire
 from approval_shim.files.session import FileSession
-from approval_shim.guard import front, restarts, sigactions, tracing
+from approval_shim.guard import front, restarts, sigactions, signal_effects, tracing
 from approval_shim.guard.calls import LATER, PROCEED, Handler, Syscall
 from approval_shim.guard.link import Link
 from approval_shim.guard.loop import Loop, start_thread
@@ -41,6 +41,7 @@ class Supervisor:
         self._children = kernel.signal_descriptor([signal.SIGCHLD])
         self._ends_to_come = 2  # the agent's, and that of the last process below the filter
         self._next_round = 0.0
+        self._slow_calls: set[Syscall] = set()  # at the last round
         self._tracer = Tracer(listener, link, loop)
         # These run off the main thread, several at once if one blocks.
         handlers: dict[str, Handler] = {"execve": self._on_exec, "execveat": self._on_exec}
@@ -61,15 +62,24 @@ class Supervisor:
             if waiting and time.monotonic() >= self._next_round:
                 self._next_round = time.monotonic() + _ROUND_SECONDS
                 self._tracer.attend()
+                self._interrupt_calls()
                 # Counted in rounds and not by the clock, which runs on while this process and the daemon are paused.
                 self._link.count_silence(_ROUND_SECONDS)
 
     def request(
         self, call: Syscall, request: wire.Message, on_note: Callable[[bytes], object] | None = None
     ) -> wire.Message | None:
-        """For a handler: wait for the daemon's reply. None if the caller has died."""
+        """For a handler: wait for the daemon's reply. None if the caller has died, or was interrupted."""
         self._receiver.step_aside(call)
-        return self._link.request(request, lambda: self._listener.still_waits(call), on_note)
+        reply = self._link.request(request, lambda: self._listener.still_waits(call), on_note)
+        return reply if self._listener.still_waits(call) else None
+
+    def _interrupt_calls(self) -> None:
+        """Let Ctrl-C and `kill` end a wait for a person. The kernel puts most signals off until a call is answered."""
+        earlier, self._slow_calls = self._slow_calls, self._receiver.slow_calls()
+        for call in earlier & self._slow_calls:
+            if signal_effects.is_told_to_end(call.tid):
+                self._listener.answer(call, errno.EINTR)
 
     def _on_exec(self, call: Syscall) -> int:
         try:
