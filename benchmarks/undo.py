@@ -1,14 +1,15 @@
-"""Probe, snapshot and restore beside `cp -a` of the same tree, and what facts add to everyday commands."""
+"""Saving, reviewing and undoing beside `cp -a` of the same tree, and what facts add to everyday commands."""
 
 import random
 import shutil
 import subprocess
+import sys
 import time
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from tests.support.machine import Machine
+from tests.support.machine import BIN, Machine
 
 from approvald.analysis.analysis import analyse_text
 from approvald.config.schema import Undo
@@ -25,11 +26,35 @@ ROUNDS_BY_SIZE = {100: 15, 10_000: 3, 100_000: 2}
 FILES_PER_DIRECTORY = 50
 GIT = ("git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "gc.auto=0")
 EVERYDAY = ("sed -i s/a/b/ app.py", "rm -rf node_modules", "echo x > app.py", "rm .env", "git reset -q --hard")
+SESSION = """
+import pathlib
+for number, path in enumerate(sorted(pathlib.Path("data").glob("*/*"))):
+    if number % 4 == 0:
+        path.unlink()
+    elif number % 4 == 1:
+        path.with_suffix(".new").write_bytes(path.read_bytes())
+    else:
+        path.write_bytes(path.read_bytes()[::-1])
+"""
+
+
+class Timings(defaultdict[str, list[float]]):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(list)
+        self._folder = folder
+
+    def take(self, name: str, action: Action) -> None:
+        subprocess.run(["sync", "-f", self._folder], check=True)
+        started = time.perf_counter()
+        action()
+        self[name].append(time.perf_counter() - started)
 
 
 def measure(machine: Machine) -> None:
     for count, rounds in ROUNDS_BY_SIZE.items():
+        _measure_session(machine, machine.home / f"session-{count}", count)
         _measure_tree(machine, machine.home / f"tree-{count}", count, rounds)
+    compare(machine, "sessions", program(machine, BIN / "approvalctl", "sessions", "-n", "1"), rounds=5)
     _plant(machine.project / "src", 1000)
     (machine.project / "app.py").write_text("a")
     _commit_all(machine.project)
@@ -40,30 +65,51 @@ def measure(machine: Machine) -> None:
         compare(machine, f"{text}, over ls", guarded, baseline=plain, prepare=prepare, rounds=40)
 
 
+def _measure_session(machine: Machine, project: Path, count: int) -> None:
+    """The session rewrites half of the files, deletes a quarter, and adds as many."""
+    _plant(project / "data", count)
+    _commit_all(project)
+    script = project / "work.py"
+    script.write_text(SESSION)
+
+    def ctl(*arguments: str) -> Action:
+        quiet = {"env": machine.env, "cwd": project, "capture_output": True}
+        return lambda: subprocess.run([BIN / "approvalctl", *arguments], check=True, **quiet)
+
+    shutil.copytree(project / "data", original := machine.home / "original")
+    ctl("run", "--yolo", "--", sys.executable, str(script))()
+    times = Timings(project)
+    for _ in range(3):
+        times.take("cp", program(machine, "cp", "-a", original, machine.home / "copy"))
+        shutil.rmtree(machine.home / "copy")
+        for command in ("diff --stat", "undo --session", "redo"):
+            times.take(command, ctl(*command.split()))
+    report(f"{count:,} files: diff --stat", min(times["diff --stat"]), "s", max(1, count / 10_000))
+    for name in ("undo --session", "redo"):
+        best, limit = min(times[name]), 2 if count >= 10_000 else None
+        report(f"{count:,} files: {name}", best / min(times["cp"]), "cp -a", limit, f"{best * 1e3:.0f} ms")
+    for folder in (project, original, machine.state / "undo/steps"):
+        shutil.rmtree(folder)
+
+
 def _measure_tree(machine: Machine, project: Path, count: int, rounds: int) -> None:
     tree, copy, store = project / "data", project / "copy", Snapshots(str(machine.root / f"undo-{count}"), Undo())
-    times: dict[str, list[float]] = defaultdict(list)
+    times = Timings(project)
     _plant(tree, count)
 
     def probe() -> Impact:
         analysis = analyse_text("rm -rf data", Context(str(project), {}, str(machine.home), disk=Disk()))
         return Impact(analysis, steps_to_probe(analysis, analysis.findings), store)
 
-    def timed(name: str, action: Action) -> None:
-        subprocess.run(["sync", "-f", project], check=True)
-        started = time.perf_counter()
-        action()
-        times[name].append(time.perf_counter() - started)
-
     for _ in range(rounds):
-        timed("cp", program(machine, "cp", "-a", tree, copy))
+        times.take("cp", program(machine, "cp", "-a", tree, copy))
         shutil.rmtree(copy)
-        timed("probe", probe)
-        timed("snapshot", partial(probe().save, "rm -rf data"))
+        times.take("probe", probe)
+        times.take("snapshot", partial(probe().save, "rm -rf data"))
         shutil.rmtree(tree)
-        timed("restore", partial(_undo, store, project))
+        times.take("restore", partial(_undo, store, project))
     _commit_all(project)
-    timed("probe, all committed", probe)
+    times.take("probe, all committed", probe)
     for name in ("probe", "probe, all committed"):
         report(f"{count:,} files: {name}", min(times[name]), "s", 1, f"{min(times[name]) * 1e3:.0f} ms")
     for name, limit in (("snapshot", 1.5), ("restore", None)):

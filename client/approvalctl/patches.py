@@ -31,18 +31,16 @@ def line_counts(file: ChangedFile, contents: Contents) -> tuple[int, int]:
 
 def patch(file: ChangedFile, name: str, source: str, contents: Contents) -> Iterator[str]:
     """Lines, with their ends. Where others changed the file in between, there is a patch for each stretch."""
-    if file.source:
-        yield from _heading(f"diff --git {_quoted('a', source)} {_quoted('b', name)}")
-        yield from _heading(f"rename from {_quoted('', source)}", f"rename to {_quoted('', name)}")
-        if not _is_file(file.before):
-            return
+    source = source or name
     for span in file.spans:
         old_mode, new_mode = (_git_mode(side) for side in span[:2])
-        yield from _heading(f"diff --git {_quoted('a', name)} {_quoted('b', name)}")
+        yield from _heading(f"diff --git {_quoted('a', source)} {_quoted('b', name)}")
         if not (old_mode and new_mode):
             yield from _heading(f"{'deleted' if old_mode else 'new'} file mode {old_mode or new_mode:o}")
         elif old_mode != new_mode:
             yield from _heading(f"old mode {old_mode:o}", f"new mode {new_mode:o}")
+        if file.source:
+            yield from _heading(f"rename from {_quoted('', source)}", f"rename to {_quoted('', name)}")
         if span.after and contents.are_same(span.before, span.after):
             continue
         try:
@@ -51,8 +49,8 @@ def patch(file: ChangedFile, name: str, source: str, contents: Contents) -> Iter
             yield f"Not shown: {reason}\n"
             continue
         if old != new:
-            yield from _heading(f"--- {_side_name('a', name, old_mode)}", f"+++ {_side_name('b', name, new_mode)}")
-            yield from _hunks(old, new, file.path)
+            yield from _heading(f"--- {_side_name('a', source, old_mode)}", f"+++ {_side_name('b', name, new_mode)}")
+            yield from _hunks(old, new, [file.source or file.path, file.path])
 
 
 def _is_file(side: Located | None) -> bool:
@@ -125,11 +123,13 @@ class _Grouper(SequenceMatcher[str]):
         self.opcodes = edits
 
 
-def _hunks(old: list[str], new: list[str], path: str) -> Iterator[str]:
+def _hunks(old: list[str], new: list[str], paths: list[str]) -> Iterator[str]:
     """Raw lines are compared and masked ones shown, so a changed secret still shows as changed."""
     from approvald.base.masking.files import mask_file_lines
 
-    shown_old, shown_new = mask_file_lines(old, path), mask_file_lines(new, path)
+    shown_old, shown_new = old, new
+    for path in dict.fromkeys(paths):  # a `.env` holds secrets under its new name too
+        shown_old, shown_new = mask_file_lines(shown_old, path), mask_file_lines(shown_new, path)
     for group in _Grouper(_edits(old, new)).get_grouped_opcodes(_CONTEXT):
         yield paint(f"@@ -{_range(group[0][1], group[-1][2])} +{_range(group[0][3], group[-1][4])} @@", "cyan") + "\n"
         for tag, old_start, old_end, new_start, new_end in group:

@@ -11,9 +11,8 @@ import click
 from approvalctl.display import paint, short
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.facts.patterns import outermost
 from approvald.facts.wording import counted
-from approvald.undo.placing import Wanted
+from approvald.undo.file_writer import Wanted
 from approvald.undo.restoring import Outcome
 
 _MAX_PROBLEMS = 20
@@ -68,7 +67,9 @@ def show_outcome(outcome: Outcome, subject: str, cwd: str, is_redo: bool) -> Non
     if replaced := outcome.replaced:
         click.echo(f"Saved, then replaced or removed {counted(len(replaced), 'file')}: {short(', '.join(replaced))}")
     show_names("Merged with later changes", outcome.merged, cwd)
-    show_names("Kept, since others have put files there", outermost(outcome.kept_folders), cwd)
+    kept = dict.fromkeys(outcome.kept_folders)
+    outermost = [path for path in kept if os.path.dirname(path) not in kept]
+    show_names("Kept, since others have put files there", outermost, cwd)
 
 
 def show_names(heading: str, paths: Iterable[str], cwd: str) -> None:

@@ -85,11 +85,14 @@ class Project:
         agent.run(*commands)
         return agent.quit()
 
-    def state(self):
-        """The files, without folders' times, and all that git shows."""
-        files = {
+    def files(self):
+        """Without folders' times."""
+        return {
             path.removeprefix(f"{self.project}/"): (mode, None if stat.S_ISDIR(mode) else modified, content)
             for path, (mode, modified, content, _) in picture(self.project).items()
         }
+
+    def state(self):
+        """The files, and all that git shows."""
         views = self.machine.run("bash", "-c", GIT_VIEWS, cwd=self.project, env=self.machine.env | QUIET_GIT)
-        return files | {"git": views.stdout.split("\n")}
+        return self.files() | {"git": views.stdout.split("\n")}

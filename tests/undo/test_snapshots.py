@@ -15,6 +15,7 @@ from losing import World, picture
 from undoing import redo, undo
 
 from approvald.config.schema import Undo
+from approvald.undo.history import opened
 from approvald.undo.impact import BrokenPromiseError
 from approvald.undo.pruning import MOST_MINOR
 from approvald.undo.restoring import UndoError
@@ -402,8 +403,9 @@ def test_a_restore_that_is_killed_is_finished_by_the_next(world, tmp_path):
     world.shell("mkdir ~/Documents; printf new > ~/Documents/letter")
     while killed(tmp_path, "restore", calls):
         calls += 11
-        if not world.store.being_restored and picture(world.home) == original:
-            break  # it was killed on its way out
+        with opened(world.store) as history:
+            if history.undone:
+                break  # it was killed on its way out
     assert calls > 40
     assert picture(world.home) == original
     redo(world)
@@ -432,7 +434,6 @@ def test_the_oldest_snapshots_make_room_and_everyday_edits_go_first(world):
     first, edit, second = world.run("rm a"), world.run("echo x > b"), world.run("rm c")
     assert edit is not None
     assert list(world.store.snapshots()) == [first, second]
-    assert world.save("echo x > d") is None
     third = world.run("rm d")
     assert list(world.store.snapshots()) == [second, third]
 

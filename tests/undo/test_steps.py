@@ -127,6 +127,15 @@ def test_what_the_person_did_since_is_kept(project, agent, command, later, check
     project.shell("git fsck --no-dangling")
 
 
+@pytest.mark.parametrize("later", ["echo new > list", "mkdir list"])
+def test_a_renamed_file_stays_where_it_is_if_its_name_has_been_taken(project, agent, later):
+    project.shell(LINES)
+    agent.run("mv list old; echo 11 >> old")
+    project.shell(later)
+    assert set(undo(project).problems) == {f"{project.project}/{name}" for name in ("list", "old")}
+    assert project.shell("wc -l < old") == "11\n"
+
+
 def test_a_packed_branch_goes_back_though_it_was_packed_again(project, agent):
     project.shell("git gc -q")
     agent.run("git commit -q --allow-empty -m x")

@@ -103,7 +103,9 @@ def redo(is_dry_run: bool) -> None:
     with opened(store_to_read(), to_change=not is_dry_run) as history:
         request = request_to_redo(history, cwd)
         undone = history.undos.get(request.undoes[-1])
-        _run(history, request, _subject(history, undone.undoes if undone else request.undoes), cwd, is_dry_run)
+        ids = undone.undoes if undone else request.undoes
+        subject = f"what `{escape(undone.command)}` took back" if undone and len(ids) > 1 else _subject(history, ids)
+        _run(history, request, subject, cwd, is_dry_run)
 
 
 def _working_directory() -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from approval_shim.files import copying
 from approval_shim.files.journal import ELSEWHERE, PREFIX, UNSAVED, Change, StoredStep, Version
+from approval_shim.files.locating import status_of
 from approvald.undo import blobs
 
 UNDO_MARK = 0  # of the steps that are undos; no session has it
@@ -29,9 +30,7 @@ ByteSource = tuple[str, int]  # a file, and the offset at which the bytes start
 
 def on_disk(path: str) -> Located:
     """Raises OSError if that cannot be told."""
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    if (status := status_of(path)) is None:
         return NOTHING
     mode = status.st_mode
     content = os.readlink(path) if stat.S_ISLNK(mode) else path
@@ -82,7 +81,9 @@ class Contents:
             return False
         if first.identity == second.identity:
             # A program may put the time back after writing, which only the saved bytes show.
-            sources = [each.step and each.step.saved_content(each.version) for each in (one, other)]
+            if not (one.step and other.step):
+                return True
+            sources = [one.step.saved_content(first), other.step.saved_content(second)]
         else:
             sources = [self.find(one), self.find(other)]
         if sources[0] and sources[1]:

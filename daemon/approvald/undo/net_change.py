@@ -12,9 +12,9 @@ from approval_shim.files.journal import MINOR
 from approvald.facts.repository import GitError
 from approvald.facts.wording import counted
 from approvald.undo import blobs, git_files
-from approvald.undo.contents import Contents, Located, chunks
+from approvald.undo.contents import NOTHING, Contents, Located, chunks
 from approvald.undo.git_files import INCIDENTAL, INDEX, PACKED, REF, STASH, STASH_LOG, GitFiles, MeaningLostError
-from approvald.undo.spans import Recorded, Span, folder_moves, spans_of
+from approvald.undo.spans import Recorded, Span, departures, folder_moves, spans_of
 
 _REFS_NAMED = 3
 _PAST = {"deletes": "deleted", "changes": "changed", "moves": "moved", "adds": "added"}
@@ -106,7 +106,7 @@ def net_change(
         inside = {path[len(directory) + 1 :]: spans.pop(path) for path in paths}
         _add_repository(net, GitFiles(directory, own, contents), inside, spans)
     arrivals = {records[target][1].path: records[source][1].path for source, target in folder_moves(records)}
-    sources = set(arrivals.values())
+    sources, settings = set(arrivals.values()), os.path.realpath(os.path.expanduser("~")) + "/."
     for path, each in sorted(spans.items()):
         before, after = each[0].before.version, each[-1].after
         mode = after.version.mode if after else before.mode or stat.S_IFREG
@@ -118,7 +118,8 @@ def net_change(
             continue
         if stat.S_ISDIR(before.mode) or stat.S_ISDIR(mode):
             old, new = (each * stat.S_ISDIR(each) for each in (before.mode, mode))
-            if old != new and not path.endswith("/.git"):
+            # Agents make folders for themselves at each start.
+            if old != new and not path.endswith("/.git") and (old or not path.startswith(settings)):
                 net.folders.append((path, _verb(old, new)))
             if (old and new) or not (before.mode and mode):
                 continue
@@ -128,7 +129,7 @@ def net_change(
                 net.changed.append(ChangedFile(path, each))
         elif was_file or is_file:
             (net.added if is_file else net.deleted).append(ChangedFile(path, each))
-    _pair_moves(net)
+    _pair_moves(net, records)
     return net
 
 
@@ -145,19 +146,28 @@ def _is_work(file: ChangedFile) -> bool:
     return not file.before.version.content.startswith(MINOR)
 
 
-def _pair_moves(net: NetChange) -> None:
-    gone = {each.before.version.identity: each for each in net.deleted}
-    if not gone:
+def _pair_moves(net: NetChange, records: Sequence[Recorded]) -> None:
+    """A file that was renamed, and perhaps edited too, is one change. One that it replaced counts as deleted."""
+    if not (net.deleted and (net.added or net.changed)):
         return
-    sources = {}
-    for each in (*net.added, *net.changed):
-        if (after := each.spans[-1].after) and (source := gone.pop(after.version.identity, None)):
-            sources[each.path] = source.path
-    net.moved = [each._replace(source=sources[each.path]) for each in net.added if each.path in sources]
-    net.added = [each for each in net.added if each.path not in sources]
-    net.changed = [each._replace(source=sources[each.path]) if each.path in sources else each for each in net.changed]
-    left = set(sources.values())
-    net.deleted = [each for each in net.deleted if each.path not in left]
+    went_to = dict(departures(records))
+    present = {each.path: each for each in (*net.added, *net.changed)}
+    deleted = []
+    for file in net.deleted:
+        path: str | None = file.path
+        seen = set()
+        while path in went_to and path not in present and path not in seen:
+            seen.add(path)
+            path = went_to[path]
+        if path is None or (target := present.pop(path, None)) is None:
+            deleted.append(file)
+            continue
+        net.moved.append(ChangedFile(path, [Span(file.before, target.spans[-1].after, False)], file.path))
+        if target.before.version.mode and not stat.S_ISDIR(target.before.version.mode):
+            deleted.append(ChangedFile(path, [Span(target.before, NOTHING, False)]))
+    net.deleted = deleted
+    net.added = [each for each in net.added if each.path in present]
+    net.changed = [each for each in net.changed if each.path in present]
 
 
 def _add_repository(

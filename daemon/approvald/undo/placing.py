@@ -5,32 +5,17 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
-from approval_shim.files.copying import attributes_of, clone, send
 from approval_shim.files.journal import Version
-from approvald.facts.patterns import status_of
-from approvald.undo.contents import open_source
+from approval_shim.files.locating import status_of
+from approvald.undo.file_writer import SMALL, FileWriter, Wanted, set_status
 from approvald.undo.spans import folders_above
 from approvald.undo.undo_step import UndoStep
 
 # A large file, or one that replaces another, is written under this name first, so that a failure costs nothing.
 UNFINISHED = ".approvald-restoring"
 NOT_EMPTY = "it holds files that somebody else has added"
-_SMALL = 128 * 1024
-_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-
-
-class Wanted(NamedTuple):
-    path: str
-    version: Version  # those with one identity become hard links of each other
-    present: Version  # what was there when this was planned
-    source: str = ""  # of a file's bytes, or of a whole folder
-    offset: int = 0
-    is_whole_folder: bool = False
-    attributes: dict[str, str] | None = None  # None for those of the source
-    accessed: int | None = None
-    is_new: bool = False  # no step holds these bytes
+NO_WAY_BACK = "it was renamed, and cannot have its earlier name back"
 
 
 class _InTheWayError(OSError):
@@ -38,19 +23,24 @@ class _InTheWayError(OSError):
 
 
 class Placer:
-    def __init__(self, step: UndoStep, is_forced: bool, on_progress: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        step: UndoStep,
+        is_forced: bool,
+        renamed_from: Callable[[list[str]], set[str]],
+        on_progress: Callable[[], None],
+    ) -> None:
         self.problems: dict[str, str] = {}
         self.placed: list[Wanted] = []
         self._step = step
         self._is_forced = is_forced
+        self._renamed_from = renamed_from
         self._on_progress = on_progress
         self._waiting: dict[str, Wanted] = {}
         self._leaving: dict[tuple[int, int, int], str] = {}  # files that are to lose their name, and may be moved
-        self._now_at: dict[str, tuple[str, int]] = {}  # where the bytes of those that have lost it are
-        self._links: dict[tuple[int, ...], str] = {}
+        self._writer = FileWriter()
         self._ready: set[str] = set()  # folders that are there, writable, and not reached through a link
         self._opened: dict[str, int] = {}  # those that had to be made writable, and their modes
-        self._source: tuple[str, int, dict[str, str] | None] | None = None
 
     def place(self, wanted: Iterable[Wanted], in_place: Iterable[Wanted] = ()) -> None:
         """`in_place` is there already: its files may be linked to, and its folders keep their times."""
@@ -64,7 +54,7 @@ class Placer:
             if stat.S_ISDIR(each.version.mode):
                 folders.append(each)
             else:
-                self._links[each.version[:7]] = each.path
+                self._writer.links[each.version[:7]] = each.path
         # Last, since writing in place changes what the file's other names hold.
         rewritten = {each.path: each for each in everything if _is_same_inode(each)}
         try:
@@ -72,7 +62,7 @@ class Placer:
             self._try(self._remove, (each for each in reversed(everything) if not each.version.mode))
             self._try(self._make, rewritten.values())
         finally:
-            self._close_source()
+            self._writer.close()
             for path, mode in self._opened.items():
                 with contextlib.suppress(OSError):
                     os.chmod(path, mode)
@@ -80,7 +70,7 @@ class Placer:
         for folder in sorted(folders, reverse=True):
             if folder.path not in self.problems:
                 try:
-                    _set_status(folder.path, folder, folder.attributes)
+                    set_status(folder.path, folder, folder.attributes)
                     self._step.after(folder.path)
                 except OSError as error:
                     self.problems[folder.path] = error.strerror or str(error)
@@ -93,6 +83,9 @@ class Placer:
                     self.placed.append(each)
                 except OSError as error:
                     self.problems[each.path] = error.strerror or str(error)
+                    for path in self._renamed_from([each.path]) if each.version.mode else ():
+                        if self._waiting.pop(path, None):
+                            self.problems[path] = NO_WAY_BACK
                 self._on_progress()
 
     def _status(self, wanted: Wanted) -> os.stat_result | None:
@@ -131,7 +124,7 @@ class Placer:
             return
         if status and _is_same_inode(wanted) and (status.st_nlink > 1 or wanted.source == path):
             self._rewrite(wanted, status)
-        elif not self._move(wanted, status):
+        elif not (self._move(wanted, status) or (status and self._overwrite_small(wanted, status))):
             self._replace(wanted, status)
         self._step.after(path, is_kept=wanted.is_new)
 
@@ -142,7 +135,7 @@ class Placer:
             source = wanted.source
         if source is None:
             return False
-        location, offset = self._now_at.get(source, (source, 0))
+        location, offset = self._writer.now_at.get(source, (source, 0))
         found = status_of(location)
         if found is None:
             return False
@@ -155,49 +148,83 @@ class Placer:
             self._prepare(source.rpartition("/")[0])
             self._step.before(source, found, is_whole_folder=wanted.is_whole_folder)
         self._clear(wanted, status)
-        location = self._now_at.get(source, (location, 0))[0]  # it may have been in the way itself
+        location = self._writer.now_at.get(source, (location, 0))[0]  # it may have been in the way itself
         self._step.move(location, wanted.path)
-        self._now_at[source] = wanted.path, 0
+        self._writer.now_at[source] = wanted.path, 0
         if source in self._waiting:
             self._step.after(source, is_gone=True)
         if not wanted.is_whole_folder:
-            self._links[wanted.version[:7]] = wanted.path
+            self._writer.links[wanted.version[:7]] = wanted.path
             if found.st_mode != wanted.version.mode:
                 os.chmod(wanted.path, stat.S_IMODE(wanted.version.mode))
         return True
 
     def _replace(self, wanted: Wanted, status: os.stat_result | None) -> None:
-        if status is None and wanted.version.size < _SMALL:
+        if status is None and wanted.version.size < SMALL:
             self._clear(wanted, None)
-            self._write(wanted, wanted.path, None)
+            self._writer.write(wanted, wanted.path, None)
         else:
             unfinished = f"{wanted.path.rpartition('/')[0]}/{UNFINISHED}"
             is_regular = status is not None and stat.S_ISREG(status.st_mode)
-            self._write(wanted, unfinished, wanted.path if is_regular else None)
+            self._writer.write(wanted, unfinished, wanted.path if is_regular else None)
             try:
                 self._clear(wanted, status)
                 os.rename(unfinished, wanted.path)
             except OSError:
                 os.unlink(unfinished)
                 raise
-        self._links.setdefault(wanted.version[:7], wanted.path)
+        self._writer.links.setdefault(wanted.version[:7], wanted.path)
 
     def _rewrite(self, wanted: Wanted, status: os.stat_result) -> None:
-        path, version = wanted.path, wanted.version
-        if wanted.source == path and version.size == status.st_size:
+        """In place, so that the file's other names follow."""
+        path = wanted.path
+        if wanted.source == path and wanted.version.size == status.st_size:
             self._step.before(path, status)
-        else:
-            self._now_at[path] = self._step.copy(path, status)
+            set_status(path, wanted, wanted.attributes)
+            return
+        if not status.st_mode & stat.S_IWUSR:
             os.chmod(path, stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
-            descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW | (os.O_TRUNC if wanted.source != path else 0))
-            try:
-                if wanted.source == path:
-                    os.ftruncate(descriptor, version.size)
-                else:
-                    self._copy(wanted, descriptor)
-            finally:
-                os.close(descriptor)
-        _set_status(path, wanted, wanted.attributes)
+        descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
+        try:
+            saved = self._step.copy(path, status)
+            if wanted.source == path:
+                os.ftruncate(descriptor, wanted.version.size)
+            else:
+                os.ftruncate(descriptor, 0)
+                self._writer.copy(wanted, descriptor)
+            self._writer.now_at[path] = saved
+            set_status(descriptor, wanted, wanted.attributes)
+        finally:
+            os.close(descriptor)
+
+    def _overwrite_small(self, wanted: Wanted, status: os.stat_result) -> bool:
+        """With one write, which takes half as long as making a new file. Git's files must change in one step."""
+        path, version = wanted.path, wanted.version
+        is_alike = (status.st_mode, status.st_uid, status.st_gid) == version[:3] and status.st_nlink == 1
+        is_plain = stat.S_ISREG(version.mode) and not version.mode & 0o7111  # a program may be running
+        if (
+            not (is_alike and is_plain and version.size and max(version.size, status.st_size) < SMALL)
+            or "/.git/" in path
+        ):
+            return False
+        if wanted.attributes is not None or version[:7] in self._writer.links:
+            return False
+        source, start, _ = self._writer.source_of(wanted)
+        data = os.pread(source, version.size, start)
+        if len(data) != version.size or not os.access(path, os.W_OK):
+            return False
+        self._writer.now_at[path] = self._step.copy(path, status)
+        descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
+        try:
+            if os.write(descriptor, data) != version.size:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if version.size < status.st_size:
+                os.ftruncate(descriptor, version.size)
+            os.utime(descriptor, ns=(version.modified, version.modified))
+        finally:
+            os.close(descriptor)
+        self._writer.links[version[:7]] = path
+        return True
 
     def _clear(self, wanted: Wanted, status: os.stat_result | None) -> None:
         """Record what is at the path, and take it away."""
@@ -218,67 +245,9 @@ class Placer:
 
     def _take_away(self, path: str, status: os.stat_result) -> None:
         if saved := self._step.take(path, status):
-            self._now_at.setdefault(path, saved)
+            self._writer.now_at.setdefault(path, saved)
         if stat.S_ISDIR(status.st_mode):
             self._ready.clear()
-
-    def _write(self, wanted: Wanted, path: str, replaced: str | None) -> None:
-        version = wanted.version
-        try:
-            if first := self._links.get(version[:7]):
-                with contextlib.suppress(OSError):  # not every filesystem has them
-                    return os.link(first, path, follow_symlinks=False)
-            if stat.S_ISREG(version.mode):
-                descriptor = os.open(path, _NEW, 0o600)
-                try:
-                    attributes = self._copy(wanted, descriptor)
-                    if wanted.attributes is not None:
-                        attributes = wanted.attributes
-                    elif replaced and not attributes:
-                        attributes = _attributes_if_readable(replaced)
-                    _set_status(descriptor, wanted, attributes)
-                finally:
-                    os.close(descriptor)
-            elif stat.S_ISLNK(version.mode):
-                os.symlink(version.content, path)
-                _set_owner(path, version)
-                os.utime(path, ns=(wanted.accessed or version.modified, version.modified), follow_symlinks=False)
-            else:
-                os.mkfifo(path, 0o600)
-                _set_status(path, wanted, None)
-        except FileExistsError:
-            if not path.endswith(UNFINISHED):
-                raise
-            os.unlink(path)  # an undo that was killed left it
-            self._write(wanted, path, replaced)
-        except OSError:
-            with contextlib.suppress(OSError):
-                os.unlink(path)
-            raise
-
-    def _copy(self, wanted: Wanted, target: int) -> dict[str, str] | None:
-        """Returns the source's extended attributes."""
-        size = wanted.version.size
-        if wanted.source == os.devnull:
-            return None
-        path, start = self._now_at.get(wanted.source, (wanted.source, 0))
-        if not self._source or self._source[0] != path:
-            self._close_source()
-            descriptor = open_source(path)
-            self._source = path, descriptor, _attributes_if_readable(descriptor)
-        _, source, attributes = self._source
-        if size >= _SMALL and os.fstat(source).st_size == size:
-            clone(source, target)
-        else:
-            send(source, target, start + wanted.offset, size)
-        if os.lseek(target, 0, os.SEEK_END) != size:
-            raise OSError(errno.EIO, "the saved copy is damaged")
-        return attributes
-
-    def _close_source(self) -> None:
-        if self._source:
-            os.close(self._source[1])
-        self._source = None
 
     def _prepare(self, folder: str) -> None:
         if not folder or folder in self._ready:
@@ -295,6 +264,8 @@ class Placer:
             with contextlib.suppress(OSError):  # its files will report it
                 os.chmod(folder, mode | stat.S_IRWXU)
                 self._opened[folder] = mode
+        with contextlib.suppress(OSError):
+            os.unlink(f"{folder}/{UNFINISHED}")  # left by an undo that was killed
         self._ready.add(folder)
 
 
@@ -303,32 +274,3 @@ def _is_same_inode(wanted: Wanted) -> bool:
     version, present = wanted.version, wanted.present
     is_same = version.inode == present.inode or (wanted.source == wanted.path and version.size == present.size)
     return is_same and stat.S_ISREG(version.mode) and stat.S_ISREG(present.mode)
-
-
-def _attributes_if_readable(file: int | str) -> dict[str, str] | None:
-    try:
-        return attributes_of(file)
-    except PermissionError:
-        return None
-
-
-def _set_status(file: int | str, wanted: Wanted, attributes: dict[str, str] | None) -> None:
-    version = wanted.version
-    _set_owner(file, version)
-    for name, value in attributes.items() if attributes else ():
-        with contextlib.suppress(OSError):  # most of security.* is root's to set
-            os.setxattr(file, name, bytes.fromhex(value))
-    os.chmod(file, stat.S_IMODE(version.mode))
-    os.utime(file, ns=(version.modified if wanted.accessed is None else wanted.accessed, version.modified))
-
-
-def _set_owner(file: int | str, version: Version) -> None:
-    """As far as the user may, like `cp -a`."""
-    try:
-        if isinstance(file, int):
-            os.fchown(file, version.owner, version.group)
-        else:
-            os.lchown(file, version.owner, version.group)
-    except OSError as error:
-        if error.errno not in (errno.EPERM, errno.EINVAL):
-            raise

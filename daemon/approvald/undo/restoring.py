@@ -16,8 +16,9 @@ from approvald.facts.repository import GitError
 from approvald.facts.wording import size_in_words
 from approvald.undo import git_files, git_reverting
 from approvald.undo.contents import Contents, on_disk
+from approvald.undo.file_writer import Wanted
 from approvald.undo.history import History, Item, UndoLabel, opened
-from approvald.undo.placing import NOT_EMPTY, Placer, Wanted
+from approvald.undo.placing import NOT_EMPTY, Placer
 from approvald.undo.reverting import Reversal
 from approvald.undo.snapshots import Snapshot, Snapshots
 from approvald.undo.spans import Recorded, folders_above, rounds_of, spans_of
@@ -225,7 +226,7 @@ class _Undo:
         if placed and not self._is_dry_run:
             _check_room(placed)
             self._total += len(placed)
-            placer = Placer(self._begin(), self._label.is_forced, self._advance)
+            placer = Placer(self._begin(), self._label.is_forced, reversal.renamed_from, self._advance)
             placer.place(placed, reversal.in_place)
             placed = placer.placed
             problems |= placer.problems

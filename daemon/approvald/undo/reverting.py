@@ -2,12 +2,14 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from approvald.undo.contents import NOTHING, Contents, Located, hold_the_same, on_disk
-from approvald.undo.placing import Wanted
-from approvald.undo.spans import Recorded, Span, folder_moves, spans_of
+from approvald.undo.file_writer import Wanted
+from approvald.undo.placing import NO_WAY_BACK
+from approvald.undo.spans import Recorded, Span, departures, folder_moves, spans_of
 
 CHANGED_SINCE = "somebody else has changed it since"
 NOT_SAVED = "its earlier content was too large to save, or is no longer kept"
@@ -41,6 +43,27 @@ class Reversal:
             except OSError as error:
                 self.leave(path, error.strerror or str(error))
         self._drop_strayed_folders()
+        for path in self.renamed_from(list(self.left)):
+            if path in self.wanted:
+                self.leave(path, NO_WAY_BACK)
+
+    def renamed_from(self, paths: Iterable[str]) -> set[str]:
+        """Where what was at these paths may be now. If it cannot go back, it must not be taken from there."""
+        found: set[str] = set()
+        waiting = list(paths)
+        while waiting:
+            new = self._renames.get(waiting.pop(), set()) - found
+            found |= new
+            waiting += new
+        return found
+
+    @cached_property
+    def _renames(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for source, target in departures(self.records):
+            if target and "/.git/" not in source:
+                found.setdefault(source, set()).add(target)
+        return found
 
     def want(self, path: str, target: Located) -> None:
         """Unless it is there already."""
@@ -88,12 +111,13 @@ class Reversal:
             self.want(path, spans[0].before)
             return
         current, is_merged, is_stuck = live, False, False
+        is_back = not is_as_left and not stat.S_ISDIR(live.version.mode) and same(live, first.before)
         for before, after, _ in reversed(spans):
             mode = current.version.mode
             if after and ((is_as_left and current is live and after is last.after) or same(current, after)):
                 is_chmodded = mode != after.version.mode and stat.S_IFMT(mode) == stat.S_IFMT(before.version.mode)
                 current = _with_mode(before, mode) if is_chmodded else before
-            elif same(current, before) or same(current, first.before) or (after and same(before, after)):
+            elif same(current, before) or is_back or (after and same(before, after)):
                 if after and mode == after.version.mode and stat.S_IFMT(mode) == stat.S_IFMT(before.version.mode):
                     current = _with_mode(current, before.version.mode)
             elif after and (merged := self._merge(after, current, before)):
@@ -154,12 +178,6 @@ class Reversal:
                 step = self.spans[path][0].before.step
                 if not (step and wanted.source.startswith(os.path.dirname(step.folder) + "/")):
                     self.leave(path, "it was moved again since")
-        for path, spans in self.spans.items():
-            # With nowhere to go back to, it stays where it is.
-            if path in self.left and spans[0].is_whole_folder and spans[0].before.version.mode:
-                inode = spans[0].before.version.inode
-                for other in [each.path for each in self.wanted.values() if each.present.inode == inode]:
-                    self.forget(other)
 
 
 def _with_mode(file: Located, mode: int) -> Located:

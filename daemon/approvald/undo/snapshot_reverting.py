@@ -10,8 +10,8 @@ from approvald.facts.repository import GitError
 from approvald.undo import archive, repositories, saving
 from approvald.undo.archive import ArchiveEntry
 from approvald.undo.contents import Located, hold_the_same, on_disk
+from approvald.undo.file_writer import Wanted
 from approvald.undo.net_change import RefChange
-from approvald.undo.placing import Wanted
 from approvald.undo.repositories import GitState
 from approvald.undo.reverting import CHANGED_SINCE, Reversal
 from approvald.undo.snapshots import Snapshot

@@ -99,6 +99,19 @@ class _Deadlines(dict[StoredStep, float]):
         return stat.S_ISDIR(found.version.mode) or found.version.modified <= self[step]
 
 
+def departures(records: Sequence[Recorded]) -> Iterator[tuple[str, str | None]]:
+    """For each change of a path where something was: the path, and the name that it was given if it was renamed."""
+    arrivals = {
+        (step.id, change.after.inode): change.path
+        for step, change in records
+        if change.after and change.after.mode and change.after.inode != change.before.inode
+    }
+    for step, (path, before, after, _, _) in records:
+        if before.mode:
+            has_left = not before.content and not (after and after.inode == before.inode)
+            yield path, arrivals.get((step.id, before.inode)) if has_left else None
+
+
 def folder_moves(records: Sequence[Recorded]) -> Iterator[tuple[int, int]]:
     """The positions of the records of each whole folder that left one name for another."""
     left: dict[tuple[int, int], int] = {}

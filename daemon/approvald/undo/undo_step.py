@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 
 from approval_shim.files import journal
 from approval_shim.files.journal import AFTER, BEFORE, ELSEWHERE, MINOR, WHOLE_FOLDER, WORK, Header
+from approval_shim.files.locating import status_of
 from approval_shim.files.step import Step, UndoStore
 from approval_shim.path_names import is_generated
-from approvald.facts.patterns import status_of
 from approvald.undo.contents import UNDO_MARK
 from approvald.undo.git_files import is_git_state
 from approvald.undo.snapshots import remove
