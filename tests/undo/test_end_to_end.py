@@ -45,14 +45,14 @@ def test_under_yolo_a_reset_and_clean_are_reversed_by_one_undo(machine, reposito
     before = picture(repository), machine.run("git", "status", "--porcelain=v2").stdout
     under(machine, way, "git reset --hard && git clean -fd", "--yolo")
     assert machine.run("git", "status", "--porcelain").stdout == ""
-    assert len(snapshots(machine)) == len(list((machine.state / "undo").glob("1-*"))) == 1
+    assert len(snapshots(machine)) == 1
     machine.ctl("undo")
     assert machine.run("git", "status", "--porcelain=v2").stdout == before[1]
     assert (repository / "new/a").read_text() == "z\n"
     assert picture(repository)[f"{repository}/src/app.py"] == before[0][f"{repository}/src/app.py"]
 
 
-def test_deletes_seen_only_as_they_start_join_their_lines_snapshot(machine, repository):
+def test_deletes_seen_only_as_they_start_join_their_commands_step(machine, repository):
     first, second = machine.folder("first"), machine.folder("second")
     (repository / "notes.md").write_text("mine")
     under(machine, [], 'rm -rf ~/first; rm -rf "$(ls -d ~/sec*)"; ls *.md | grep notes | xargs rm', "--yolo")
@@ -69,12 +69,12 @@ def test_what_a_program_moves_into_the_target_is_saved_as_the_delete_starts(mach
     assert sorted(path.name for path in stage.iterdir()) == ["moved", "notes.txt"]
 
 
-def test_a_builds_own_deletes_are_not_saved(machine, repository):
+def test_a_build_is_one_step_and_no_snapshot(machine, repository):
     (repository / "Makefile").write_text("all:\n\trm -f program\n\tmkdir stage\n\ttouch stage/a\n\trm -rf stage\n")
     (repository / "program").write_text("built earlier")
     under(machine, [], "make")
-    assert not (repository / "program").exists()
-    assert snapshots(machine) == []
+    assert [entry["loss"] for entry in snapshots(machine)] == ["deletes program"]
+    assert not list((machine.state / "undo").glob("[0-9]*"))
 
 
 def test_work_in_the_output_that_a_makefile_clears_is_saved(machine, repository):
@@ -100,7 +100,6 @@ def test_nothing_to_lose_passes_in_silence_and_an_only_copy_is_saved(machine, re
     under(machine, way, "git reset -q --hard; rm -rf missing; rm .env")
     machine.ctl("undo")
     assert (repository / ".env").read_text() == "KEY=1"
-    assert "already in place" in machine.ctl("undo", "1").stdout
 
 
 def test_check_and_the_prompt_show_the_same_line(machine):
@@ -170,13 +169,14 @@ def test_only_a_person_can_undo(machine, repository):
     assert not (machine.project / "notes.md").exists()
 
 
-def test_a_bare_undo_names_what_it_replaced_and_the_loss_before(machine, repository):
+def test_a_bare_undo_names_what_it_replaced_and_walks_back(machine, repository):
     (repository / ".env").write_text("KEY=1")
     machine.shell("rm .env")
     machine.shell("echo x > README.md")
     shown = machine.ctl("undo").stdout
     assert f"1 file: {repository}/README.md" in shown
-    assert "`approvalctl undo 1` undoes the loss before it: rm .env" in shown
+    machine.ctl("undo")
+    assert (repository / ".env").read_text() == "KEY=1"
 
 
 def test_the_exec_guard_sees_what_a_fetched_commit_would_overwrite(machine, repository):

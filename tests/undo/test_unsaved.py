@@ -7,7 +7,6 @@ from machine import finish
 from approvald.config.schema import Undo
 from approvald.facts.repository import GitError, Repository
 from approvald.undo import impact
-from approvald.undo.already_saved import AlreadySaved
 from approvald.undo.plan import UndoPlan
 
 
@@ -43,7 +42,7 @@ def test_output_that_even_the_longer_look_cannot_get_through(world, monkeypatch)
     analysis, hasty = world.impact("rm -rf node_modules", seconds=0)
     assert not hasty.raised
     monkeypatch.setattr(impact, "survey", lambda *arguments: hasty.results)
-    plan = UndoPlan(analysis, world.store, AlreadySaved())
+    plan = UndoPlan(analysis, world.store)
     plan.probe([], True)
     assert not plan.save()
     assert [finding.rule.id for finding in plan.probe([], True).raised] == ["files.delete-unseen"]

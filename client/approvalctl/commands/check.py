@@ -72,6 +72,7 @@ def check(
         disk=None if no_probe else Disk(),
         guard_paths=paths.guarded(),
         watched=not shell_only,
+        has_file_guard=not shell_only,
         follows_every_script=True,
     )
     projects, disk = Projects.without_daemon(paths), Disk()
@@ -106,12 +107,11 @@ def _judge(analysis: Analysis, policy_for: PolicyFor, bounds: Undo) -> tuple[Ana
     if analysis.context.disk is None or not (analysis.findings or analysis.effects):
         return analysis, evaluate(analysis, _TEXT_ALONE, policy), ""
     # Most commands need none of this, and loading it takes a tenth of a check's time.
-    from approvald.undo.already_saved import AlreadySaved
     from approvald.undo.impact import facts_line
     from approvald.undo.plan import UndoPlan
     from approvald.undo.snapshots import Snapshots
 
-    plan = UndoPlan(analysis, Snapshots(Paths().snapshots, bounds), AlreadySaved())
+    plan = UndoPlan(analysis, Snapshots(Paths().snapshots, bounds))
     decision = evaluate(analysis, Situation(probe=plan.probe), policy)
     facts = "" if decision.verdict is Verdict.BLOCK else facts_line(plan.impact, decision.findings)
     return plan.analysis, decision, facts

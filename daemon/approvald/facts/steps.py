@@ -11,7 +11,7 @@ from approvald.model.findings import Finding
 from approvald.model.values import is_known, is_vague
 from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, WriteMode, Written
 from approvald.rules.files.removal import SHRED
-from approvald.rules.git.losses import Loss
+from approvald.rules.git.losses import Loss, LossKind
 from approvald.rules.secrets.sources import is_settings_file
 from approvald.rules.zones import Zone
 from approvald.shell.command import Command
@@ -34,10 +34,8 @@ class ProbeStep:
         return self.finding is None and isinstance(self.effect, Written)
 
 
-def steps_to_probe(
-    analysis: Analysis, standing: Container[Finding], ordered: Container[type] | None = None
-) -> list[ProbeStep]:
-    """For a program that a command has started, `ordered` holds the kinds of effect that the command asked for."""
+def steps_to_probe(analysis: Analysis, standing: Container[Finding], is_typed: bool = True) -> list[ProbeStep]:
+    """`is_typed` is False for a program that a build or a script starts."""
     steps: dict[tuple[object, Finding | None], ProbeStep] = {}
     for index, (command, effect, finding) in enumerate(analysis.effects):
         if command.remote or not command.context.disk or not isinstance(effect, Deleted | Written | Loss):
@@ -46,21 +44,43 @@ def steps_to_probe(
             finding = Finding(SHRED, command.part, effect.location.path, command.privileged)
         if finding not in standing:
             finding = None
-        is_ordered, is_routine = ordered is None or type(effect) in ordered, False
-        if finding:
-            is_wanted = _is_on_files(effect)
-        elif isinstance(effect, Written):
-            is_wanted = is_ordered and _may_overwrite_work(command, effect)
-        elif isinstance(effect, Loss):
-            is_wanted, is_routine = effect.is_quiet, bool(command.script) or not is_ordered
-        elif not is_ordered or (command.script and effect.location.zone is Zone.OUTPUT):
-            is_wanted = is_routine = _clears_output(effect) and _may_delete_work(command, effect)
-        else:
-            is_wanted = _may_delete_work(command, effect)
-        if is_wanted:
+        is_routine = not finding and (not is_typed or _is_scripts_routine(command, effect))
+        step = ProbeStep(index, command, effect, finding, is_routine)
+        if _is_on_files(effect) if finding else _may_raise_finding(step) or _needs_snapshot(step):
             # Of two equal steps the later is kept, since more commands can have added to its target.
-            steps[effect, finding] = ProbeStep(index, command, effect, finding, is_routine)
+            steps[effect, finding] = step
     return list(steps.values())
+
+
+def has_open_deletes(analysis: Analysis) -> bool:
+    """Whether the text itself deletes something that is named only once it runs."""
+    deletes = (effect for command, effect, _ in analysis.effects if isinstance(effect, Deleted) and not command.script)
+    return any(not is_known(each.location.path) and each.location.zone is not Zone.TEMP for each in deletes)
+
+
+def _is_scripts_routine(command: Command, effect: Deleted | Written | Loss) -> bool:
+    return bool(command.script) and (isinstance(effect, Loss) or effect.location.zone is Zone.OUTPUT)
+
+
+def _may_raise_finding(step: ProbeStep) -> bool:
+    """For work inside an output folder, a hidden edit, or commits that a moved ref leaves behind."""
+    effect = step.effect
+    if step.is_routine or isinstance(effect, Written):
+        return False
+    if isinstance(effect, Loss):
+        return effect.is_quiet and effect.kind is LossKind.REFS
+    return is_known(effect.location.path) and _may_delete_work(step.command, effect)
+
+
+def _needs_snapshot(step: ProbeStep) -> bool:
+    command, effect = step.command, step.effect
+    if command.context.has_file_guard:
+        return False
+    if isinstance(effect, Written):
+        return _may_overwrite_work(command, effect)
+    if isinstance(effect, Loss):
+        return effect.is_quiet
+    return _may_delete_work(command, effect) and (_clears_output(effect) or not step.is_routine)
 
 
 def edits_in_place(command: Command, effect: object) -> bool:

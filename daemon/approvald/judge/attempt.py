@@ -16,7 +16,6 @@ from approvald.model.findings import Finding, Rule
 from approvald.policy.policy import Policy
 from approvald.rules.code import UNREADABLE
 from approvald.state.sessions import Session
-from approvald.undo.already_saved import AlreadySaved
 from approvald.verdict.situation import ProgramStart
 
 # Nobody opens a conversation with so much: it is a script, whose rest did not fit in the pipe or socket.
@@ -42,11 +41,11 @@ class Attempt:
     unfinished: bool = False  # more may follow `stdin`
     screened: bool = False  # what follows will be put to `Review.screen`
     watched: bool = False
+    has_file_guard: bool = False  # if not, what it would destroy is saved in a snapshot
     enclosure: Enclosure | None = None  # where it will run, if not on the host
     ancestry: str = ""  # how it came to run, for the prompt
-    already_saved: AlreadySaved | None = None  # of its line, if the exec guard knows which that is
     start: ProgramStart | None = None  # only from the exec guard
-    is_line: bool = True  # False for what a line goes on to start
+    is_typed: bool = True  # False for a step of a build or a script
     file_call: FileCall | None = None
     number: int = 0  # of its command in the session, if the exec guard knows
     is_agents_own: bool = False
@@ -62,6 +61,7 @@ def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, step
         disk=disk,
         guard_paths=daemon.guard_paths,
         watched=attempt.watched,
+        has_file_guard=attempt.has_file_guard,
         steps=steps,
     )
     if call := attempt.file_call:

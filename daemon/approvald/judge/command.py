@@ -22,7 +22,6 @@ from approvald.policy.policy import Policy
 from approvald.state.log import Entry
 from approvald.state.queue import Request
 from approvald.state.sessions import Session
-from approvald.undo.already_saved import AlreadySaved
 from approvald.undo.impact import BrokenPromiseError, facts_line
 from approvald.undo.plan import UndoPlan
 from approvald.verdict.decision import Decision, Verdict
@@ -75,8 +74,7 @@ class Review:
         return refusal and await self._in_worker(self._mask, refusal)
 
     async def _review(self, analysis: Analysis | None) -> str | None:
-        already_saved = self._attempt.already_saved or self._session.saved_above(self._attempt.pid) or AlreadySaved()
-        analysis, decision = await self._in_worker(self._analyse_and_decide, analysis, already_saved)
+        analysis, decision = await self._in_worker(self._analyse_and_decide, analysis)
         decision = first = await self._unless_unsaved(analysis, await self._with_earlier_approvals(analysis, decision))
         if decision.verdict is Verdict.ALLOW:
             self._log(analysis, decision)
@@ -85,7 +83,7 @@ class Review:
             if refusal := await self._settle(analysis, decision):
                 return refusal
             # Its scripts, what it would destroy and the deny list may all have changed while it waited.
-            analysis, decision = await self._in_worker(self._analyse_and_decide, None, already_saved)
+            analysis, decision = await self._in_worker(self._analyse_and_decide, None)
             if await self._in_worker(self._undo_plan.has_grown_since, shown):
                 self.approved = approved_before
                 decision = await self._decide(analysis)
@@ -102,6 +100,8 @@ class Review:
         """Saves what an allowed command would destroy. If that fails, the decision may no longer hold."""
         plan = self._undo_plan
         if decision.verdict is not Verdict.ALLOW or self._attempt.file_call or not plan.has_something_to_save:
+            return decision
+        if plan.effects <= self._session.saved_above(self._attempt.pid):
             return decision
         try:
             self._has_saved = await self._patiently(self._in_worker(plan.save))
@@ -122,12 +122,12 @@ class Review:
             return  # the supervisor saves the file, and knows for how long the answer holds
         if (self.approved or self._has_saved) and (process := next(ancestry(self._attempt.pid), None)):
             self._session.approve_below(process, self.approved)
-            if self._has_saved and not self._attempt.already_saved:
-                self._session.note_saved(process, self._undo_plan.already_saved)
+            if self._has_saved:
+                self._session.note_saved(process, self._undo_plan.effects)
 
-    def _analyse_and_decide(self, analysis: Analysis | None, already_saved: AlreadySaved) -> tuple[Analysis, Decision]:
+    def _analyse_and_decide(self, analysis: Analysis | None) -> tuple[Analysis, Decision]:
         analysis = analysis or self._analyse()
-        self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, already_saved, self._attempt.is_line)
+        self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, self._attempt.is_typed)
         decision = self._evaluate(analysis)
         self._has_findings |= bool(decision.standing) or decision.verdict is not Verdict.ALLOW
         return analysis, decision

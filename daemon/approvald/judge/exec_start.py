@@ -20,6 +20,7 @@ from approvald.app import Daemon
 from approvald.base.processes import Process
 from approvald.facts import births
 from approvald.facts.staged import needs_git
+from approvald.facts.steps import has_open_deletes, steps_to_probe
 from approvald.judge import scratch
 from approvald.judge.ancestry import parent_argv, seconds_since_ordered, trail
 from approvald.judge.attempt import Attempt, analyse, policy_for
@@ -35,7 +36,6 @@ from approvald.rules.file_effects import Deleted, WriteMode, Written
 from approvald.rules.shells import SHELLS
 from approvald.state.log import Entry
 from approvald.state.sessions import Session
-from approvald.undo.already_saved import AlreadySaved
 from approvald.verdict.decision import Verdict
 from approvald.verdict.evaluate import evaluate
 from approvald.verdict.situation import ProgramStart, Situation
@@ -205,11 +205,14 @@ class _Start:
             return privilege_refusal(tool)
         # Outside any command, each program stands alone.
         is_alone = self.origin.began is None and self._above.began is None
-        already_saved = AlreadySaved() if is_alone else self.origin.already_saved
-        is_line = self._is_new_command or (is_alone and not self.origin.is_agents_own)
-        steps = already_saved.steps_of(analysis, decision.standing, is_line) if analysis.effects else []
-        if self._needs_review() or not already_saved.has_saved(steps):
-            attempt = replace(attempt, already_saved=already_saved, is_line=is_line, start=self._start)
+        is_typed = self._is_new_command or (is_alone and not self.origin.is_agents_own)
+        if self._is_new_command and analysis.effects:
+            self.origin.command.has_open_deletes = has_open_deletes(analysis)
+        is_typed = is_typed or self.origin.command.has_open_deletes
+        steps = steps_to_probe(analysis, set(decision.standing), is_typed) if analysis.effects else []
+        # What a finding that is already permitted would destroy is the file guard's to save.
+        if self._needs_review() or any(not (step.finding and attempt.has_file_guard) for step in steps):
+            attempt = replace(attempt, is_typed=is_typed, start=self._start)
             if not self._is_models_command and attempt.pid != self._agent_pid:
                 attempt = replace(attempt, ancestry=trail(attempt.pid, self._agent_pid))
             attempt = replace(attempt, number=self.origin.command.number, is_agents_own=self.origin.is_agents_own)

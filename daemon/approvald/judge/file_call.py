@@ -82,7 +82,7 @@ def _attempt(pid: int) -> Attempt:
         cwd, environment = os.readlink(f"/proc/{pid}/cwd"), kernel.read_whole(f"/proc/{pid}/environ")
     except PermissionError:
         cwd, environment = "/", b""
-    return Attempt(pid, argv or ["unknown"], cwd, environment, watched=True)
+    return Attempt(pid, argv or ["unknown"], cwd, environment, watched=True, has_file_guard=True)
 
 
 def _about(attempt: Attempt, origin: Origin, held: HeldCall, target: str, home: str) -> Attempt:

@@ -14,7 +14,6 @@ from approvald.facts import births
 from approvald.model.findings import Finding
 from approvald.model.values import is_known
 from approvald.policy.grants import reaches
-from approvald.undo.already_saved import AlreadySaved
 
 _REMEMBERED = 2000
 _ANALYSES_KEPT = 32  # they are large, and a command that changes files nearly always starts to before so many follow
@@ -42,6 +41,7 @@ class StartedCommand:
 
     number: int = 0  # in its session; given once it runs
     variants: int = 0
+    has_open_deletes: bool = False  # its text deletes what is named only once it runs
     analysis: Analysis | None = None
     named: Targets = field(default_factory=Targets)  # what its programs were allowed to remove by name
     typed: Targets = field(default_factory=Targets)  # of those, what the agent's own text named
@@ -63,7 +63,6 @@ class Origin:
     approved: tuple[Finding, ...] = ()
     scripts: set[tuple[str, int]] = field(default_factory=set)  # long ones already read: path, hash of the text
     edited: set[str] = field(default_factory=set)  # older files, which `sed -i` and its kin give a new birth time
-    already_saved: AlreadySaved = field(default_factory=AlreadySaved)
     command: StartedCommand = field(default_factory=StartedCommand)
 
 

@@ -19,6 +19,7 @@ class Context:
     disk: Disk | None = None  # None judges the text alone
     guard_paths: tuple[str, ...] = ()  # approvald's own files and folders
     watched: bool = False  # the exec guard will see each program's true arguments
+    has_file_guard: bool = False  # it will save each file as it changes, so no snapshot is taken
     follows_every_script: bool = False  # even those that the exec guard would judge when they start
     steps: int = MAX_STEPS  # how many the analyser may take, beyond one for every four characters read
 

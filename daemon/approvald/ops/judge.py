@@ -60,6 +60,7 @@ def read_attempt(call: Call) -> Attempt:
         unfinished="unfinished" in message,
         screened="screened" in message,
         watched="watched" in message,
+        has_file_guard="watched" in message,
     )
 
 

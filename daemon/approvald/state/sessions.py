@@ -23,7 +23,6 @@ from approvald.rules.zones import project_of
 from approvald.state.database import Database
 from approvald.state.queue import Queue, Request
 from approvald.state.yolo import EVERY_AGENT, SESSION_KEY, YOLO_KEY, for_session
-from approvald.undo.already_saved import AlreadySaved
 
 YOLO_VARIABLES = ("APPROVAL_YOLO", "HERMES_YOLO_MODE")
 RETRY_SECONDS = 600
@@ -48,8 +47,8 @@ class Session:
     made: set[Resource] = field(default_factory=set)  # absent until a command of this session made them
     patterns: frozenset[str] = frozenset()  # of the projects that it has worked in, for the exec guard
     _approved: dict[Process, tuple[Finding, ...]] = field(default_factory=dict)
+    _saved: dict[Process, set[object]] = field(default_factory=dict)
     _retries: dict[tuple[str, str], tuple[float, Request]] = field(default_factory=dict)
-    _already_saved: dict[Process, AlreadySaved] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -73,15 +72,14 @@ class Session:
         lineage = ancestry(pid) if self._approved else ()
         return [finding for process in lineage for finding in self._approved.get(process, ())]
 
-    def note_saved(self, process: Process, already_saved: AlreadySaved) -> None:
-        """What this process runs adds to the same snapshot."""
-        if process not in self._already_saved:
-            process.on_exit(lambda: self._already_saved.pop(process))
-        self._already_saved[process] = already_saved
+    def note_saved(self, process: Process, effects: Iterable[object]) -> None:
+        """A wrapper shell below this process reads part of the same text again, and needs no second snapshot."""
+        if process not in self._saved:
+            process.on_exit(lambda: self._saved.pop(process))
+        self._saved.setdefault(process, set()).update(effects)
 
-    def saved_above(self, pid: int) -> AlreadySaved | None:
-        lineage = ancestry(pid) if self._already_saved else ()
-        return next((self._already_saved[process] for process in lineage if process in self._already_saved), None)
+    def saved_above(self, pid: int) -> set[object]:
+        return {effect for process in (ancestry(pid) if self._saved else ()) for effect in self._saved.get(process, ())}
 
     def allow_retry(self, request: Request) -> None:
         self._retries[request.command, request.cwd] = (since_boot() + RETRY_SECONDS, request)

@@ -45,7 +45,9 @@ class Impact:
         """Blocks for up to `seconds`. `save_error` says why an attempt to save has failed."""
         self.steps = steps
         self._store = store
-        self.results = flag_unsaved(survey(analysis, steps, seconds), store, has_failed=bool(save_error))
+        self.results = survey(analysis, steps, seconds)
+        if not analysis.context.has_file_guard:  # which asks at the call, if it cannot save an only copy
+            self.results = flag_unsaved(self.results, store, has_failed=bool(save_error))
         self._cwd = steps[0].command.line.context.cwd
         flagged = [result for result in self.results if result.finding]
         self.raised = [each.finding for each in flagged if each.finding and not each.step.finding]

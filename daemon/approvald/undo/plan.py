@@ -1,27 +1,29 @@
-"""The look at the disk for one command's verdict, and saving what it would destroy before it runs."""
+"""The look at the disk for one command's verdict, and its snapshot where there is no file guard."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from approvald.analysis.analysis import Analysis
-from approvald.facts.steps import ProbeStep
+from approvald.analysis.secret_values import SecretValues
+from approvald.base.masking import shortened
+from approvald.facts.steps import ProbeStep, steps_to_probe
 from approvald.model.findings import Finding
-from approvald.undo.already_saved import AlreadySaved
 from approvald.undo.impact import Impact, NotSavedError
 from approvald.undo.snapshots import Snapshots
 from approvald.verdict.decision import Decision
+
+_LONGEST_COMMAND = 4000
 
 
 class UndoPlan:
     """Its methods block, so the daemon calls them from a worker."""
 
-    def __init__(self, analysis: Analysis, store: Snapshots, already_saved: AlreadySaved, is_line: bool = True) -> None:
+    def __init__(self, analysis: Analysis, store: Snapshots, is_typed: bool = True) -> None:
         self.impact: Impact | None = None  # None unless something could be lost
         self.has_failed = False
-        self.already_saved = already_saved
         self._analysis = analysis
         self._store = store
-        self._is_line = is_line
+        self._is_typed = is_typed
         self._steps: list[ProbeStep] = []
 
     @property
@@ -29,11 +31,16 @@ class UndoPlan:
         """With the findings that only the disk gave reason for."""
         return self.impact.analysis if self.impact else self._analysis
 
+    @property
+    def effects(self) -> set[object]:
+        return {step.effect for step in self._steps}
+
     def probe(self, standing: Sequence[Finding], is_permitted: bool) -> Impact | None:
         """For `Situation.probe`. The disk is read once, and only if that could matter."""
         if not self.impact:
-            self._steps = self.already_saved.steps_of(self._analysis, standing, self._is_line)
-            if self._steps and not (is_permitted and self.already_saved.has_saved(self._steps)):
+            self._steps = steps_to_probe(self._analysis, set(standing), self._is_typed)
+            is_settled = is_permitted and self._analysis.context.has_file_guard
+            if any(not (step.finding and is_settled) for step in self._steps):
                 self.impact = Impact(self._analysis, self._steps, self._store)
         return self.impact
 
@@ -49,10 +56,8 @@ class UndoPlan:
 
     @property
     def has_something_to_save(self) -> bool:
-        impact = self.impact
-        return bool(
-            impact and (impact.to_save or not impact.is_complete) and not self.already_saved.has_saved(self._steps)
-        )
+        impact = None if self._analysis.context.has_file_guard else self.impact
+        return bool(impact and (impact.to_save or not impact.is_complete))
 
     def save(self) -> bool:
         """Returns whether it did. Raises BrokenPromiseError if the command must not run.
@@ -60,7 +65,8 @@ class UndoPlan:
         After any other failure `has_failed` is true, and `probe` has findings for the only copies that would be lost.
         """
         try:
-            return self.impact is not None and self.already_saved.save(self._analysis, self.impact)
+            command = shortened(self._analysis.shown, _LONGEST_COMMAND, SecretValues(self._analysis).mask)
+            return self.impact is not None and self.impact.save(command) is not None
         except NotSavedError as error:
             self.impact = Impact(self._analysis, self._steps, self._store, save_error=str(error))
             self.has_failed = True
