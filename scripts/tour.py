@@ -7,6 +7,12 @@ import textwrap
 import click
 from tests.support.machine import finish, throwaway_machine
 
+TIDY = """
+import os, pathlib
+os.remove("notes.txt")
+pathlib.Path("plan.md").write_text("1. tidy up\\n")
+"""
+
 
 def narrate(text: str) -> None:
     click.secho(f"\n{text}", bold=True)
@@ -60,8 +66,17 @@ def main() -> None:
         narrate("4. A catastrophic one never runs, even with questions turned off.")
         person("yolo", "on", "--for", "5m")
         agent("find ~ -delete", 126)
+        person("yolo", "off")
 
-        narrate("5. Every verdict is logged.")
+        narrate("5. Under `approvalctl run`, whatever any program changes is saved first.")
+        (machine.project / "tidy.py").write_text(TIDY)
+        person("run", "--unattended", "--", "bash", "-c", "python3 tidy.py")
+
+        narrate("6. You can see what the session did, and take it all back.")
+        person("diff")
+        person("undo", "--session")
+
+        narrate("7. Every verdict is logged.")
         person("log")
     narrate("Now guard a real agent: scripts/run claude")
 

@@ -92,11 +92,12 @@ def _refusals(id: str, started: float, count: int) -> list[str]:
         return []
     filters = {"agent": id, "since": started, "verdict": "block"}
     entries = call_if_running("log", count=count, is_shown=sys.stderr.isatty(), **filters) or []
-    by_command = {entry["command"]: entry["by"] for entry in entries}
+    distinct = list(dict.fromkeys((entry["by"], entry["command"], entry["reason"]) for entry in entries))
     lines = [
-        f"  {paint('refused', 'yellow')} ({by}): {short(command, _COMMAND_CHARACTERS)}"
-        for command, by in list(by_command.items())[:_MOST_REFUSALS]
+        f"  {paint('refused', 'yellow')} ({by}): {short(command, _COMMAND_CHARACTERS)}\n"
+        f"    {paint(short(reason), dim=True)}"
+        for by, command, reason in distinct[:_MOST_REFUSALS]
     ]
-    if len(by_command) > len(lines):
-        lines.append(f"  and {len(by_command) - len(lines):,} more: approvalctl log --agent {id} --verdict block")
+    if len(distinct) > len(lines):
+        lines.append(f"  and {len(distinct) - len(lines):,} more: approvalctl log --agent {id} --verdict block")
     return lines

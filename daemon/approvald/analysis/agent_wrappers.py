@@ -27,11 +27,22 @@ _WRAPPERS = (
     ("__cc_lib_rest", r"(?s)\A\{ 'eval' 'case .*&& env\Z()"),
     ("__hermes_fns=", r"\n__hermes_fns=\$\(declare -F()"),
     ("CODEX_HOME", r"# Snapshot file()"),
+    ("__codex_snapshot_command", r"# Snapshot file()"),
+    ("/shell_snapshots/", r'\Aset -e; \. "[^"$`]*"()\Z'),
     ("claude_start_line", r"\A\{ unset -f command && ()"),  # these two are the layers of Claude Code's sandbox
     ("_srt_socks=$!", r"\A_srt_sock=()"),
 )
 _HOUSEKEEPING = words(
-    f"{SHELLS} cat grep awk sed head cut sort tr env base64 which declare compgen jobs typeset mktemp wait bwrap"
+    f"{SHELLS} cat grep awk sed head cut sort tr env base64 which declare compgen jobs typeset mktemp wait bwrap "
+    "wc _cc_read __codex_snapshot_command"
+)
+# The whole script of Hermes's tool for writing files, so that nothing else can pass for it.
+_HERMES_WRITE = (
+    """set -e; d=PATH; t=PATH; tmp="$(mktemp -p "$d" '.hermes-tmp.XXXXXX' 2>/dev/null || """
+    """mktemp "$d/.hermes-tmp.$$.XXXXXX" 2>/dev/null || { tmp="$d/.hermes-tmp.$$"; : > "$tmp" && echo "$tmp"; })"; """
+    """[ -n "$tmp" ] || { echo "atomic write: could not create temp file" >&2; exit 1; }; trap 'rm -f "$tmp"' EXIT; """
+    """if [ -e "$t" ]; then m="$(stat -c%a "$t" 2>/dev/null || stat -f%Lp "$t" 2>/dev/null || true)"; """
+    """[ -n "$m" ] && chmod "$m" "$tmp" 2>/dev/null || true; fi; cat > "$tmp"; mv -f "$tmp" "$t"; trap - EXIT"""
 )
 _OWN_FILE = re.compile(rf"|-f|.*/(?:hermes-snap-|\.hermes-tmp\.|tmp\.{NAME})[^/]*")
 # As they are written in Claude Code's sandbox, which ends its own processes and relays to its own proxy.
@@ -49,6 +60,13 @@ def model_command(texts: Iterable[str]) -> str | None:
             return inner
         found = found if inner is None else inner
     return found
+
+
+def file_written(texts: Iterable[str]) -> tuple[str, str] | None:
+    """If Hermes's file tool is among the texts: its script, and the file's path, quoted."""
+    pattern = re.escape(_HERMES_WRITE).replace("PATH", _QUOTED)
+    matches = (re.fullmatch(pattern, text) for text in texts if ".hermes-tmp." in text)
+    return next(((match[0], match[2]) for match in matches if match), None)
 
 
 def _unwrapped(text: str) -> str | None:

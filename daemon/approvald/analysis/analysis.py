@@ -58,7 +58,10 @@ class Analysis:
         """The model's command, without its agent's wrapper."""
         if self._shown is None:
             inner = self._model_command
-            self._shown = inner if inner and self._is_all_there_is(inner) else self._text
+            shown = inner
+            if inner == "" and (written := agent_wrappers.file_written(self.line.texts)):
+                inner, shown = written[0], f"write_file {written[1]}"
+            self._shown = shown if inner and shown and self._is_all_there_is(inner) else self._text
         return self._shown
 
     @property

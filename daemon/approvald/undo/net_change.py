@@ -119,7 +119,7 @@ def net_change(
         if stat.S_ISDIR(before.mode) or stat.S_ISDIR(mode):
             old, new = (each * stat.S_ISDIR(each) for each in (before.mode, mode))
             # Agents make folders for themselves at each start.
-            if old != new and not path.endswith("/.git") and (old or not path.startswith(settings)):
+            if old != new and not path.endswith("/.git") and not (new and path.startswith(settings)):
                 net.folders.append((path, _verb(old, new)))
             if (old and new) or not (before.mode and mode):
                 continue
