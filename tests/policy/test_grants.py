@@ -33,6 +33,19 @@ gh pr merge 1 --squash
 - gh pr merge https://github.com/other/repo/pull/2
 - gh pr merge "$(pick)"
 
+gh api -X PUT repos/ada/app/pulls/1/merge
++ gh api -X PUT repos/ada/app/pulls/2/merge
+- gh api -X PUT repos/ada/other/pulls/1/merge
+
+netlify deploy --prod --dir dist --message one
++ netlify deploy --prod --dir=dist --message two
+- netlify deploy --prod --dir dist --site other
+
+ssh prod1 'pm2 restart api && docker compose up -d'
++ ssh prod1 'pm2 reload api --update-env && docker compose up --build --detach'
+- ssh prod1 pm2 delete api
+- ssh prod1 pm2 restart all
+
 npm publish
 + npm publish --access public --otp 123456
 - npm publish --registry https://other.example

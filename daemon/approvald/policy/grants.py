@@ -10,7 +10,8 @@ from approvald.model.values import as_pattern, is_known
 from approvald.policy.hermes_categories import HERMES_CATEGORIES
 
 _OWN_ENTRY = re.compile(r"(?:sudo:)?(?:[a-z]+\.[a-z-]+|custom\.\S+)(?: |$)")
-_SHORT_PATH = re.compile(r"(\S+ (?:[^/~.].* in )?)(/.*|(?:~|\.\.?)(?:/.*)?)")
+# On another host, whose name and a colon come first, `~` is that host's home.
+_SHORT_PATH = re.compile(r"(\S+ (?![^\s/]+:)(?:[^/~.].* in )?)(/.*|(?:~|\.\.?)(?:/.*)?)")
 _OPERATORS = re.compile(r"[;&|<>`\n]|\$\(")
 _DATABASE_COMPANIONS = ("-wal", "-shm", "-journal")  # SQLite's, which are part of the file
 _WIDER = {"files.delete": "files.delete-tree"}

@@ -22,10 +22,11 @@ _SWITCHES = words(
     "--quiet --silent --verbose --debug --no-color -no-color --no-pager --no-progress --json --wait --no-wait "
     "--no-block --ignore-not-found --remove-orphans -input -compact-warnings"
 )
-_VALUED = words("--timeout --log-level --loglevel --otp")
+_VALUED = words("--timeout --log-level --loglevel --otp --comment")
 _BUILD_SWITCHES = words(
     "--allow-dirty --no-verify --no-git-checks --provenance --locked --skip-existing --ignore-scripts --minify "
-    "--remote-only --local-only --no-cache --detach --atomic --prebuilt"
+    "--remote-only --local-only --no-cache --detach --atomic --prebuilt --build --force-recreate --no-deps "
+    "--update-env --ff-only"
 )
 _RELEASES = words("publish.release forge.merge services.deploy services.production")
 _WIDENED = re.compile(r"(?:publish|forge|services?|cluster|containers|infrastructure|storage)\.|system\.packages")
@@ -35,6 +36,8 @@ _FORGE_TEXT = (
     "--notes-start-tag --match-head-commit --sha -A --author-email --name"
 )
 _SERVICE_VERBS = words("start stop restart reload try-restart reload-or-restart try-reload-or-restart force-reload")
+_ANY_SERVICE_VERB = "start|stop|restart|reload"
+_MERGE_BY_API = re.compile(r"(.*/(?:pulls|merge_requests)/)\d+(/merge .*)")
 _VERSION = re.compile(r"v?\d+\.\d+(?:\.\d+)?(?:[-+][\w.]+)?")
 _VERSION_SETTING = re.compile(r"(?i)((?:[\w-]*[-_.=])?(?:version|tag|sha|commit|revision)=)[\w.+-]+")
 _IMAGE = re.compile(r"((?:[\w-]+=)?[\w.:-]+(?:/[\w.-]+)+:)\w[\w.-]*")
@@ -50,6 +53,8 @@ def grant_target(command: Command, finding: Finding) -> str:
     settings, name, rest = f" {finding.target} ".partition(f" {command.name} ")
     start = rest.rfind(f"in {command.path('.')} ")
     spelled, place = rest[:start].strip(), rest[start:]  # With no directory, the place is the last space.
+    if finding.rule.id == "forge.merge" and (found := _MERGE_BY_API.fullmatch(finding.target)):
+        return f"{found[1]}*{found[2]}"
     if not name or not fnmatch.fnmatchcase(" ".join(command.args), as_pattern(glob.escape(spelled))):
         return ""
     # What the target has hidden may be a secret.
@@ -57,7 +62,10 @@ def grant_target(command: Command, finding: Finding) -> str:
     args = [arg if shown.issuperset(arg.split()) else _hidden(arg) for arg in _without_manner(command.args)]
     call = _BY_PROGRAM.get(command.name, _as_it_is)([command.name, *args], finding.rule.id)
     if finding.rule.id in _RELEASES:
-        call = list(_for_any_version(call))
+        call = list(_for_any_version(_taking_out(call, "--message")[0]))
+    if command.name in ("gh", "glab") and "*" in call and (disk := command.context.disk):
+        top = disk.repository_of(command.path("."))
+        place = f"in {top}" if top else place
     return f"{settings} {' '.join(call)} {place}".strip()
 
 
@@ -79,10 +87,10 @@ def _without_manner(args: list[str]) -> Iterator[str]:
 
 def _for_any_version(call: list[str]) -> Iterator[str]:
     last = ""
-    for word in call:
+    for word in (part for each in call for part in (each.split("=", 1) if each.startswith("--") else [each])):
         if found := _VERSION_SETTING.fullmatch(word) or _IMAGE.fullmatch(word) or _PACKAGE.fullmatch(word):
             word = f"{found[1] or ''}*"
-        elif _VERSION.fullmatch(word):
+        elif _VERSION.fullmatch(word) or last in ("--version", "--sha", "--commit"):
             word = "*"
         if word not in _BUILD_SWITCHES and not (word == last and word.endswith("*")):
             yield (last := word)
@@ -115,7 +123,7 @@ def _forge(call: list[str], rule: str) -> list[str]:
     elif rule == "publish.release" and subcommand[:1] in (["release"], ["releases"]):
         subcommand = ["release", "create|upload|edit"]
         kept = [each for each in operands[1:] if _may_be_private(each)]
-    elif subcommand in (["run", "cancel"], ["run", "delete"]) and all(map(str.isdigit, operands)):
+    elif subcommand in (["run", "cancel"], ["run", "delete"], ["pr", "close"]) and all(map(str.isdigit, operands)):
         kept = []
     else:
         return call
@@ -138,7 +146,15 @@ def _service(call: list[str], rule: str) -> list[str]:
     if verb not in _SERVICE_VERBS or not units or any(unit.startswith("-") for unit in units):
         return call
     names = sorted(unit.removesuffix(".service") for unit in units)
-    return ["systemctl", *["--user"] * ("--user" in call), "start|stop|restart|reload", *names]
+    return ["systemctl", *["--user"] * ("--user" in call), _ANY_SERVICE_VERB, *names]
+
+
+def _process_manager(call: list[str], rule: str) -> list[str]:
+    start = 2 if call[0] == "brew" else 1
+    if call[0] == "launchctl" and call[1:2] in (["load"], ["unload"]):
+        return ["launchctl", "load|unload", *call[2:]]
+    is_service_verb = "".join(call[start : start + 1]) in _SERVICE_VERBS
+    return [*call[:start], _ANY_SERVICE_VERB, *call[start + 1 :]] if is_service_verb else call
 
 
 def _containers(call: list[str], rule: str) -> list[str]:
@@ -148,6 +164,8 @@ def _containers(call: list[str], rule: str) -> list[str]:
     start, verbs, rest = call[:verb], call[verb : verb + 1], call[verb + 1 :]
     if rule == "services.disrupt" and verbs in (["stop"], ["restart"], ["kill"]):
         return [*start, "stop|restart|kill", *_taking_out(rest, "--time -t")[0]]
+    if verbs == ["up"]:
+        return [word for word in call if word != "-d"]
     if verbs == ["down"]:
         return [*start, *verbs, *("--volumes" if word == "-v" else word for word in rest)]
     if verbs == ["rm"] and rule == "containers.remove":
@@ -185,5 +203,6 @@ _BY_PROGRAM: dict[str, Callable[[list[str], str], list[str]]] = {
     **dict.fromkeys(("systemctl", "service"), _service),
     **dict.fromkeys(("docker", "podman", "docker-compose"), _containers),
     **dict.fromkeys(("kubectl", "oc", "helm"), _cluster),
+    **dict.fromkeys(("brew", "launchctl", "pm2"), _process_manager),
     "vercel": _hosting,
 }
