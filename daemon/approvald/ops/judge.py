@@ -21,8 +21,9 @@ async def judge(daemon: Daemon, call: Call) -> None:
         session = daemon.sessions.of(attempt.pid)
     except OSError as error:
         raise UserError("the process to be judged has exited") from error
+    project_before = session.project
     daemon.sessions.note_directory(session, attempt.cwd)
-    if len(daemon.sessions.live) > sessions_before:
+    if len(daemon.sessions.live) > sessions_before or session.project != project_before:
         await daemon.writes.catch_up()  # Its first command can write to a place that is not watched yet.
 
     if session.enclosure and not is_agents_own_script(session.enclosure, attempt.argv):

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from approvald.writes.parts import Parts
 
 if TYPE_CHECKING:
+    from approvald.writes.live_projects import LiveProjects
     from approvald.writes.worker import Service
 
 # Each moves an agent's folder. A daemon that systemd started learns them from the agents that it meets.
@@ -38,12 +40,19 @@ class Writes:
     def follow_config(self) -> None:
         config = self._parts.reloader.config
         is_on = config.memory.write_approval or config.skills.write_approval
-        wanted = (config.memory, config.skills, frozenset(self._folders))
+        projects = self._projects.folders() if is_on else frozenset()
+        wanted = (config.memory, config.skills, frozenset(self._folders), projects)
         # Once it has been on, writes may still wait, and what was approved must not outlive its being turned off.
         if wanted == self._applied or not (is_on or self._service or os.path.exists(self._database)):
             return
         self._applied = wanted
-        self.service.guard(config, sorted(self._folders))
+        self.service.guard(config, sorted(self._folders), projects)
+
+    @cached_property
+    def _projects(self) -> "LiveProjects":
+        from approvald.writes.live_projects import LiveProjects
+
+        return LiveProjects(self._parts.sessions, self._parts.paths.home, self.follow_config)
 
     @property
     def service(self) -> "Service":
@@ -60,6 +69,7 @@ class Writes:
 
     async def catch_up(self) -> None:
         """Returns once the places are watched and every change so far has been dealt with."""
+        self.follow_config()  # A session may have brought its project.
         if self._service:
             await self._service.catch_up()
 

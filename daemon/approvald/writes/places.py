@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from approvald.writes.model import Kind
 
@@ -24,6 +24,12 @@ _KNOWN = {
     "opencode": ("AGENTS.md", "skills skill commands command agents agent"),
     "": ("", "skills"),  # shared by several agents
 }
+_IN_A_PROJECT = {
+    Kind.MEMORY: "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md .claude/CLAUDE.md .claude/rules",
+    Kind.SKILLS: """.claude/skills .claude/commands .claude/agents .agents/skills .codex/skills
+        .gemini/skills .gemini/commands .gemini/agents
+        .opencode/skills .opencode/skill .opencode/commands .opencode/command .opencode/agents .opencode/agent""",
+}
 # What an agent keeps at the top of a place for its own accounts, and rewrites without being asked.
 _BOOKKEEPING = {
     HERMES: ".usage* .bundled_manifest* .curator_* .termux_* .hub .archive .restore-backups *.md.bak.[0-9]*[0-9]",
@@ -32,6 +38,11 @@ _BOOKKEEPING = {
 }
 _LOCKS_AND_SWAP_FILES = re.compile(r"(MEMORY|USER)\.md\.lock|\..*\.(sw[a-p]|kate-swp)|#.*#|\.DS_Store")
 _DEPENDENCIES = frozenset("node_modules .venv __pycache__ .pytest_cache .mypy_cache .ruff_cache".split())
+
+
+class ProjectFolder(NamedTuple):
+    path: str
+    since: float  # when the first of its agents started
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,7 @@ class GuardedPath:
     origin: str  # as it was named, before links were resolved
     anchor: str
     names: tuple[str, ...]
+    project: ProjectFolder | None = None
 
     @classmethod
     def named(cls, kind: Kind, owner: str, pattern: str) -> Self:
@@ -113,6 +125,12 @@ def known_places(kind: Kind, home: str, env: Mapping[str, str]) -> Iterator[Guar
         for folder in folders[owner]:
             for name in (memory if kind is Kind.MEMORY else skills).split():
                 yield GuardedPath.named(kind, owner, f"{folder}/{name}")
+
+
+def places_in(kind: Kind, project: ProjectFolder) -> Iterator[GuardedPath]:
+    for name in _IN_A_PROJECT[kind].split():
+        path = os.path.join(project.path, name)
+        yield GuardedPath(kind, "", path, os.path.dirname(path), (os.path.basename(path),), project)
 
 
 class GuardedLayout:

@@ -5,13 +5,15 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from approvald.writes import hermes, racy_files
+from approvald.writes.checkouts import CommittedVersions
 from approvald.writes.database import WritesDatabase
 from approvald.writes.grouping import group, one_for_each_entry
 from approvald.writes.model import FileChange, Kind, PendingStep, WriteState
-from approvald.writes.places import GuardedLayout, GuardedPath
+from approvald.writes.places import GuardedLayout, GuardedPath, ProjectFolder
 from approvald.writes.scan import Survey, ancestry
 from approvald.writes.steps import GRACE_SECONDS, Steps
 
@@ -179,13 +181,20 @@ class Reconciler:
         approved = self.database.approved(path).get(path)
         return [self.database.add_step(place.kind, place.owner, FileChange(path, approved, approved))]
 
+    def _history_of(self, project: ProjectFolder) -> CommittedVersions:
+        return CommittedVersions(project, [place.origin for place in self._places if place.project == project])
+
     def _record(self, changes: list[FileChange], state_of: Callable[[str], WriteState]) -> list[PendingStep]:
         batches: dict[tuple[Kind, str, WriteState], list[FileChange]] = defaultdict(list)
         steps = []
+        history_of = cache(self._history_of)
         for change in changes:
             place = self.layout.place_of(change.path)
             assert place
             state = WriteState.ADOPTED if hermes.is_seeded(change) else state_of(change.path)
+            if state is WriteState.HELD and place.project:
+                contents = (self.database.content(change.before), self.database.content(change.after))
+                state = WriteState.ADOPTED if history_of(place.project).explains(change.path, *contents) else state
             if state is WriteState.HELD:
                 reverse = FileChange(change.path, change.after, change.before)
                 steps.append(self.database.add_step(place.kind, place.owner, reverse))

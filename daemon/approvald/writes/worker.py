@@ -5,7 +5,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -19,7 +19,7 @@ from approvald.writes import racy_files
 from approvald.writes.database import WritesDatabase
 from approvald.writes.model import Kind, WriteState
 from approvald.writes.parts import Parts
-from approvald.writes.places import GuardedLayout, GuardedPath, known_places
+from approvald.writes.places import GuardedLayout, GuardedPath, ProjectFolder, known_places, places_in
 from approvald.writes.presence import Presence
 from approvald.writes.reconciler import Reconciler, strictest
 from approvald.writes.reports import Reports, Standing
@@ -61,7 +61,7 @@ class Service:
         """Made on the thread, before any watch is set. The event loop reads only its layout, which is immutable."""
         return Reconciler(WritesDatabase(self._database_path))
 
-    def guard(self, config: Config, folders: Sequence[tuple[str, str]]) -> None:
+    def guard(self, config: Config, folders: Sequence[tuple[str, str]], projects: Iterable[ProjectFolder]) -> None:
         paths, refused = self._parts.paths, {}
         places: dict[GuardedPath, None] = {}
         for kind, section in ((Kind.MEMORY, config.memory), (Kind.SKILLS, config.skills)):
@@ -69,6 +69,8 @@ class Service:
                 continue
             for environment in [{}, *({name: value} for name, value in folders)]:
                 places |= dict.fromkeys(known_places(kind, paths.home, environment))
+            for project in sorted(projects):
+                places |= dict.fromkeys(places_in(kind, project))
             for path in section.paths:
                 place = GuardedPath.named(kind, "", os.path.expanduser(path))
                 if any(map(GuardedLayout([place]).locate, self._parts.paths.guarded())) or place.origin == "/":
