@@ -24,3 +24,11 @@ def measure(machine: Machine) -> None:
     waiting = []
     compare(machine, "approve", approve, prepare=hold_another, limit=10, rounds=15)
     compare(machine, "check", program(machine, tool, "check", "ls"), rounds=10)
+    compare(machine, "allowlist suggest", program(machine, tool, "allowlist", "suggest"), limit=10, rounds=10)
+    add = program(machine, tool, "allowlist", "add", "git.clean .")
+    compare(machine, "allowlist add", add, limit=10, rounds=10)
+
+    (policy := machine.project / ".approvald.yaml").write_text("rules: {git.force-push: deny, git.clean: allow}")
+    compare(machine, "trust", program(machine, tool, "trust"), limit=10, rounds=10)
+    policy.unlink()
+    machine.ctl("trust")
