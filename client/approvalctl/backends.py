@@ -8,9 +8,9 @@ import click
 
 from approval_shim.agents import SHIM_BYPASSERS
 from approval_shim.backends.enclosure import Enclosure
-from approval_shim.backends.plan import Backend, BackendError, Terminal
+from approval_shim.backends.plan import Backend, BackendError, Supervision, Terminal
 from approval_shim.mark import is_marked
-from approvalctl.calls import call
+from approvalctl.calls import DAEMON_COMMAND, call
 from approvalctl.person import require_person
 from approvalctl.shims import SHELLS, write_shims
 from approvald.base.errors import UserError
@@ -48,9 +48,10 @@ def check_routable(agent: str, program: str, backend: Backend, shell_only: bool)
     )
 
 
-def enclose(terminal: Terminal, launcher: str, paths: Paths) -> Enclosure:
-    """Start a sandbox that lasts as long as this process."""
-    return replace(_start(terminal, os.getcwd(), paths.state_dir, paths, os.getpid()), launcher=launcher)
+def enclose(terminal: Terminal, launcher: str, paths: Paths, greeting: dict[str, str] | None) -> Enclosure:
+    """Start a sandbox that lasts as long as this process. `greeting` is a supervisor's, unless the guards are off."""
+    supervision = Supervision(paths.socket, DAEMON_COMMAND, greeting) if greeting else None
+    return replace(_start(terminal, os.getcwd(), paths.state_dir, paths, os.getpid(), supervision), launcher=launcher)
 
 
 def routed_environment(environment: dict[bytes, bytes], paths: Paths) -> dict[bytes, bytes]:
@@ -83,13 +84,15 @@ def try_backend(terminal: Terminal, paths: Paths) -> float:
         return seconds
 
 
-def _start(terminal: Terminal, cwd: str, state: str, paths: Paths, agent: int) -> Enclosure:
+def _start(
+    terminal: Terminal, cwd: str, state: str, paths: Paths, agent: int, supervision: Supervision | None = None
+) -> Enclosure:
     # Imported here, to keep them off the start of a `run` that has no backend.
     from pathlib import Path
 
     from approval_shim.backends.start import start
 
     try:
-        return start(terminal, cwd, Path(state), paths.guarded(), agent)
+        return start(terminal, cwd, Path(state), paths.guarded(), agent, supervision)
     except BackendError as error:
         raise UserError(str(error)) from error

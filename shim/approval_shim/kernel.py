@@ -12,7 +12,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 # Calls added since Linux 5.1 have one number on every architecture.
 _PIDFD_OPEN, _OPENAT2, _PIDFD_GETFD = 434, 437, 438
-_RESOLVE_NO_SYMLINKS, RESOLVE_IN_ROOT, _RESOLVE_CACHED = 0x04, 0x10, 0x20
+RESOLVE_NO_SYMLINKS, RESOLVE_IN_ROOT, _RESOLVE_CACHED = 0x04, 0x10, 0x20
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = _libc.ptrace.restype = ctypes.c_long
@@ -66,14 +66,14 @@ def borrow_descriptor(pid: int, descriptor: int) -> int:
 
 def look_up_cached(path: bytes, flags: int = 0) -> None:
     """Find an absolute path with no wait for any filesystem. EAGAIN if one would be needed, ELOOP at a link."""
-    os.close(_look_up(0, path, flags, _RESOLVE_NO_SYMLINKS | _RESOLVE_CACHED))
+    os.close(_look_up(0, path, flags, RESOLVE_NO_SYMLINKS | _RESOLVE_CACHED))
 
 
-def open_in_root(root: str, path: str) -> int:
-    """Find a folder as a process with this root would, absolute links and all."""
-    start = os.open(root, os.O_PATH)
+def open_folder(base: str, path: str, resolve: int) -> int:
+    """With RESOLVE_IN_ROOT, it is found as by a process whose root is `base`, absolute links and all."""
+    start = os.open(base, os.O_PATH)
     try:
-        return _look_up(start, os.fsencode(path), os.O_DIRECTORY, RESOLVE_IN_ROOT)
+        return _look_up(start, os.fsencode(path), os.O_DIRECTORY, resolve)
     finally:
         os.close(start)
 

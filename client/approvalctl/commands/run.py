@@ -38,6 +38,7 @@ from approvald.agents.launches import find_launch
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
+from approvald.base.processes import Process
 
 _UNGUARDED = "a shell started by its absolute path, and whatever a Makefile, script or program goes on to run"
 
@@ -103,7 +104,9 @@ def run(
         click.echo("approvald: already under the exec guard; joining that session.", err=True)
         _become(program, argv, environment, None)
 
-    enclosure = terminal and backends.enclose(terminal, program, paths).to_json()
+    # The session comes only once its sandbox is up, but it will have this process's mark.
+    greeting = None if shell_only else _greeting(Process.find(os.getpid()).mark, name)
+    enclosure = terminal and backends.enclose(terminal, program, paths, greeting).to_json()
     lend_key()
     session = call("session", agent=name, yolo=yolo, enclosure=enclosure, timeout=0.0 if unattended else timeout)
     show_warnings(session | {"warnings": [*session["warnings"], *warnings]})
@@ -131,9 +134,13 @@ def _start(become_agent: Callable[[], NoReturn], shell_only: bool, mark: int, ar
     if shell_only:
         become_agent()
     # Behind npx and the like, the guard recognises the agent when it starts.
-    greeting = {"op": "guard", "mark": str(mark), "name": program_name(argv), "cwd": os.readlink("/proc/self/cwd")}
+    greeting = _greeting(mark, program_name(argv))
     connect = partial(connect_or_start, Paths().socket, DAEMON_COMMAND, dict(os.environ))
     return run_guarded(become_agent, connect, {field: os.fsencode(value) for field, value in greeting.items()})
+
+
+def _greeting(mark: int, name: str) -> dict[str, str]:
+    return {"op": "guard", "mark": str(mark), "name": name, "cwd": os.readlink("/proc/self/cwd")}
 
 
 def _given_environment(paths: Paths) -> dict[bytes, bytes]:

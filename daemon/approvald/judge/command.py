@@ -51,6 +51,7 @@ class Review:
         self.approved: tuple[Finding, ...] = ()  # what is approved for this command and all below it
         self._disk = disk
         self.inherited: tuple[Finding, ...] = ()  # what was dropped, and holds for all below it too
+        self.allowed: Analysis | None = None  # as last read, once it may run
         self._mask: Mask = mask
         self._has_findings = self._has_saved = False
 
@@ -91,7 +92,7 @@ class Review:
         if decision.verdict is Verdict.BLOCK:
             return self._block(analysis, decision)
         self._daemon.grants.used(first.used_grants)
-        self.inherited = decision.inherited
+        self.allowed, self.inherited = analysis, decision.inherited
         self._remember_for_children()
         await self._remember_what_it_makes(analysis)
         return None

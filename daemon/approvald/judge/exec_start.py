@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -27,12 +27,11 @@ from approvald.judge.attempt import Attempt, analyse, policy_for
 from approvald.judge.command import Review
 from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.judge.file_call import FileVerdict, HeldCall, judge_file_call
-from approvald.judge.origins import Origin, Origins, StartedCommand
+from approvald.judge.origins import Origin, StartedCommand, origins_of
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
 from approvald.policy.grants import was_shown
 from approvald.policy.policy import Policy
-from approvald.rules.file_effects import Deleted, WriteMode, Written
 from approvald.rules.shells import SHELLS
 from approvald.state.log import Entry
 from approvald.state.sessions import Session
@@ -53,7 +52,8 @@ class GuardedAgent:
         # Background jobs that outlive the agent stay guarded, with nothing granted.
         self._ended_session = Session(Process.from_mark(mark), agent, project)
         known = agent if agent in KNOWN_AGENTS else None
-        self._origins = Origins(mark, Origin(agent=known, is_agents_own=bool(known)))
+        self._root = Origin(agent=known, is_agents_own=bool(known))
+        self._origins = origins_of(mark)
 
     @property
     def session(self) -> Session:
@@ -63,7 +63,7 @@ class GuardedAgent:
         """Returns None if the program may run, and otherwise the reason to give it."""
         session = self.session
         try:
-            above = self._origins.of(attempt.pid)
+            above = self._origins.of(attempt.pid, self._root)
         except OSError:
             return "the process to be judged has exited or changed user."
         start = _Start(self._daemon, session, attempt, above, self._agent_pid)
@@ -81,7 +81,7 @@ class GuardedAgent:
 
     async def judge_file_call(self, held: HeldCall, note: Callable[[str], None]) -> FileVerdict:
         try:
-            origin = self._origins.of(held.tid)
+            origin = self._origins.of(held.tid, self._root)
             return await judge_file_call(self._daemon, self.session, origin, self._agent_pid, held, note)
         except OSError:
             return FileVerdict("the process to be judged has exited or changed user.", held.path)
@@ -227,12 +227,7 @@ class _Start:
                 asyncio.get_running_loop().call_soon(self._log_allowed)  # once it has had its answer
         if self.origin.began is not None:
             self.origin.scripts.update(self._disk.scripts_judged(analysis))
-        if self._is_new_command:
-            self.origin.command.analysis = analysis
-        if analysis.effects:
-            removed = [*_removed_by_name(analysis), *analysis.commands[0].line.moves.values()]
-            self.origin.command.named.add(removed)
-            self.origin.command.typed.add(removed if self._is_new_command else ())
+        self.origin.command.note_allowed(analysis, self._is_new_command)
         return None
 
     def _log_allowed(self) -> None:
@@ -262,15 +257,6 @@ class _Start:
             return None
         local = (command.name for command in self._analysis.commands if not (command.remote or command.script))
         return next((name for name in local if name in NEED_PRIVILEGE), None)
-
-
-def _removed_by_name(analysis: Analysis) -> Iterator[str]:
-    """`mv` and `gzip` delete too."""
-    for command, effect, _ in analysis.effects:
-        if command.remote:
-            continue
-        if isinstance(effect, Deleted) or (type(effect) is Written and effect.how is WriteMode.EDIT):
-            yield effect.location.path
 
 
 def _carries_models_text(analysis: Analysis, agent: str) -> bool:

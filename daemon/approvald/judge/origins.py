@@ -2,7 +2,7 @@
 
 import random
 from collections import OrderedDict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from approval_shim.guard.tags import VARIANTS, Tag, numbers_below
@@ -10,10 +10,12 @@ from approval_shim.mark import set_tag, tag_of
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import shortened
+from approvald.base.processes import Process
 from approvald.facts import births
 from approvald.model.findings import Finding
 from approvald.model.values import is_known
 from approvald.policy.grants import reaches
+from approvald.rules.file_effects import Deleted, WriteMode, Written
 
 _REMEMBERED = 2000
 _ANALYSES_KEPT = 32  # they are large, and a command that changes files nearly always starts to before so many follow
@@ -48,6 +50,15 @@ class StartedCommand:
     approved: Targets = field(default_factory=Targets)  # what a person or the assessor let it change
     _label: str = ""
 
+    def note_allowed(self, analysis: Analysis, is_typed: bool) -> None:
+        """`is_typed` is for the command's own text, and not for what that goes on to start."""
+        if is_typed:
+            self.analysis = analysis
+        if analysis.effects:
+            removed = [*_removed_by_name(analysis), *analysis.commands[0].line.moves.values()]
+            self.named.add(removed)
+            self.typed.add(removed if is_typed else ())
+
     def label(self) -> str:
         """Its masked text, if that is still known. It may take a while."""
         if (analysis := self.analysis) and not analysis.is_plumbing:
@@ -69,23 +80,23 @@ class Origin:
 class Origins:
     """Each origin has a tag, which its processes inherit."""
 
-    def __init__(self, mark: int, root: Origin) -> None:
+    def __init__(self, mark: int) -> None:
         self._mark = mark
-        self._root = root
         self._by_tag: OrderedDict[int, Origin] = OrderedDict()
         self._recent: deque[StartedCommand] = deque()
         # Random, since a restarted daemon must not give new meaning to tags that processes still carry.
         self._last_number = random.randrange(numbers_below(mark))
 
-    def of(self, pid: int) -> Origin:
+    def of(self, pid: int, root: Origin) -> Origin:
+        """`root` is the origin of the agent itself."""
         value = tag_of(pid)
         if value == self._mark:
-            return self._root
+            return root
         if value not in self._by_tag:  # from before a restart: nothing is settled
             tag = Tag.unpack(value)
             command = StartedCommand(tag.number, tag.variant + 1)
             began = births.now() if tag.is_command or not tag.is_agents_own else None
-            self._remember(value, Origin(began, self._root.agent, tag.is_agents_own, command=command))
+            self._remember(value, Origin(began, root.agent, tag.is_agents_own, command=command))
         self._by_tag.move_to_end(value)
         return self._by_tag[value]
 
@@ -113,3 +124,23 @@ class Origins:
         self._by_tag[value] = origin
         if len(self._by_tag) > _REMEMBERED:
             self._by_tag.popitem(last=False)
+
+
+_BY_MARK: dict[int, Origins] = {}
+
+
+def origins_of(mark: int) -> Origins:
+    """A session has one, since a command is judged on the host and may change files below its sandbox's supervisor."""
+    if mark not in _BY_MARK:
+        _BY_MARK[mark] = Origins(mark)
+        Process.from_mark(mark).on_exit(lambda: _BY_MARK.pop(mark))
+    return _BY_MARK[mark]
+
+
+def _removed_by_name(analysis: Analysis) -> Iterator[str]:
+    """`mv` and `gzip` delete too."""
+    for command, effect, _ in analysis.effects:
+        if command.remote:
+            continue
+        if isinstance(effect, Deleted) or (type(effect) is Written and effect.how is WriteMode.EDIT):
+            yield effect.location.path

@@ -10,6 +10,7 @@ from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.judge.attempt import Attempt
 from approvald.judge.command import Review
+from approvald.judge.sandboxed import judge_for_sandbox
 from approvald.ops.registry import OPS, Call, Op
 from approvald.state.sessions import Session
 
@@ -28,14 +29,20 @@ async def judge(daemon: Daemon, call: Call) -> None:
 
     if session.enclosure and not is_agents_own_script(session.enclosure, attempt.argv):
         attempt = replace(attempt, enclosure=session.enclosure)
-    review = Review(daemon, session, attempt, call.note)
-    review_it = review.screen if "continued" in call.message else review.run
-    refusal = _missing_backend(daemon, session, call) or await review_it()
+    refusal = _missing_backend(daemon, session, call) or await _review(daemon, session, attempt, call)
     if refusal is None:
         route = {"route": os.fsencode(attempt.enclosure.route)} if attempt.enclosure else {}
         call.send({"kind": b"allow", "mark": b"%d" % session.process.mark, **route})
     else:
         call.send({"kind": b"block", "text": wire.refusal(escape(refusal))})
+
+
+async def _review(daemon: Daemon, session: Session, attempt: Attempt, call: Call) -> str | None:
+    if "continued" in call.message:
+        return await Review(daemon, session, attempt, call.note).screen()
+    if attempt.enclosure and attempt.enclosure.has_file_guard:
+        return await judge_for_sandbox(daemon, session, attempt, call.note)
+    return await Review(daemon, session, attempt, call.note).run()
 
 
 def _missing_backend(daemon: Daemon, session: Session, call: Call) -> str | None:

@@ -2,9 +2,11 @@
 
 import glob
 import os
+import stat
 import subprocess
 
 from approval_shim.backends import host_python
+from approval_shim.backends.guarded_engine import guarded
 from approval_shim.backends.plan import Mount, Plan, SandboxLaunch, find_engine
 from approval_shim.backends.workspace import local_mounts
 from approval_shim.paths import is_within
@@ -43,7 +45,11 @@ def launch(plan: Plan) -> SandboxLaunch:
     names = [*_TOOL_VARIABLES, *(name for name in _PROXY_VARIABLES if "@" not in os.environ.get(name, ""))]
     environment = {name: os.environ[name] for name in names if name in os.environ}
     environment |= {"HOME": plan.home, "PATH": os.pathsep.join(_search_path(plan))}
-    return SandboxLaunch([*argv, "--remount-ro", "/", "--", *runner], mounts, environment)
+    argv += ["--remount-ro", "/", "--", *runner]
+    # Below a filter, a setuid bwrap would not get its privilege.
+    if plan.supervision and not os.stat(engine).st_mode & stat.S_ISUID:
+        return SandboxLaunch(guarded(plan, plan.supervision, argv), mounts, environment, has_file_guard=True)
+    return SandboxLaunch(argv, mounts, environment)
 
 
 def _search_path(plan: Plan) -> list[str]:
@@ -70,8 +76,8 @@ def _covers(plan: Plan, tools: list[str]) -> list[Mount]:
     """Hide what is private but lies in a lent folder, as a home or a runtime directory under /opt does."""
     os.makedirs(empty := f"{plan.directory}/empty", exist_ok=True)
     home = os.path.realpath(plan.home)
-    guarded = {path for path in map(os.path.realpath, plan.guard_paths) if os.path.isdir(path)}
-    outermost = [path for path in guarded if not any(is_within(path, other) for other in (guarded - {path}) | {home})]
+    own = {path for path in map(os.path.realpath, plan.guard_paths) if os.path.isdir(path)}
+    outermost = [path for path in own if not any(is_within(path, other) for other in (own - {path}) | {home})]
     covers = [Mount(plan.own_home, home, writable=True), *(Mount(empty, path) for path in outermost)]
     return [cover for cover in covers if any(is_within(cover.target, tool) for tool in tools)]
 

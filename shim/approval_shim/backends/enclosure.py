@@ -26,6 +26,7 @@ class Enclosure:
     environment: dict[str, str]  # the sandbox's own HOME, PATH and so on
     forwarded: list[str]
     launcher: str = ""  # the program that `run` started, which belongs on the host
+    has_file_guard: bool = False
 
     def passed(self, environment: Mapping[str, str]) -> dict[str, str]:
         """The part of the agent's environment that its commands get."""

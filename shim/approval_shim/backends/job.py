@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import resource
 import signal
 import termios
 from collections.abc import Callable
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MAX_AGENT_FILE_BYTES = 4 << 20
+_RLIMIT_LOCKS = 10  # holds a command's tag and mark
 _RESET_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ)
 
 
@@ -175,6 +177,8 @@ def _become(shell: str, request: dict[str, Any], environment: dict[str, str], st
             signal.signal(ignored, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         os.umask(request["umask"])
+        if request.get("mark"):
+            resource.setrlimit(_RLIMIT_LOCKS, request["mark"])
         os.execve(shell, request["argv"], environment)
     except OSError as error:
         os.write(2, os.fsencode(f"approvald: in the sandbox, {shell}: {error.strerror}\n"))

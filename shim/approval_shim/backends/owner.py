@@ -63,6 +63,7 @@ class Owner:
             lent=[mount.target for mount in from_host if not mount.writable],
             environment=sandbox.environment,
             forwarded=list(terminal.docker_forward_env),
+            has_file_guard=launch.has_file_guard,
         )
         # By way of a descriptor, since the path may be too long for an address.
         address = f"/proc/self/fd/{os.open(self._directory, os.O_PATH)}/socket"

@@ -35,6 +35,15 @@ class Terminal:
 
 
 @dataclass(frozen=True)
+class Supervision:
+    """How a sandbox's own supervisor joins the agent's session."""
+
+    socket: str
+    daemon_command: list[str]
+    greeting: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Plan:
     """What one agent's sandbox is made from."""
 
@@ -45,6 +54,7 @@ class Plan:
     home: str
     own_home: str  # the directory on the host that a local sandbox has as its home
     guard_paths: tuple[str, ...]  # never to be seen inside
+    supervision: Supervision | None = None  # None where the guards are off
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,7 @@ class SandboxLaunch:
     environment: dict[str, str] = field(default_factory=dict)  # set inside, over the image's own
     isolated: bool = True  # false for a machine that others rely on
     mirrored: bool = False  # the workspace is copied there and back
+    has_file_guard: bool = False
 
 
 # A buffered read takes nothing beyond the source, because nothing more is sent until the runner has spoken.

@@ -52,6 +52,7 @@ class _Runner:
         self._children, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.siginterrupt(signal.SIGCHLD, False)  # or the file guard would have to trace every fork
 
     def serve(self) -> None:
         while self._patience is None or time.monotonic() < self._heard_at + self._patience:

@@ -7,6 +7,8 @@ import json
 import os
 import re
 import signal
+import socket
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from approval_shim.backends import frames, host_git, workspace
 from approval_shim.backends.agent_files import AgentFiles
 from approval_shim.backends.mirror import Mirror
 from approval_shim.backends.plan import BackendError, Plan, SandboxLaunch
+from approval_shim.mark import mark_of, tag_of
 from approval_shim.paths import is_within
 
 _SENT_INSIDE = ("frames", "job", "mirror", "runner")
@@ -121,6 +124,7 @@ class Sandbox:
         """Start a relay's command. Returns the job's number."""
         argv = list(map(os.fsdecode, wire.unpack_list(request["argv"])))
         files = AgentFiles(" ".join(argv), self._plan.home)
+        mark = _mark_of(relay) if self.launch.has_file_guard else None
         await self._send_changes()
         self._serial += 1
         self._jobs[self._serial] = _Job(relay, files)
@@ -135,6 +139,7 @@ class Sandbox:
             "script_descriptor": int(request["descriptor"]) if "descriptor" in request else None,
             "agent_files": files.wanted,
             "directories": files.directories,
+            "mark": mark,
         }
         self._send(frames.START, self._serial, json.dumps(start).encode())
         return self._serial
@@ -223,6 +228,13 @@ class Sandbox:
     def _last_words(self) -> str:
         lines = [line.strip() for line in self._complaints.decode(errors="replace").splitlines() if line.strip()]
         return " ".join(lines[-4:]) or f"its engine ended with status {self._engine.returncode} and gave no reason"
+
+
+def _mark_of(relay: asyncio.StreamWriter) -> tuple[int, int] | None:
+    """Its tag and its mark. The command gets both, and the file guard knows it by them."""
+    credentials = relay.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    pid = struct.unpack("3i", credentials)[0]
+    return None if (mark := mark_of(pid)) is None else (tag_of(pid), mark)
 
 
 def _runner_source() -> bytes:

@@ -10,11 +10,18 @@ from pathlib import Path
 
 from approval_shim import kernel
 from approval_shim.backends.enclosure import Enclosure
-from approval_shim.backends.plan import BackendError, Plan, Terminal
+from approval_shim.backends.plan import BackendError, Plan, Supervision, Terminal
 from approval_shim.backends.workspace import check_shareable, find_workspace
 
 
-def start(terminal: Terminal, cwd: str, state: Path, guard_paths: tuple[str, ...], agent: int) -> Enclosure:
+def start(
+    terminal: Terminal,
+    cwd: str,
+    state: Path,
+    guard_paths: tuple[str, ...],
+    agent: int,
+    supervision: Supervision | None = None,
+) -> Enclosure:
     """Start a sandbox that lasts as long as the process `agent`. Raises BackendError.
 
     The directory that holds its `route` is private, and is removed when it ends.
@@ -24,16 +31,17 @@ def start(terminal: Terminal, cwd: str, state: Path, guard_paths: tuple[str, ...
     digest = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:8]
     own_home = state / "homes" / f"{os.path.basename(workspace)[:40]}-{digest}"
     name = f"approvald-{os.urandom(5).hex()}"
-    plan = Plan(terminal, name, str(state / "backends" / name), workspace, home, str(own_home), guard_paths)
+    directory = state / "backends" / name
+    plan = Plan(terminal, name, str(directory), workspace, home, str(own_home), guard_paths, supervision)
     try:
         check_shareable(workspace, plan)
         os.makedirs(plan.directory, 0o700)
-        return _start_keeper(plan, agent)
+        return _start_owner(plan, agent)
     except (BackendError, OSError) as error:
         raise BackendError(f"the {terminal.backend} backend cannot start: {error}") from error
 
 
-def _start_keeper(plan: Plan, agent: int) -> Enclosure:
+def _start_owner(plan: Plan, agent: int) -> Enclosure:
     watch = kernel.pidfd_open(agent)
     try:
         owner = subprocess.run(

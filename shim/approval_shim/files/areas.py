@@ -72,8 +72,15 @@ _AGENT_FOLDERS = (".{}", ".config/{}", ".local/share/{}", ".local/state/{}")
 
 
 class Areas:
-    def __init__(self, home: str, project: str, guard_paths: Iterable[str], environment: Mapping[str, str]) -> None:
-        """`project` is empty if the agent was started outside any."""
+    def __init__(
+        self,
+        home: str,
+        project: str,
+        guard_paths: Iterable[str],
+        environment: Mapping[str, str],
+        private_home: str = "",
+    ) -> None:
+        """`project` is empty if the agent was started outside any. `private_home` holds a sandbox's home."""
         self.home = home = os.path.realpath(home)
         self._began = time.time()
         self._agents_files = f"{home}/.claude.json"
@@ -99,6 +106,8 @@ class Areas:
                 if not (project and is_within(real, project)):
                     roots.setdefault(real, area)
         roots |= dict.fromkeys(guard_paths, Area.GUARD)
+        if private_home:
+            roots[private_home] = Area.UNWATCHED
         self._roots = {path: Place(area) for path, area in roots.items()}
         self._protected = [each for each in roots.items() if each[1] in (Area.GUARD, Area.STARTUP, Area.KEYS)]
         self._folders: dict[str, Place] = {}

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import select
 import threading
 import time
@@ -106,7 +107,8 @@ class Commands:
             value = tag_of(tid)
         except OSError:  # it has changed user
             return Tag(0, 0, False)
-        return self._root if value == self._mark else _unpacked(value)
+        # A sandbox's engine has no mark.
+        return self._root if value in (self._mark, resource.RLIM_INFINITY) else _unpacked(value)
 
     def of(self, call: Syscall) -> OpenCommand:
         if (latest := self._latest) and latest[0] is call:

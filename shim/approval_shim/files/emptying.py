@@ -43,7 +43,8 @@ class Sweep:
         with contextlib.suppress(OSError):
             for descriptor in os.listdir(f"/proc/{tid}/fd"):
                 with contextlib.suppress(OSError):
-                    self.is_suspect |= os.readlink(f"/proc/{tid}/fd/{descriptor}") == self._home
+                    link = f"/proc/{tid}/fd/{descriptor}"  # a sandbox's own home has the same name
+                    self.is_suspect |= os.readlink(link) == self._home and os.path.samefile(link, self._home)
         return self.is_suspect
 
     def before_removal(self, path: str, is_folder: bool) -> tuple[str, list[str]] | None:

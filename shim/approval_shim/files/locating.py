@@ -15,6 +15,7 @@ from approval_shim.paths import is_within
 _FOLDER = os.O_PATH | os.O_DIRECTORY
 _MOST_LINKS = 40
 _REMEMBERED = 1024
+_MOST_TRANSLATIONS = 8
 _TRUSTED_SECONDS = 0.25  # somebody outside the guard may put a link in a folder's place
 _OWN_PROCESS = re.compile(r"/+(?:proc/+(?:thread-)?self|dev(?=/+fd(?:/|$)))(?=/|$)")
 
@@ -34,7 +35,7 @@ def status_of(path: str) -> os.stat_result | None:
 
 
 class Locator:
-    """Its methods raise OSError where the kernel would, and give None for what only the caller can see."""
+    """Its methods raise OSError where the kernel would. They give None for what is read-only or private to a caller."""
 
     def __init__(self) -> None:
         self.has_other_views = False  # set once any process may have its own root or mounts
@@ -43,6 +44,7 @@ class Locator:
         self._namespace = os.readlink("/proc/self/ns/mnt")
         self._without_links: dict[str, float] = {}  # folders, and until when they are taken to be so
         self._private: set[tuple[str, int]] = set()
+        self._translations: list[tuple[str, str]] = []  # the latest mount points, each with our name for it
 
     def name(self, tid: int, start: int, path: str) -> str | None:
         """With links followed in all but the last name. `start` is the descriptor that a relative path begins at."""
@@ -53,16 +55,17 @@ class Locator:
             if not leaf and path.strip("/"):
                 return self.name(tid, start, path.rstrip("/"))
             folder, slash, leaf = path, "/", ""
-        base = f"{tid}/cwd" if start == AT_FDCWD else f"{tid}/fd/{start}"
+        base = _base(tid, start)
         if self.has_other_views and self._has_other_view(tid):
-            real = self._resolved(tid, base, folder, path[0] == "/", is_foreign=True)
+            real = self._path_of(tid, self._open_folder(tid, base, path[0] == "/", folder, True), is_foreign=True)
         elif not slash:
             real = os.readlink(base, dir_fd=self._processes)
         else:
             whole = folder if path[0] == "/" else f"{os.readlink(base, dir_fd=self._processes)}/{folder}"
             if self._without_links.get(whole, 0) > (now := time.monotonic()):
                 return f"{whole}/{leaf}" if leaf else whole
-            if (real := self._resolved(tid, base, folder, path[0] == "/", is_foreign=False)) == whole != "/":
+            handle = self._open_folder(tid, base, path[0] == "/", folder, is_foreign=False)
+            if (real := self._path_of(tid, handle, is_foreign=False)) == whole != "/":
                 if len(self._without_links) > _REMEMBERED:
                     self.forget_folders()
                 self._without_links[whole] = now + _TRUSTED_SECONDS
@@ -74,13 +77,16 @@ class Locator:
 
     def followed(self, tid: int, start: int, path: str) -> Iterator[tuple[str, os.stat_result | None]]:
         """Each link on the way, and last the file itself, which may be missing."""
+        is_foreign = self.has_other_views and self._has_other_view(tid)
         for _ in range(_MOST_LINKS):
-            if (name := self.name(tid, start, path)) is None:
+            found = self._existing_file(tid, start, path) if is_foreign and path else None
+            name, target = found or (self.name(tid, start, path), None)
+            if name:
+                yield name, (status := status_of(name))
+                target = os.readlink(name) if status and stat.S_ISLNK(status.st_mode) else None
+            if target is None:
                 return
-            yield name, (status := status_of(name))
-            if status is None or not stat.S_ISLNK(status.st_mode):
-                return
-            path = os.path.join(os.path.dirname(path), os.readlink(name))
+            path = os.path.join(os.path.dirname(path), target)
         raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
 
     def open_file(self, tid: int, descriptor: int) -> str | None:
@@ -90,17 +96,36 @@ class Locator:
         path = os.readlink(link, dir_fd=self._processes)
         return path if path.startswith("/") else None
 
-    def _resolved(self, tid: int, base: str, folder: str, is_absolute: bool, is_foreign: bool) -> str | None:
+    def _existing_file(self, tid: int, start: int, path: str) -> tuple[str | None, str | None] | None:
+        """Its name, and a link's target. It may be a mount point, or a link from a private folder to a shared one."""
+        folder, _, leaf = path.rpartition("/")
+        above = self._open_folder(tid, _base(tid, start), path[0] == "/", folder, is_foreign=True)
+        try:
+            handle = os.open(leaf, os.O_PATH | os.O_NOFOLLOW, dir_fd=above)
+        except FileNotFoundError:
+            return None
+        finally:
+            os.close(above)
+        target = os.readlink("", dir_fd=handle) if stat.S_ISLNK(os.fstat(handle).st_mode) else None
+        return self._path_of(tid, handle, is_foreign=True), target
+
+    def _open_folder(self, tid: int, base: str, is_absolute: bool, folder: str, is_foreign: bool) -> int:
+        if is_absolute and (own := _OWN_PROCESS.match(folder)):
+            return os.open(f"{tid}/{folder[own.end() :]}", _FOLDER, dir_fd=self._processes)
+        if not is_foreign:
+            return os.open(folder or "/" if is_absolute else f"{base}/{folder}", _FOLDER, dir_fd=self._processes)
         if not is_absolute:
-            handle = os.open(f"{base}/{folder}", _FOLDER, dir_fd=self._processes)
-        elif own := _OWN_PROCESS.match(folder):
-            handle = os.open(f"{tid}/{folder[own.end() :]}", _FOLDER, dir_fd=self._processes)
-            is_foreign = is_foreign and folder[own.end() :].strip("/") not in ("", "fd")
-        elif is_foreign:
-            handle = kernel.open_in_root(f"/proc/{tid}/root", folder or "/")
-        else:
-            handle = os.open(folder or "/", _FOLDER)
-        return self._path_of(tid, handle, is_foreign)
+            try:
+                return kernel.open_folder(f"/proc/{base}", folder or ".", kernel.RESOLVE_NO_SYMLINKS)
+            except OSError as error:
+                if error.errno != errno.ELOOP:
+                    raise
+            # An absolute link starts from the caller's root, and not from ours.
+            folder = f"{self._as_seen_by(tid, os.readlink(base, dir_fd=self._processes))}/{folder}"
+        return kernel.open_folder(f"/proc/{tid}/root", folder or "/", kernel.RESOLVE_IN_ROOT)
+
+    def _as_seen_by(self, tid: int, path: str) -> str:
+        return _moved(path, os.readlink(f"{tid}/root", dir_fd=self._processes), "/")
 
     def _has_other_view(self, tid: int) -> bool:
         namespace, root = (os.readlink(f"{tid}/{link}", dir_fd=self._processes) for link in ("ns/mnt", "root"))
@@ -115,22 +140,35 @@ class Locator:
 
     def _in_our_view(self, tid: int, handle: int, seen: str) -> str | None:
         status = os.fstat(handle)
+        if os.fstatvfs(handle).f_flag & os.ST_RDONLY and not stat.S_ISBLK(status.st_mode):
+            return None
         if _is_at(status, seen):
             return seen
         key = os.readlink(f"{tid}/ns/mnt", dir_fd=self._processes), status.st_dev
         if key in self._private:
             return None
+        seen = self._as_seen_by(tid, seen)
+        for point, source in self._translations:  # reading the mount tables takes a millisecond
+            if is_within(seen, point) and _is_at(status, path := _moved(seen, point, source)):
+                return path
         mount_id = kernel.read_whole(f"/proc/self/fdinfo/{handle}").partition(b"mnt_id:")[2].split()[0].decode()
         theirs = next((mount for mount in _mounts(str(tid)) if mount.id == mount_id), None)
         if theirs is None:
             return None
-        seen = _moved(seen, os.readlink(f"{tid}/root", dir_fd=self._processes), "/")
         inner = _moved(seen, theirs.point, theirs.root)
         ours = [mount for mount in _mounts("self") if mount.device == theirs.device]
         if not ours:
             self._private.add(key)
-        paths = (_moved(inner, mount.root, mount.point) for mount in ours if is_within(inner, mount.root))
-        return next((path for path in paths if _is_at(status, path)), None)
+        for mount in ours:
+            if is_within(inner, mount.root) and _is_at(status, path := _moved(inner, mount.root, mount.point)):
+                translation = theirs.point, _moved(theirs.root, mount.root, mount.point)
+                self._translations = [translation, *self._translations[:_MOST_TRANSLATIONS]]
+                return path
+        return None
+
+
+def _base(tid: int, start: int) -> str:
+    return f"{tid}/cwd" if start == AT_FDCWD else f"{tid}/fd/{start}"
 
 
 def _is_at(status: os.stat_result, path: str) -> bool:

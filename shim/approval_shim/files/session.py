@@ -27,7 +27,8 @@ class FileSession:
         self._recorder = Recorder()
         self._unpruned_steps, self._unpruned_bytes = _PRUNE_EVERY_STEPS, 0
         guard_paths = map(os.fsdecode, wire.unpack_list(link.settings["guard_paths"]))
-        areas = Areas(self._setting("home"), self._setting("project"), guard_paths, os.environ)
+        home, project, private_home = map(self._setting, ("home", "project", "private_home"))
+        areas = Areas(home, project, guard_paths, os.environ, private_home)
         self._mark = int(link.settings["mark"])
         self._commands = Commands(self._mark, self._setting("agent") in KNOWN_AGENTS, areas.home, self)
         questions = Questions(request, lambda command: self._recorder.settle(command))

@@ -111,6 +111,8 @@ TABLE = (
     # It changes files with no call to see. Docker refuses it too, so programs know how to do without.
     Row("io_uring_setup", (425,) * 5, error=errno.ENOSYS),
 )
+# For a sandbox, whose programs are not judged.
+FILE_TABLE = tuple(row for row in TABLE if not row.name.startswith("exec"))
 
 AT_FDCWD = -100
 

@@ -9,19 +9,25 @@ import signal
 import socket
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from approval_shim import kernel, wire
 from approval_shim.connection import Connection, DaemonError
 from approval_shim.guard import front
+from approval_shim.guard.calls import TABLE, Row
 from approval_shim.guard.link import Link
 from approval_shim.guard.loop import Loop
 from approval_shim.guard.seccomp import Listener, install_filter
 from approval_shim.guard.supervisor import Supervisor
 
 
-def run_guarded(become_agent: Callable[[], NoReturn], connect: Callable[[], Connection], greeting: wire.Message) -> int:
+def run_guarded(
+    become_agent: Callable[[], NoReturn],
+    connect: Callable[[], Connection],
+    greeting: wire.Message,
+    table: Sequence[Row] = TABLE,
+) -> int:
     """Run the agent, and return its wait status. Check `support.obstacle()` first."""
     sys.stdout.flush()
     sys.stderr.flush()
@@ -36,7 +42,7 @@ def run_guarded(become_agent: Callable[[], NoReturn], connect: Callable[[], Conn
     if (supervisor := os.fork()) == 0:
         front_end.close()
         try:
-            _supervise(restore_and_become_agent, connect, greeting, supervisor_end)
+            _supervise(restore_and_become_agent, connect, greeting, table, supervisor_end)
         except Exception:  # noqa: BLE001 - its own stderr is closed, and what it held dies with it
             supervisor_end.send(front.NOTICE + traceback.format_exc().encode(errors="backslashreplace"))
         finally:
@@ -65,13 +71,14 @@ def _supervise(
     become_agent: Callable[[], NoReturn],
     connect: Callable[[], Connection],
     greeting: wire.Message,
+    table: Sequence[Row],
     reports: socket.socket,
 ) -> None:
     kernel.adopt_orphans()
     ours, agents = socket.socketpair()
     if (agent := os.fork()) == 0:
         ours.close()
-        _submit_to_filter(agents)
+        _submit_to_filter(agents, table)
         become_agent()
     agents.close()
     os.setsid()
@@ -91,8 +98,8 @@ def _supervise(
     Supervisor(Listener(listener), link, loop, agent, reports).run()
 
 
-def _submit_to_filter(supervisor: socket.socket) -> None:
-    listener = install_filter()
+def _submit_to_filter(supervisor: socket.socket, table: Sequence[Row]) -> None:
+    listener = install_filter(table)
     with supervisor, contextlib.suppress(ConnectionError):
         socket.send_fds(supervisor, [b"l"], [listener])
         os.close(listener)
