@@ -104,7 +104,7 @@ def seen_inside(enclosure: Enclosure, context: Context) -> Context:
         home=enclosure.environment.get("HOME", context.home),
         disk=SandboxDisk(enclosure.root) if enclosure.root else None,
         watched=False,
-        has_file_guard=False,
+        has_file_guard=enclosure.has_file_guard,
     )
 
 
