@@ -70,10 +70,9 @@ def terminal(machine):
     terminal = Terminal(machine)
     yield terminal
     started = psutil.Process(terminal.shell.pid).children(recursive=True)
+    daemon = machine.call("status")["pid"]
     os.close(terminal.master)
-    until(
-        lambda: all(has_exited(each) for each in started if not has_exited(each) and "--detached" not in each.cmdline())
-    )
+    until(lambda: all(has_exited(each) for each in started if each.pid != daemon))
 
 
 def test_keys_resizing_and_job_control(machine, terminal):

@@ -11,6 +11,7 @@ import termios
 from typing import Any
 
 Modes = list[Any]  # as termios.tcgetattr gives them
+STALLED_SECONDS = 2.0
 _INPUT, _OUTPUT, _LOCAL, _CHARACTERS = 0, 1, 3, 6
 _LINE_EDITING = termios.ICANON | termios.ECHO
 _INPUT_CHANGES = termios.BRKINT | termios.ICRNL | termios.IGNCR | termios.INLCR | termios.ISTRIP | termios.IXON
@@ -52,8 +53,8 @@ class Device:
         # Opened anew, because O_NONBLOCK on an inherited descriptor would reach the shell.
         self.descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
         self.id = device_of(self.descriptor)
-        self._is_redirected = not device_of(0) == device_of(1) == self.id
-        self.is_shared = self._is_redirected or not self._controls_us  # other programs may be using it too
+        self.is_redirected = not device_of(0) == device_of(1) == self.id
+        self.is_shared = self.is_redirected or not self._controls_us  # other programs may be using it too
         self.usual_modes: Modes | None = None  # as it was last found in the foreground
         self._raw_modes: Modes | None = None
 
@@ -77,26 +78,26 @@ class Device:
     def is_still_raw(self) -> bool:
         return self.modes() == self._raw_modes
 
-    def take(self) -> bytes:
-        """Turn off all that the agent's own terminal does. Returns the whole lines that were typed ahead."""
-        if self.is_still_raw():
-            return b""
-        self.usual_modes = usual = self.modes()
-        typed = b""
+    def read_lines(self) -> bytes:
+        """What a terminal that edits lines has ready, with each Ctrl-D put back."""
+        modes, typed = self.modes(), b""
         with contextlib.suppress(BlockingIOError):
-            while usual[_LOCAL] & termios.ICANON and len(typed) < 4096:
-                # In raw mode, a Ctrl-D that was already waiting would be read as NUL.
+            while modes[_LOCAL] & termios.ICANON and len(typed) < 4096:
                 line = os.read(self.descriptor, 4096)
-                typed += line if line.endswith(b"\n") else line + usual[_CHARACTERS][termios.VEOF]
+                typed += line if line.endswith(b"\n") else line + modes[_CHARACTERS][termios.VEOF]
+        return typed
+
+    def take(self) -> None:
+        """Turn off all that the agent's own terminal does."""
+        self.usual_modes = self.modes()
         raw = self.modes()
         raw[_INPUT] &= ~_INPUT_CHANGES
         raw[_LOCAL] &= ~(_LINE_EDITING | termios.ECHONL | termios.IEXTEN | termios.ISIG)
-        if not self._is_redirected:  # The rest of a pipeline needs its newlines turned into CRLF.
+        if not self.is_redirected:  # The rest of a pipeline needs its newlines turned into CRLF.
             raw[_OUTPUT] &= ~termios.OPOST
         raw[_CHARACTERS][termios.VMIN], raw[_CHARACTERS][termios.VTIME] = 1, 0
         termios.tcsetattr(self.descriptor, termios.TCSANOW, raw)
         self._raw_modes = self.modes()
-        return typed
 
     def release(self) -> None:
         """Modes that another program has set since are left alone."""
@@ -111,17 +112,19 @@ class Device:
             self.keep_others_out(False)
             if not self.modes()[_LOCAL] & (termios.ISIG | termios.ICANON):
                 termios.tcsetattr(self.descriptor, termios.TCSANOW, modes)
-            self.write_all(reset)
+            self.write_all(reset, STALLED_SECONDS)
 
     def keep_others_out(self, exclusive: bool) -> None:
         """While it is exclusive, only root can open the terminal by its name."""
         with contextlib.suppress(OSError):
             fcntl.ioctl(self.descriptor, termios.TIOCEXCL if exclusive else termios.TIOCNXCL)
 
-    def write_all(self, data: bytes, patience: float | None = None) -> None:
+    def write_all(self, data: bytes, patience: float | None = None) -> bytes:
+        """Returns what is left if the terminal takes nothing for that many seconds."""
         while data and select.select([], [self.descriptor], [], patience)[1]:
             with contextlib.suppress(BlockingIOError):
                 data = data[os.write(self.descriptor, data) :]
+        return data
 
     def put_back(self, keys: bytes) -> None:
         """Leave keys for the shell to read, where the kernel allows it (dev.tty.legacy_tiocsti)."""

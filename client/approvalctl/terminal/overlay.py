@@ -33,6 +33,11 @@ class Overlay:
         self._owes_bell = False
         self._frame = b""
 
+    @property
+    def needs_terminal(self) -> bool:
+        is_waited_for = self._is_on and any(not each["abandoned"] for each in self._inbox.requests)
+        return is_waited_for or self.screen.is_covered
+
     def on_output(self, output: bytes, now: float) -> None:
         self._output_at = now
         self.for_terminal += self.screen.show(output)

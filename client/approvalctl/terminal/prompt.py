@@ -18,6 +18,8 @@ PAUSE_SECONDS = 1.5
 _LAST_CALL_SECONDS = 30  # A prompt that was put aside comes back with this much time left.
 _LONGEST_LINE = 2000
 _SLIPS = ("yes", "no", "ok")  # and any single character: tries at an answer, not words for the agent
+_TITLE = "approvald: the agent needs your approval"
+_FOOTER = "Esc shows the agent's screen, and Ctrl-] comes back."
 _SCROLLING = {InputKind.UP: -1, InputKind.DOWN: 1, InputKind.WHEEL_UP: -3, InputKind.WHEEL_DOWN: 3}
 _PAGING = {InputKind.PAGE_UP: -1, InputKind.PAGE_DOWN: 1}
 
@@ -28,14 +30,15 @@ class Prompt:
     def __init__(self, inbox: Inbox, keyboard: Keyboard) -> None:
         self.is_wanted = False  # on the screen
         self.takes_keys = False
+        self.back_at = math.inf  # when it returns by itself from being put aside
         self._inbox = inbox
         self._keyboard = keyboard
         self._request: View | None = None
         self._shown_at = math.inf
         self._can_answer = False
         self._is_aside = False
+        self._is_unheeded = False  # Words were typed at the menu and left there.
         self._was_called = False  # Only then is a request shown that no agent waits for.
-        self.back_at = math.inf  # when it returns by itself from being put aside
         self._lingers_until = 0.0
         self._line: list[Key] = []
         self._to_repeat: str | None = None
@@ -72,7 +75,8 @@ class Prompt:
             self._is_aside, self.back_at = False, math.inf
         elif has_arrival or now >= self.back_at or not self._is_aside:
             self._come_forward()
-        if self._line and not self._may_be_answer() and now >= self._keyboard.typed_at + PAUSE_SECONDS:
+        if len(self._line) > 1 and not self._may_be_answer() and now >= self._keyboard.typed_at + PAUSE_SECONDS:
+            self._is_unheeded = True
             for_agent += self._hand_back(self._line)
         if self.is_wanted and not self._can_answer and now >= self._answerable_at():
             for_agent += self._give_up_line()
@@ -102,11 +106,9 @@ class Prompt:
         self._shown_at = min(self._shown_at, now)
         columns -= 1  # Erasing the rest of a full row would take its last character.
         request = self._request | {"seconds_left": self._inbox.seconds_left(self._request)}
-        above = wrap([paint("approvald: the agent needs your approval", "yellow", True), ""], columns) * (rows > 15)
+        above = wrap([paint(_TITLE, "yellow", True), ""], columns) if rows > 15 else []
         asking = wrap(self._asking_lines(request), columns)[-max(rows // 2, 1) :]
-        below = wrap(["", paint("Esc shows the agent's screen, and Ctrl-] comes back.", dim=True)], columns) * (
-            rows > 9
-        )
+        below = wrap(["", paint(_FOOTER, dim=True)], columns) if rows > 9 else []
         room = max(rows - len(above) - len(asking) - len(below) - 1, 0)
         body = wrap(request_lines(request), columns)
         more = ""
@@ -137,7 +139,7 @@ class Prompt:
         self.is_wanted, self._is_aside, self.back_at = True, False, math.inf
 
     def _withdraw(self) -> None:
-        self.is_wanted = self.takes_keys = self._can_answer = self._was_called = False
+        self.is_wanted = self.takes_keys = self._can_answer = self._was_called = self._is_unheeded = False
         self._shown_at, self._to_repeat, self._notice = math.inf, None, ""
 
     def _put_aside(self, now: float) -> None:
@@ -182,8 +184,7 @@ class Prompt:
             return []
         if (reply := menu.read(text)) is None or text == " ":
             self._notice = menu.help()
-        elif self._keyboard.is_mid_message and text != to_repeat and text != "o" and not text.startswith("d"):
-            # It could be how that message ends: "use option " and, after some thought, "a".
+        elif text != to_repeat and self._could_end_message(text):
             self._to_repeat = text
             self._notice = f"You were typing to the agent. If you meant {reply.choice}, enter it again."
         else:
@@ -193,6 +194,11 @@ class Prompt:
             )
             return self.advance(now)
         return []
+
+    def _could_end_message(self, text: str) -> bool:
+        """As with "use option " and, after some thought, "a". Few pause before a word's last "o"."""
+        is_doubtful = self._is_unheeded if text == "o" else not text.startswith("d")
+        return is_doubtful and self._keyboard.is_mid_message
 
     def _complain(self, problem: str) -> None:
         self._notice = f"Error: {problem}"

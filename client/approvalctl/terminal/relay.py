@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from approval_shim import kernel
 from approval_shim.guard import front
-from approvalctl.terminal.device import Device, edits_lines
+from approvalctl.terminal.device import STALLED_SECONDS, Device, edits_lines
 from approvalctl.terminal.inbox import Inbox
 from approvalctl.terminal.job import WINDOW_SIZE, Job
 from approvalctl.terminal.overlay import Overlay
@@ -43,6 +43,8 @@ class Relay:
         self._overlay = Overlay(self._inbox)
         self._status: int | None = None
         self._is_connected = True
+        self._may_read = False
+        self._echo = b""
         self._has_news = False
         self._was_covered = False
         self._noted_changes = 0
@@ -96,15 +98,16 @@ class Relay:
         if not self._is_connected:
             return
         now = time.monotonic()
-        if now >= self._look_at or not self._device.is_taken:
+        if terminal in ready or self._look_at < math.inf:
             self._look_at_terminal(now)
-        if terminal in ready:
+        if terminal in ready and self._may_read:
             self._read_terminal(now)
         if self._can_advance() and (self._has_news or now >= overlay.wakes_at):
             self._has_news = False
             overlay.advance(*self._rows_and_columns(), now)
         if master in ready:
-            overlay.on_output(self._job.read(), now)
+            output, echo, self._echo = self._job.read(), self._echo, b""
+            overlay.on_output(output.replace(echo, b"", 1), now)
         self._keep_in_step(now)
         self._write()
 
@@ -126,7 +129,7 @@ class Relay:
                 readers.append(master)
             if overlay.for_agent:
                 writers.append(master)
-            if self._look_at == math.inf and len(overlay.for_agent) < _MOST_HELD:
+            if self._may_read and len(overlay.for_agent) < _MOST_HELD:
                 readers.append(terminal)
         timeout = None if moment == math.inf else max(moment - time.monotonic(), 0)
         return select.select(readers, writers, [], timeout)[0]
@@ -141,42 +144,56 @@ class Relay:
             _write_some(self._device.descriptor, self._overlay.for_terminal)
 
     def _read_terminal(self, now: float) -> None:
-        device = self._device
-        if not device.is_foreground() or (device.is_shared and not device.is_still_raw()):
-            self._look_at_terminal(now)
+        if not self._device.is_taken:
+            self._pass_lines(now)
             return
         try:
-            data = os.read(device.descriptor, _CHUNK)
+            data = os.read(self._device.descriptor, _CHUNK)
         except BlockingIOError:
             return
         if not data:
             raise OSError(errno.EIO, "the terminal has been hung up")
         self._overlay.on_input(data, now)
 
+    def _pass_lines(self, now: float) -> None:
+        """The terminal has shown them already, so their second echo, from the agent's terminal, is left out."""
+        lines = self._device.read_lines()
+        self._overlay.on_input(lines, now)
+        if edits_lines(self._job.modes()):
+            self._echo += lines.replace(b"\x04", b"").replace(b"\n", b"\r\n")
+
     def _look_at_terminal(self, now: float) -> None:
         """Take it, unless the shell has it, or another program in the pipeline such as a pager."""
         device, job = self._device, self._job
-        is_foreground = device.is_foreground()
-        if is_foreground and (not device.is_shared or device.is_still_raw() or edits_lines(device.modes())):
-            is_first = device.usual_modes is None
-            self._overlay.on_input(device.take(), now)
-            if is_first and device.usual_modes and job.modes() == job.first_modes != device.usual_modes:
-                job.set_modes(device.usual_modes)
-            self._look_at, self._true_size_at, self._has_news = math.inf, now, True
-            return
-        self._look_at = now + _LOOK_AGAIN_SECONDS
-        self._let_go()
+        is_foreground, is_raw = device.is_foreground(), device.is_still_raw()
+        self._may_read = is_foreground and (is_raw or not device.is_shared or edits_lines(device.modes()))
+        self._look_at = math.inf if self._may_read and not device.is_redirected else now + _LOOK_AGAIN_SECONDS
+        # In a pipeline, only while it is needed: a pager that starts meanwhile would restore our modes at its exit.
+        is_needed = not device.is_redirected or self._overlay.needs_terminal or not edits_lines(job.modes())
+        if not (self._may_read and is_needed):
+            self._let_go()
+        elif not is_raw:
+            self._take(now)
         if not is_foreground and not edits_lines(job.modes()) and now >= self._may_stop_at:
             front.take_default_action(signal.SIGTTOU)  # as the kernel stops a background job that sets modes
 
-    def _let_go(self) -> None:
-        self._overlay.step_back()
-        self._keep_in_step(time.monotonic())
-        self._flush()
-        self._device.release()
+    def _take(self, now: float) -> None:
+        device, job = self._device, self._job
+        if device.usual_modes is None and job.modes() == job.first_modes != device.modes():
+            job.set_modes(device.modes())  # It was started in the background, where they cannot be known.
+        self._pass_lines(now)  # In raw mode, a Ctrl-D that was already waiting would be read as NUL.
+        device.take()
+        self._true_size_at, self._has_news = now, True
 
-    def _flush(self, patience: float | None = None) -> None:
-        self._device.write_all(bytes(self._overlay.for_terminal), patience)
+    def _let_go(self) -> None:
+        if self._device.is_taken:
+            self._overlay.step_back()
+            self._keep_in_step(time.monotonic())
+            self._flush()
+            self._device.release()
+
+    def _flush(self) -> None:
+        self._device.write_all(bytes(self._overlay.for_terminal))
         self._overlay.for_terminal.clear()
 
     def _rows_and_columns(self) -> tuple[int, int]:
@@ -228,6 +245,7 @@ class Relay:
                 with self._noticing_hang_up():
                     self._overlay.on_output(self._job.read_rest(), time.monotonic())
                     self._let_go()
+                    self._flush()
             number = os.WSTOPSIG(status)
             if number == signal.SIGTSTP and self._device.is_ours():
                 os.killpg(0, number)  # Ctrl-Z stops the whole job. Our own is blocked, and merges with the next.
@@ -245,8 +263,11 @@ class Relay:
         if status:
             overlay.for_terminal += overlay.screen.reset()
         self._device.keep_others_out(False)
-        self._flush(_DYING_SECONDS if os.WIFSIGNALED(status) else None)  # `kill` works on a stalled terminal too.
-        if self._device.is_taken and os.WIFEXITED(status):
+        rest = self._device.write_all(bytes(overlay.for_terminal), STALLED_SECONDS)
+        if rest and os.WIFEXITED(status):  # `kill` must work on a stalled terminal too.
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, (signal.SIGTERM, signal.SIGHUP))
+            self._device.write_all(rest)
+        if self._may_read and os.WIFEXITED(status):
             self._return_unread_keys()
         self._device.release()
 

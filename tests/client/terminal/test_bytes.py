@@ -5,15 +5,25 @@ import os
 import random
 import select
 import signal
+import subprocess
 import sys
 import termios
 
 import psutil
 import pytest
-from guarding import RUN
-from machine import PATIENCE, has_exited, until
+from guarding import RUN, script
+from machine import PATIENCE, finish, has_exited, until
 
 ASKED = "acmectl clusters delete prod 2>/dev/null; echo ran"
+FLOODER = """
+import os, subprocess, time
+command = subprocess.Popen(["bash"], stdin=open("orders"), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+while not os.path.exists("go"):
+    time.sleep(0.05)
+print(*range(1, 100_000), sep="\\n", flush=True)
+open("done", "w")
+command.wait()
+"""
 BROKEN_PROMPT = """
 import sys
 sys.modules["approvalctl.terminal.prompt"] = None  # as after an upgrade under a running agent
@@ -29,8 +39,8 @@ class Pty:
         os.set_blocking(self.master, False)
         self.first_modes = termios.tcgetattr(self.slave)
 
-    def start(self, command, run=RUN, controlling=True):
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
+    def start(self, command, run=RUN, controlling=True, **redirected):
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave) | redirected
         take = (lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) if controlling else None
         return self.machine.start(*run, "bash", "-c", command, **streams, preexec_fn=take)
 
@@ -62,6 +72,18 @@ def test_a_large_paste_and_its_echo_pass_unchanged(pty):
     assert process.wait(PATIENCE) == 7 and termios.tcgetattr(pty.slave) == pty.first_modes
 
 
+def test_in_a_pipeline_the_modes_are_left_alone_until_they_are_needed(machine, pty):
+    agent = "echo begun >&2; read a; stty -echo; echo hidden >&2; read b; stty echo; echo $a $b; echo end >&2; cat"
+    process = pty.start(agent, stdout=subprocess.PIPE)
+    pty.read_until(b"begun")
+    assert termios.tcgetattr(pty.slave) == pty.first_modes
+    assert pty.read_until(b"hidden", typing=b"open\r").count(b"open") == 1
+    assert b"secret" not in pty.read_until(b"end", typing=b"secret\r")
+    until(lambda: termios.tcgetattr(pty.slave) == pty.first_modes)
+    os.write(pty.master, b"\x04")
+    assert finish(process).stdout == "open secret\n"
+
+
 def test_lines_and_ctrl_d_typed_before_the_start_arrive(pty):
     os.write(pty.master, b"early\n\x04")
     pty.start("rev; echo ended")
@@ -69,9 +91,8 @@ def test_lines_and_ctrl_d_typed_before_the_start_arrive(pty):
 
 
 def test_the_agent_is_not_held_up_by_the_prompt_and_no_output_is_lost(machine, pty):
-    flood = "until [ -e go ]; do sleep .1; done; seq 99999; : >done"
-    (machine.project / "orders").write_text(f"bash -c '{ASKED}' >/dev/null & {flood}; wait")
-    pty.start('eval "$(<orders)"', controlling=False)
+    (machine.project / "orders").write_text(ASKED)
+    pty.start(str(script(machine, FLOODER)), controlling=False)
     pty.read_until(b"(Enter denies): ")
     (machine.project / "go").touch()
     until((machine.project / "done").exists)

@@ -140,6 +140,12 @@ def test_the_end_of_a_message_is_an_answer_only_when_repeated(ending):
     assert len(desk.type(ending + b"\r").answers) == 1
 
 
+@pytest.mark.parametrize("word", [b"hello", b"go", b"two", b"always do so", b"a bus"])
+@pytest.mark.parametrize("gap", [0.1, 1, 2, 10])
+def test_no_pace_of_typing_makes_an_answer_of_a_word(word, gap):
+    assert Desk().ask({}).type(1, *(part for key in singly(word + b"\r") for part in (key, gap))).answers == []
+
+
 def test_a_sentence_typed_at_the_prompt_goes_to_the_agent_unsent():
     desk = Desk().ask({}).type(1, *singly(b"also add a test\r"))
     assert (desk.answers, desk.overlay.for_agent) == ([], b"also add a test")

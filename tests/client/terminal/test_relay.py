@@ -80,7 +80,9 @@ class Pane:
         return psutil.Process(int(until(lambda: pid.exists() and pid.read_text())))
 
     def order(self, command):
-        (self.machine.project / "orders").write_text(command + "\n")
+        path = self.machine.project / "orders"
+        with open(os.open(path, os.O_RDWR), "w") as orders:  # With O_WRONLY, it would wait for a dead agent for ever.
+            print(command, file=orders, flush=True)
 
     def agent_keys(self):
         return (self.machine.project / "keys").read_bytes()
@@ -171,9 +173,8 @@ def test_kill_9_under_the_prompt_leaves_the_terminal_usable(machine, pane, drawi
 
 
 def test_redirected_streams_stay_redirected(machine, pane):
-    agent = f"cat; echo aside >&2; bash -c '{ASKED}'"
-    pane.guard("bash", "-c", 'eval "$(<orders)"', before="echo piped | ", after=" 2>errors | rev")
-    (machine.project / "orders").write_text(agent)
+    agent = f"cat; echo aside >&2; {ASKED}"
+    pane.guard("bash", "-c", agent, before="echo piped | ", after=" 2>errors | rev")
     pane.expect(MENU)
     pane.type("o\r")
     pane.expect("\ndepip\nnar\n")
@@ -216,11 +217,12 @@ def test_ctrl_c_also_stops_the_script_that_runs_it(machine, pane):
 
 
 def test_what_the_agent_leaves_running_can_still_write(machine, pane):
-    os.mkfifo(machine.project / "orders")
-    pane.guard("sh", "-c", "cat orders &", after="; echo status $?.")
+    pane.guard(
+        "sh", "-c", "(until [ -e go ]; do sleep .1; done; echo $((6 * 7)) left behind) &", after="; echo status $?."
+    )
     pane.expect("status 0")
-    pane.order("left behind")
-    pane.expect("left behind")
+    (machine.project / "go").touch()
+    pane.expect("42 left behind")
 
 
 @pytest.mark.parametrize("is_on", [True, False])
