@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import click
 
 from approvalctl.display import paint, short
+from approvalctl.undo_store import working_directory
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.facts.wording import counted
@@ -57,9 +58,11 @@ def show_outcome(outcome: Outcome, subject: str, cwd: str, is_redo: bool) -> Non
     if outcome.has_effect:
         files = [each for each in outcome.placed if _is_worth_naming(each)]
         removed = sum(not each.version.mode for each in files)
-        done = [f"restored {counted(len(files) - removed, 'file')}"] * (len(files) > removed or not files)
+        done = [f"restored {counted(len(files) - removed, 'file')}"] * (
+            len(files) > removed or not (files or outcome.repositories)
+        )
         done += [f"removed {counted(removed, 'file')}"] * bool(removed)
-        done += [f"put back git's state in {escape(top)}" for top in outcome.repositories]
+        done += [f"put back git's state in {escape(' and '.join(outcome.repositories))}"] * bool(outcome.repositories)
         verb = ("Partly " + ("redid" if is_redo else "undid")) if outcome.problems else "Redid" if is_redo else "Undid"
         click.echo(f"{verb} {subject}: {', '.join(done)}.")
     elif not outcome.problems:
@@ -99,5 +102,5 @@ def _action(wanted: Wanted, outcome: Outcome) -> str:
 
 def real_path(path: str) -> str:
     """A symbolic link stands for itself, unless it is written with a slash at its end."""
-    folder, name = os.path.split(path)
+    folder, name = os.path.split(path := os.path.join(working_directory(), path))
     return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)

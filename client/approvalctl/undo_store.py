@@ -1,5 +1,7 @@
 """Opening the undo store with no daemon."""
 
+import os
+
 from approvald.base.paths import Paths
 from approvald.config.schema import Undo
 from approvald.undo.snapshots import Snapshots
@@ -8,6 +10,15 @@ from approvald.undo.snapshots import Snapshots
 def store_to_read() -> Snapshots:
     """Its bounds are not the person's, which take long to read, so it must not be pruned."""
     return Snapshots(Paths().snapshots, Undo())
+
+
+def working_directory() -> str:
+    """The agent may have deleted it."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        named = os.environ.get("PWD", "")
+        return os.path.realpath(named) if named.startswith("/") else "/"
 
 
 def store_to_prune() -> Snapshots:

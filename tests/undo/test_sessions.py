@@ -143,6 +143,23 @@ def test_the_log_shows_the_models_commands_with_their_undo_ids(project):
     assert "Snapshot file" in project.ctl("log", "-n", "4", "--all")
 
 
+def test_an_agent_may_read_the_status_and_the_log_without_a_refusal(project):
+    ran = project.session("echo x >> list", "approvalctl status; approvalctl log -n 1").stderr
+    assert "daemon   running" in ran
+    assert "BLOCKED" not in ran and "refused" not in ran
+
+
+def test_a_deleted_project_comes_back_from_within_it(project):
+    start = project.state()
+    project.shell("approvalctl run --yolo -- bash -c 'rm -rf $PWD'; test ! -e $PWD; approvalctl undo --session")
+    assert project.state() == start
+
+
+def test_a_path_that_the_session_left_alone_is_an_error(project):
+    project.session("echo x >> list")
+    assert "nothing to undo at" in project.ctl("undo", "--session", "--", "lisst", status=2)
+
+
 def test_the_log_is_followed(project):
     agent = Agent(project)
     agent.run("echo first")

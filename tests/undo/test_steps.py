@@ -136,6 +136,21 @@ def test_a_renamed_file_stays_where_it_is_if_its_name_has_been_taken(project, ag
     assert project.shell("wc -l < old") == "11\n"
 
 
+def test_a_folder_that_is_too_large_to_list_is_moved_back_with_the_changes_in_it(project, agent):
+    project.shell("mkdir big; cd big; seq 20001 | xargs touch; chmod 750 .")
+    agent.run("echo 1 > big/1; mv big huge; echo 2 > huge/2; rm huge/3; mkdir big; echo new > big/4")
+    for action, expected in (
+        (undo, "big:750:0 20001"),
+        (redo, "big:755:4 1 huge:750:4 20000"),
+        (undo, "big:750:0 20001"),
+    ):
+        assert action(project).problems == {}
+        shown = project.shell(
+            "for d in big $(ls -d huge); do echo $d:$(stat -c %a $d):$(cat $d/? | wc -c); ls $d | wc -l; done"
+        )
+        assert shown.split() == expected.split()
+
+
 def test_a_packed_branch_goes_back_though_it_was_packed_again(project, agent):
     project.shell("git gc -q")
     agent.run("git commit -q --allow-empty -m x")

@@ -16,7 +16,7 @@ from approvalctl import patches
 from approvalctl.display import paint, short, timestamp
 from approvalctl.person import require_person
 from approvalctl.session_history import SessionHistory, beyond_undo
-from approvalctl.undo_store import store_to_read
+from approvalctl.undo_store import store_to_read, working_directory
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.facts.deadline import OutOfTimeError
@@ -46,7 +46,7 @@ def diff(is_overview: bool, session: str) -> None:
     gc.disable()
     with opened(store_to_read()) as history:
         known = SessionHistory(history)
-        chosen = known.chosen(session, os.getcwd())
+        chosen = known.chosen(session, working_directory())
         try:
             net = review(history, known.items_of(chosen))
         except ValueError as error:
@@ -67,7 +67,7 @@ def diff(is_overview: bool, session: str) -> None:
 def _page(text: Iterator[str]) -> None:
     if sys.stdout.isatty() and sys.stdin.isatty():
         os.environ.setdefault("LESS", "FRX")  # as git does: keep colours, and quit if it fits the screen
-        click.echo_via_pager(text)
+        click.echo_via_pager(text, color=True)
     else:
         for piece in text:
             sys.stdout.write(piece if sys.stdout.isatty() else click.unstyle(piece))

@@ -8,6 +8,7 @@ import time
 import click
 
 from approval_shim.connection import DaemonError
+from approval_shim.mark import is_marked
 from approvalctl.calls import call, call_if_running
 from approvalctl.display import VERDICT_COLOURS, View, highlighted, paint, show_json, timestamp
 from approvalctl.times import parse_moment
@@ -74,12 +75,12 @@ def _follow(entries: list[View], choices: dict[str, object], as_json: bool) -> N
 
 def _with_undo_ids(entries: list[View]) -> list[View]:
     ids: list[list[int]] = [[] for _ in entries]
-    if entries and os.path.isdir(Paths().snapshots):
+    if entries and not is_marked() and os.path.isdir(Paths().snapshots):  # an agent may not open the store
         from approvalctl.session_history import SessionHistory
         from approvalctl.undo_store import store_to_read
         from approvald.undo.history import opened
 
-        # The log is still of use where the store cannot be read, as in an agent's sandbox.
+        # The log is still of use where the store cannot be read.
         with contextlib.suppress(OSError), opened(store_to_read()) as history:
             ids = SessionHistory(history).undo_ids(entries)
     return [entry | {"undo": own} for entry, own in zip(entries, ids, strict=True)]

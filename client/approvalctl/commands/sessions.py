@@ -9,6 +9,7 @@ import click
 from approval_shim.connection import DaemonError
 from approvalctl.calls import call_if_running
 from approvalctl.display import View, paint, show_json, timestamp
+from approvalctl.person import require_person
 from approvalctl.session_history import SessionHistory
 from approvalctl.undo_store import store_to_read
 from approvald.base.escaping import escape
@@ -26,6 +27,7 @@ _COLUMNS = {"id": "SESSION", "started": "STARTED", "agent": "AGENT", "commands":
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def sessions(count: int, as_json: bool) -> None:
     """List agents' sessions, newest first."""
+    require_person("list the sessions")
     gc.disable()
     with contextlib.suppress(DaemonError):
         call_if_running("log", count=1)  # which writes out its latest entries

@@ -2,6 +2,7 @@
 
 import click
 
+from approval_shim.mark import is_marked
 from approvalctl.calls import call_if_running
 from approvalctl.display import paint, show_json, show_warnings
 from approvalctl.write_display import count_writes
@@ -18,7 +19,7 @@ def status(short: bool, as_json: bool) -> None:
     """Show the mode, the live agents and any warnings."""
     state = call_if_running("status")
     unguarded = [] if short else unguarded_agents(Paths())
-    unseen = 0 if short else _unseen_refusals()
+    unseen = 0 if short or is_marked() else _unseen_refusals()  # an agent may not open the database
     if as_json:
         state = state and state | {"unseen_refusals": unseen}
         show_json((state or {}) | {"unguarded": unguarded} if state or unguarded else None)

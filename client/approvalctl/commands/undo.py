@@ -1,9 +1,7 @@
 """Taking back what an agent did. It needs no daemon, so it works when little else does."""
 
-import contextlib
 import datetime
 import gc
-import os
 from collections.abc import Sequence
 
 import click
@@ -15,11 +13,19 @@ from approvalctl.person import require_person
 from approvalctl.session_history import SessionHistory, beyond_undo
 from approvalctl.times import parse_moment
 from approvalctl.undo_display import ProgressLine, show_names
-from approvalctl.undo_store import store_to_prune, store_to_read
+from approvalctl.undo_store import store_to_prune, store_to_read, working_directory
 from approvald.base.escaping import escape
 from approvald.facts.wording import counted, size_in_words
 from approvald.undo.history import Description, History, Item, UndoLabel, opened
-from approvald.undo.restoring import Outcome, request_for, request_for_all, request_to_redo, take_back, unfinished
+from approvald.undo.restoring import (
+    Outcome,
+    UndoError,
+    request_for,
+    request_for_all,
+    request_to_redo,
+    take_back,
+    unfinished,
+)
 from approvald.undo.snapshots import Snapshot
 
 
@@ -72,7 +78,7 @@ def undo(
     if only_list:
         _show_list(as_json)
         return
-    cwd = _working_directory() if id is not None or session else os.getcwd()
+    cwd = working_directory()
     with opened(store_to_read(), to_change=not is_dry_run) as history:
         known = SessionHistory(history)
         if session is not None:
@@ -81,8 +87,9 @@ def undo(
             request = request_for_all(history, known.items_of(chosen), f"--session {chosen.id}", paths)
             marks = {chosen.mark or 0}
         elif since is not None:
-            items = list(history.since(since, cwd))
-            subject, commands = f"all since {timestamp(since)}", known.commands_since(since, cwd)
+            if not (items := list(history.since(since, cwd))):
+                raise UndoError(f"there is nothing to undo in this project since {timestamp(since)}")
+            subject, commands = f"the steps since {timestamp(since)}", known.commands_since(since, cwd)
             request = request_for_all(history, items, f"--since '{timestamp(since)}'", paths)
             marks = {item.mark for item in items if isinstance(item, StoredStep)}
         else:
@@ -99,20 +106,13 @@ def redo(is_dry_run: bool) -> None:
     """Reverse the last undo in this project."""
     require_person("redo")
     gc.disable()
-    cwd = os.getcwd()
+    cwd = working_directory()
     with opened(store_to_read(), to_change=not is_dry_run) as history:
         request = request_to_redo(history, cwd)
         undone = history.undos.get(request.undoes[-1])
         ids = undone.undoes if undone else request.undoes
         subject = f"what `{escape(undone.command)}` took back" if undone and len(ids) > 1 else _subject(history, ids)
         _run(history, request, subject, cwd, is_dry_run)
-
-
-def _working_directory() -> str:
-    """The agent may have deleted it."""
-    with contextlib.suppress(FileNotFoundError):
-        return os.getcwd()
-    return "/"
 
 
 def _subject(history: History, ids: Sequence[int]) -> str:

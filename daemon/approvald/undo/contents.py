@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from approval_shim.files import copying
@@ -39,10 +39,10 @@ def on_disk(path: str) -> Located:
 
 
 class Contents:
-    def __init__(self, steps: Sequence[StoredStep], scratch: str) -> None:
+    def __init__(self, steps: Iterable[StoredStep], scratch: str) -> None:
         """Steps are searched in the order given, and only as far as needed. `scratch` is a private folder."""
         self.scratch = scratch
-        self._unsearched = list(reversed(steps))
+        self._unsearched = iter(steps)
         self._changes: dict[StoredStep, list[Change]] = {}
         self._records: dict[tuple[int, int, int], list[tuple[StoredStep, Change, Version]]] = {}
         self._by_inode: dict[tuple[int, int], list[Version]] = {}  # and step
@@ -109,9 +109,9 @@ class Contents:
                     return source
             if tried < len(self._records.get(identity, ())):
                 continue
-            if not self._unsearched:
+            if (unsearched := next(self._unsearched, None)) is None:
                 break
-            self._search(self._unsearched.pop())
+            self._search(unsearched)
         if path := self._copies.get(identity):
             for original in self._by_path[path]:
                 if original.identity[1:] == identity[1:] and (source := self._by_identity(original, seen)):

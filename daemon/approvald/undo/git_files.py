@@ -13,8 +13,8 @@ from approvald.undo.contents import Contents, Located, on_disk
 from approvald.undo.spans import Recorded, Span, spans_of
 
 _NAME_IN_GIT_DIRECTORY = re.compile(
-    r"(.*?/\.git(?:/modules/.+?(?=/(?:[A-Z_]+$|index$|config$|packed-refs$|"
-    r"(?:refs|logs|objects|hooks|info|worktrees|reftable|rebase-\w+)(?:/|$))))?)/(?!modules/)(.+)",
+    r"(.*?/\.git(?:/modules/.+?(?=/(?:[A-Z_]+$|index$|config$|description$|packed-refs$|"
+    r"(?:refs|logs|objects|hooks|branches|info|worktrees|reftable|rebase-\w+)(?:/|$))))?)/(?!modules/)(.+)",
     re.DOTALL,
 )
 INDEX = re.compile(r"(?:worktrees/[^/]+/)?index")

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from approval_shim.files.journal import StoredStep, stored_steps
@@ -68,8 +69,9 @@ class History:
     def contents(self, chosen: Sequence[Item]) -> Contents:
         """What a step moved is most likely in a later one."""
         ids, first = {item.id for item in chosen}, min((item.id for item in chosen), default=0)
-        order = sorted(self.steps, key=lambda step: (step.id not in ids, step.id < first, abs(step.id - first)))
-        return Contents(order, self._scratch)
+        later = (step for step in self.steps if step.id > first and step.id not in ids)
+        earlier = (step for step in reversed(self.steps) if step.id < first)
+        return Contents(chain((item for item in chosen if isinstance(item, StoredStep)), later, earlier), self._scratch)
 
     def describe(self, item: Item) -> Description:
         """Raises OSError or ValueError."""
@@ -193,10 +195,10 @@ class History:
         if cwd is None:
             return True
         described, top = self.describe(item), project_around(cwd)
-        if is_same_project(described.project, cwd) or (top and is_within(described.cwd, top)):
+        if is_same_project(described.project, cwd) or (top and is_same_project(described.cwd, cwd)):
             return True
         # An agent that was started above the project, or an undo of its work.
-        return bool(top and is_within(top, described.project) and self._touches(item, [top]))
+        return is_within(top or cwd, described.project) and self._touches(item, [top or cwd])
 
     def _touches(self, item: Item, paths: Sequence[str]) -> bool:
         if isinstance(item, Snapshot):
@@ -224,9 +226,10 @@ def project_around(folder: str) -> str | None:
 
 
 def is_same_project(started_in: str, cwd: str) -> bool:
-    if top := project_around(cwd):
-        return is_within(started_in, top) if top != os.path.expanduser("~") else started_in == top
-    return is_within(cwd, started_in)
+    top, home = project_around(cwd), os.path.realpath(os.path.expanduser("~"))
+    if is_within(home, top or started_in):
+        return started_in == cwd
+    return is_within(started_in, top) if top else is_within(cwd, started_in)
 
 
 def _json_in(path: str) -> dict[str, Any]:

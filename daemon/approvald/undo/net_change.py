@@ -119,7 +119,7 @@ def net_change(
         if stat.S_ISDIR(before.mode) or stat.S_ISDIR(mode):
             old, new = (each * stat.S_ISDIR(each) for each in (before.mode, mode))
             # Agents make folders for themselves at each start.
-            if old != new and not path.endswith("/.git") and not (new and path.startswith(settings)):
+            if old != new and "/.git/" not in path + "/" and not (new and path.startswith(settings)):
                 net.folders.append((path, _verb(old, new)))
             if (old and new) or not (before.mode and mode):
                 continue
@@ -190,6 +190,8 @@ def _add_repository(
         if all(_is_unchanged(span, net.contents) for span in spans) or name.endswith(".lock"):
             continue
         if INDEX.fullmatch(name):
+            if any(each.repository == directory and not each.name.startswith("refs/remotes/") for each in net.refs):
+                continue  # it goes without saying, and reading it takes long
             with contextlib.suppress(MeaningLostError, GitError):
                 if all(files.index_entries(span.before) == files.index_entries(span.after) for span in spans):
                     continue

@@ -96,6 +96,8 @@ class Placer:
         return status
 
     def _remove(self, wanted: Wanted) -> None:
+        if mode := self._opened.pop(wanted.path, None):
+            os.chmod(wanted.path, mode)
         if (status := self._status(wanted)) is None:
             return
         self._prepare(wanted.path.rpartition("/")[0])

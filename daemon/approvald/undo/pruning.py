@@ -34,7 +34,11 @@ _known: dict[str, StepSizes] = {}  # of closed steps, by folder
 
 def prune(store: Snapshots, spared: set[int | None]) -> None:
     """The store must be locked."""
-    steps = stored_steps(store.directory)
+    steps, restoring = stored_steps(store.directory), store.being_restored
+    for step in (step for step in steps if step.id == restoring):
+        with contextlib.suppress(ValueError, KeyError):
+            label = json.loads(read_if_present(f"{step.folder}/label.json"))
+            spared = {*spared, *label["undoes"], *label["continues"]}
     oldest = steady_time() - store.bounds.max_age_days * 86400
     # What the latest undo replaced is all that `redo` has. It is neither dropped for room, nor counted.
     latest_undo = next((step for step in reversed(steps) if step.mark == UNDO_MARK and step.created >= oldest), None)

@@ -14,7 +14,7 @@ from approval_shim.paths import is_within
 from approvald.base.errors import UserError
 from approvald.facts.repository import GitError
 from approvald.facts.wording import size_in_words
-from approvald.undo import git_files, git_reverting
+from approvald.undo import git_reverting
 from approvald.undo.contents import Contents, on_disk
 from approvald.undo.file_writer import Wanted
 from approvald.undo.history import History, Item, UndoLabel, opened
@@ -161,10 +161,12 @@ class _Undo:
         self._is_dry_run, self._progress = is_dry_run, progress
         self._outcome = Outcome(label.undoes)
         self._done = self._total = 0
+        self._has_matched = False
 
     def revert(self, records: Sequence[Recorded], are_plain_files: bool = False) -> None:
         if self._label.paths:
             records = [record for record in records if self._is_chosen(record[1].path)]
+        self._has_matched |= bool(records)
         paths = [] if are_plain_files or self._is_dry_run else [change.path for _, change in records]
         with git_reverting.locked(paths):
             for number, own in enumerate(rounds_of(records)):
@@ -187,6 +189,7 @@ class _Undo:
         if self._label.paths:
             saved.entries = {path: entry for path, entry in saved.entries.items() if self._is_chosen(path)}
             saved.states = {top: state for top, state in saved.states.items() if self._is_chosen(f"{top}/.git")}
+        self._has_matched |= bool(saved.entries or saved.states)
         saved.plan(reversal, self._is_dry_run)
         keep_databases_whole(reversal)
         self._outcome.replaced += [path for path, each in reversal.wanted.items() if _loses(each)]
@@ -195,6 +198,8 @@ class _Undo:
 
     def finish(self) -> Outcome:
         outcome, label = self._outcome, self._label
+        if label.paths and not (self._has_matched or label.is_redo):
+            raise UndoError(f"there is nothing to undo at {', '.join(label.paths)}")
         outcome.replaced = [path for path in outcome.replaced if path not in outcome.problems and "/.git/" not in path]
         outcome.repositories = list(dict.fromkeys(outcome.repositories))
         # Even with no effect it is noted, so that the next undo goes further back.
@@ -238,8 +243,8 @@ class _Undo:
         outcome.merged += sorted(path for path in reversal.merged if path not in problems)
         outcome.generated += reversal.generated
         for each in placed:
-            if place := git_files.split(each.path):
-                outcome.repositories.append(place[0].removesuffix("/.git"))
+            if "/.git/" in each.path:
+                outcome.repositories.append(each.path.partition("/.git/")[0])
             else:
                 outcome.placed.append(each)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from approval_shim.files.journal import Version
+from approval_shim.path_names import is_generated
 from approvald.undo.contents import NOTHING, Contents, Located, hold_the_same, on_disk
 from approvald.undo.file_writer import Wanted
 from approvald.undo.placing import NO_WAY_BACK
@@ -118,7 +120,8 @@ class Reversal:
                 is_chmodded = mode != after.version.mode and stat.S_IFMT(mode) == stat.S_IFMT(before.version.mode)
                 current = _with_mode(before, mode) if is_chmodded else before
             elif same(current, before) or is_back or (after and same(before, after)):
-                if after and mode == after.version.mode and stat.S_IFMT(mode) == stat.S_IFMT(before.version.mode):
+                has_own_mode = after and (mode == after.version.mode or (stat.S_ISDIR(mode) and not after.version.mode))
+                if has_own_mode and stat.S_IFMT(mode) == stat.S_IFMT(before.version.mode):
                     current = _with_mode(current, before.version.mode)
             elif after and (merged := self._merge(after, current, before)):
                 current, is_merged = merged, True
@@ -154,12 +157,16 @@ class Reversal:
             if before.version.mode and not path.endswith(".git/objects"):
                 self.generated.append(path)
             return
-        is_as_left = after is not None and after.version.identity == present.identity
+        # One that came back from another filesystem has a new inode, and its old time.
+        left = after.version if after else Version()
+        is_as_left = bool(left.mode) and (left.inode == present.inode or left.modified == present.modified)
         saved = before.step and before.step.saved_content(before.version)
         if not is_as_left and present.mode and not self.is_forced:
             self.disturbed.add(path)
-            if before.version.inode in moved or not before.version.mode:
+            if before.version.inode in moved or not is_generated(os.path.basename(path)):
                 self.left[path] = CHANGED_SINCE
+            else:
+                self.generated.append(path)
         elif not before.version.mode:
             self.wanted[path] = Wanted(path, NOTHING.version, present, is_whole_folder=True)
         elif not stat.S_ISDIR(before.version.mode):

@@ -113,9 +113,10 @@ class SnapshotReversal:
         else:
             is_same = present.mode == entry.mode and reversal.contents.are_same(Located(version), live)
         wanted = Wanted(path, version, present, *source, attributes=entry.attributes or {}, accessed=entry.accessed)
+        is_still_folder = stat.S_ISDIR(entry.mode) and stat.S_ISDIR(present.mode)
         if is_same:
             reversal.in_place.append(wanted)
-        elif not reversal.is_forced and _is_newer(live, self.deadlines[path]):
+        elif not (reversal.is_forced or is_still_folder) and _is_newer(live, self.deadlines[path]):
             reversal.leave(path, CHANGED_SINCE)
         else:
             reversal.wanted[path] = wanted._replace(is_whole_folder=not entry.mode and stat.S_ISDIR(present.mode))
@@ -133,7 +134,10 @@ def _version(entry: ArchiveEntry, inode: int) -> Version:
 
 
 def _is_newer(live: Located, deadline: float) -> bool:
-    return live.version.modified > deadline and not stat.S_ISDIR(live.version.mode)
+    if not stat.S_ISDIR(live.version.mode):
+        return live.version.modified > deadline
+    inside = (f"{folder}/{name}" for folder, _, names in os.walk(live.version.content) for name in names)
+    return any(on_disk(path).version.modified > deadline for path in inside)
 
 
 def _files_of(state: GitState) -> Iterator[str]:

@@ -41,12 +41,25 @@ def in_order(steps: Iterable[tuple[StoredStep, Sequence[Change]]]) -> list[Recor
     timed = []
     for step, changes in steps:
         latest = 0
-        for change in changes:
+        for change in _with_whole_arrivals(changes):
             if change.time > latest:
                 latest = change.time
             timed.append((latest, (step, change)))
     timed.sort(key=itemgetter(0))
     return list(map(itemgetter(1), timed))
+
+
+def _with_whole_arrivals(changes: Sequence[Change]) -> Sequence[Change]:
+    """A new name is recorded before it is known that the folder which gets it is too large to list."""
+    leaving = {(each.time, each.before.inode) for each in changes if each.is_whole_folder and each.before.mode}
+    if not leaving:
+        return changes
+    return [
+        change._replace(is_whole_folder=True)
+        if change.after and (change.time, change.after.inode) in leaving
+        else change
+        for change in changes
+    ]
 
 
 def spans_of(records: Iterable[Recorded]) -> dict[str, list[Span]]:
@@ -114,44 +127,60 @@ def departures(records: Sequence[Recorded]) -> Iterator[tuple[str, str | None]]:
 
 def folder_moves(records: Sequence[Recorded]) -> Iterator[tuple[int, int]]:
     """The positions of the records of each whole folder that left one name for another."""
-    left: dict[tuple[int, int], int] = {}
-    arrived: dict[tuple[int, int], int] = {}
+    left: dict[tuple[int, int], list[int]] = {}
+    arrived = []
     for position, (step, change) in enumerate(records):
         if change.is_whole_folder:
             before, after = change.before, change.after or on_disk(change.path).version
             if before.inode != after.inode:
-                left[step.id, before.inode] = arrived[step.id, after.inode] = position
-    for key in left.keys() & arrived.keys():
-        source, target = records[left[key]][1], records[arrived[key]][1]
-        # A deleted folder's inode number soon goes to a new one.
-        is_untouched = target.after is None or source.before.modified == target.after.modified
-        if key[1] and source.path != target.path and (is_untouched or source.time == target.time):
-            yield left[key], arrived[key]
+                left.setdefault((step.id, before.inode), []).append(position)
+                arrived += [(position, step.id, after)] * bool(after.mode)
+    for position, id, after in arrived:
+        target = records[position][1]
+        for origin in left.get((id, after.inode), ()):
+            source = records[origin][1]
+            # A deleted folder's inode number soon goes to a new one.
+            if source.path != target.path and (source.time == target.time or source.before.modified == after.modified):
+                left[id, after.inode].remove(origin)
+                yield origin, position
+                break
 
 
-def rounds_of(records: Sequence[Recorded]) -> list[list[Recorded]]:
-    """Newest first. What happened in or above a folder before it was moved whole waits until that is back."""
+def rounds_of(records: Sequence[Recorded]) -> Iterator[list[Recorded]]:
+    """The order in which to take them back. Each round must be done before the next is asked for."""
+    # From the top down, since nothing below a folder that was closed can be looked at.
+    closings = []
+    for record in sorted(
+        (each for each in records if stat.S_ISDIR(each[1].before.mode)), key=lambda each: each[1].path
+    ):
+        if _closes_folder(record[1]):
+            closings.append(record)
+            yield [record]
+    yield from _around_moves([record for record in records if record not in closings] if closings else records)
+
+
+def _closes_folder(change: Change) -> bool:
+    try:
+        after = change.after or on_disk(change.path).version
+    except OSError:
+        return False
+    return stat.S_ISDIR(after.mode) and bool(change.before.mode & ~after.mode & stat.S_IXUSR)
+
+
+def _around_moves(records: Sequence[Recorded]) -> Iterator[list[Recorded]]:
+    """A folder that was moved whole goes back after what was done in it since, and before what was done earlier."""
     partners = {max(pair): min(pair) for pair in folder_moves(records)}
-    if not partners:
-        return [list(records)]
-    rounds: dict[int, list[Recorded]] = {}
-    settled: dict[int, int] = {}  # the round of each move's earlier record
-    within: dict[str, int] = {}  # the first round for what is at or below a path
-    at: dict[str, int] = {}  # and for the path alone
-
-    def round_for(path: str) -> int:
-        return max(at.get(path, 0), *(within.get(each, 0) for each in (path, *folders_above(path))))
-
-    for position in reversed(range(len(records))):
-        paths = [records[each][1].path for each in (position, partners.get(position)) if each is not None]
-        number = settled[position] if position in settled else max(map(round_for, paths))
-        rounds.setdefault(number, []).append(records[position])
+    ends = {*partners, *partners.values()}
+    moved = {records[position][1].path for position in ends}
+    first, later, rest = min(ends, default=len(records)), list[Recorded](), list[Recorded]()
+    for position in reversed(range(first, len(records))):
+        path = records[position][1].path
         if position in partners:
-            settled[partners[position]] = number
-            for path in paths:
-                within[path] = number + 1
-                at |= {above: max(at.get(above, 0), number + 1) for above in folders_above(path)}
-    return [rounds[number][::-1] for number in sorted(rounds)]
+            yield from filter(None, [later[::-1], [records[partners[position]], records[position]]])
+            later = []
+        elif position not in ends:
+            (rest if moved.isdisjoint((path, *folders_above(path))) else later).append(records[position])
+    yield [*records[:first], *later[::-1], *rest[::-1]]
 
 
 def folders_above(path: str) -> Iterator[str]:
