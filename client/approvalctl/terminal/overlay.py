@@ -32,6 +32,7 @@ class Overlay:
         self._wanted_since = math.inf
         self._owes_bell = False
         self._frame = b""
+        self._agents_columns = 0
 
     @property
     def needs_terminal(self) -> bool:
@@ -53,6 +54,9 @@ class Overlay:
 
     def advance(self, rows: int, columns: int, now: float) -> None:
         screen, moments = self.screen, [math.inf]
+        if not screen.is_covered:
+            self._agents_columns = columns
+        screen.has_narrowed = columns < self._agents_columns
         if now >= self._keyboard.expires_at:
             self._route(self._keyboard.expire(), now)
         if screen.half_character and not screen.is_covered:

@@ -41,6 +41,7 @@ _QUERY = re.compile(
     rb"\x1b(?:\[(?:[>=]?0?c|5n|\?996n|>0?q|\?u|\??[0-9]{1,5}\$p|1[468]t)|\](?:1[0-2]|4;[0-9]{1,3});\?(?:\x07|\x1b\\))"
 )
 _CURSOR_QUERY = re.compile(rb"\x1b\[\??6n")
+_CURSOR_UP = re.compile(rb"\x1b\[[0-9]*[AF]")
 _LONGEST_QUERY = 16
 _LONGEST_SEQUENCE = 4096
 
@@ -84,6 +85,7 @@ class AgentScreen:
     def __init__(self) -> None:
         self.is_covered = False
         self.awaits_cursor = False  # while covered, the agent has asked where its cursor is
+        self.has_narrowed = False  # since it was covered, so what is held was drawn for a wider screen
         self.changes = 0  # counts the changes to what `reset` returns
         self._held = bytearray()
         self._unfinished = b""  # a sequence that the terminal has seen the start of
@@ -158,6 +160,10 @@ class AgentScreen:
         self.changes += 1
         back = ATOMIC_START + _PLAIN_TEXT + _ERASE + back + ATOMIC_END * (not briefly)
         output = self._unfinished + self.show(held)
+        if self.has_narrowed and _CURSOR_UP.search(output) and output.endswith(self._unfinished):
+            # An agent that redraws counts its rows. Were they to wrap, each frame would leave some in the scrollback.
+            frames = output.removesuffix(self._unfinished)
+            output = _set({7: False}) + frames + _set({7: self._modes.get(7, True)}) + self._unfinished
         return back + (output.replace(ATOMIC_END, b"") if briefly else output)
 
     def reset(self) -> bytes:

@@ -224,6 +224,13 @@ def test_keyboard_protocols_carry_over_to_the_prompts_screen_and_are_undone_afte
     assert desk.write(b"\x1b[<u\x1b[>4;0m\x1b[?1004;2004l").overlay.screen.reset() == b""
 
 
+@pytest.mark.parametrize(("held", "is_clipped"), [(b"frame\x1b[1A", True), (b"a line of a log\r\n", False)])
+def test_frames_held_for_a_wider_screen_do_not_wrap(held, is_clipped):
+    desk = Desk().ask({}).wait(1).write(held, b"\x1b[3")
+    desk.size = (24, 60)
+    assert desk.ask().drawn().endswith((b"\x1b[?7l%b\x1b[?7h" % held if is_clipped else held) + b"\x1b[3")
+
+
 def test_only_queries_pass_the_prompt_and_only_once():
     desk = Desk().ask({}).wait(1)
     desk.drawn()
