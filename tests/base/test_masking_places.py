@@ -36,6 +36,12 @@ def test_a_password_goes_whole_whatever_it_holds(form, password):
     assert masked.translate(str.maketrans("", "", "*'\"")) == form.replace("@@", "")
 
 
+@pytest.mark.parametrize("password", ["Summer2024!", "P@ssw0rd!", "Admin@123"])
+def test_a_word_made_to_meet_a_forms_rules_goes_in_an_unknown_place(password):
+    assert mask(f"./seed bob '{password}'") == "./seed bob '***'"
+    assert password in mask(f"rm -r {password}")
+
+
 def test_a_stored_entry_that_was_masked_in_the_wrong_place_is_put_right():
     assert "sesame" not in mask("curl -H 'Authorization: *** sesame' h")
 
@@ -93,6 +99,12 @@ def test_what_looks_like_a_hash_goes_where_a_key_would_be(place):
         "kubectl config set-credentials bob --exec-command=a",
         "sshpass -f file ssh -p 2222 host",
         "mysql -hprod -u root -p shop",
+        "git commit -m 'Say that the password is required'",
+        "python -c \"keyring.get_password('shop', 'bob'); password.split(',')\"",
+        "node -e \"page.fill('#name', 'bob'); s.connect('h', 80)\"",
+        "psql -c \"INSERT INTO users (name, role) VALUES ('bob', 'admin')\"",
+        "npm run update-secrets prod",
+        "xlsx get Sheet1!A1 Widget@18",
     ],
 )
 def test_ordinary_text_stays(command):
@@ -117,6 +129,9 @@ def test_ordinary_text_stays(command):
         (f"curl -X DELETE https://h.invalid/v1/{RANDOM}", RANDOM),
         (f"aws s3 rm s3://bucket/{RANDOM}", RANDOM),
         ("dropdb --password shop", "shop"),
+        ("python -c \"set_password('$(reboot)')\"", "reboot"),
+        ("tool set-password bob `reboot`", "reboot"),
+        ("echo the password is a1;reboot", "reboot"),
         ("mysqladmin -psecret drop shop", "drop shop"),
         ("gcloud secrets versions destroy 1 --secret=db", "=db"),
     ],

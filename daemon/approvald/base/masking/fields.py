@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from approval_shim.words import words
+from approvald.base.masking import arguments
 from approvald.base.masking.names import HINT, is_secret_name
 from approvald.base.masking.scanning import Span
 
@@ -52,6 +53,16 @@ _LEADS = (
     ),
     ("authorization", r"""(?i)authorization:\ \*\*\*\ (?=[^\s'"]++['"])"""),  # Stored entries may lack only the scheme.
     ("bearer", r"\bBearer\ ++(?=\w)(?!tokens?\b|auth)"),
+    # In a sentence, a word that is quoted or has a digit is more than a description of the password.
+    ("passw", rf"(?i)\bpassword\ (?:is|was|to)\ (?:now\ )?(?={_Q}[^\s'\"]{{1,99}}+{_Q}|[a-z]{{1,40}}+\d)"),
+    ("password", r"\w/[\w-]{1,80}+\ password\ (?=\S++$)"),  # debconf
+    ("stringdata", rf"stringData{_Q}:\ ?\{{\ ?{_STRING}:\ ?(?={_Q})"),
+    ("auth= user=", r"(?:,\w{0,20}auth=[\w.-]{1,99}+:|\buser(?:name)?=[\w./-]{1,99}+%(?![\dA-F]{2}))"),
+    ("/pass", r"\s/pass(?:word)?:"),
+    ("password", rf"{_Q}type{_Q}:\ ?{_Q}password{_Q},\ ?{_Q}value{_Q}:\ ?(?={_Q})"),
+    # A script that logs in, given an address and one word more.
+    ("login auth user admin", r"(?m)(?:login|auth|user|admin)[\w-]{0,20}+\.\w\w\ [\w.+-]++@[\w.-]++\ (?=[^\s-]\S*+$)"),
+    ("&p=", r"[?&](?:u|user|username)=[^&\s]{1,99}+&p="),
     ("pass:", r"""-(?:pass(?:in|out|word)?)[ =]++['"]?pass:"""),
 )
 # In these, the group `secret` is what goes.
@@ -92,6 +103,8 @@ def values(text: str, more_names: Container[str] = ()) -> Iterator[Value]:
     for hints, lead in _LEADS:
         if any(hint in lowered for hint in hints.split()):
             yield from _after(lead, text)
+    if "(" in text:
+        yield from (Value(*span, is_quoted=True) for span in arguments.passwords(text))
     if text.count(":") >= 4:
         yield from _after(_PGPASS, text)
     if "cookie:" in lowered:

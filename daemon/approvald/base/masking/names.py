@@ -10,7 +10,7 @@ HINT = r"pass|pw|secret|token|key|cred|auth|pat\b|psk|pin\b|otp|cookie|sig|sessi
 _PARTS = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 _SECRET_PART = (
     r".*(?:password|passwd|passphrase|secret|token|pwd)|(?!(?:by|com|sur|over|one|multi)pass$|.*askpass$).*pass"
-    r"|(?:api|app|auth|access|secret|private|master|license)key|(?:root|bind|admin|db)?pw|psk|t?otp|masterauth"
+    r"|(?:api|app|auth|access|secret|private|master|license)key|(?:root|bind|admin|db|user|owner|u|o)?pw|psk|t?otp|masterauth"
 )
 _ONLY_AT_THE_END = words("auth pat pin credential credentials creds")
 _KINDS_OF_KEY = words(

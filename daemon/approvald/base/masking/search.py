@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from approvald.base.masking import fields, in_sight, shapes
+from approvald.base.masking import arguments, fields, in_sight, shapes
 from approvald.base.masking.names import HINT
 from approvald.base.masking.scanning import SEPARATOR, SUBSTITUTED, PipelineStage, Scan, Span, runs
 from approvald.base.masking.streams import secret_inputs
@@ -20,7 +20,10 @@ _SYNTAX = 1  # ends a word for a shell that will read it
 _DOLLAR = 2  # starts an expansion
 _IN_SIGHT = 4  # never hidden
 _NAMES_A_LOSS = 8  # not hidden for its looks alone
-_HINT = rf"{HINT}|assword|identified|bearer|user|pdo\(| -u |mysqli|://[^\s/]{{0,200}}:|@tcp|:(?:\*|\d{{4,5}}):"
+_HINT = (
+    rf"{HINT}|{arguments.HINT}|assword|identified|bearer|user|email|pdo\(| -u |&p=|mysqli|stringdata"
+    r"|://[^\s/]{0,200}:|@tcp|:(?:\*|\d{4,5}):"
+)
 _NEEDS_QUOTES = r"""[\s;&|<>()`'"]"""
 _READS_AS_COMMAND = r"\s[-/~$]|[;&|]\s"
 _SUBSTITUTION = rf"\$[({{]|`[^`]*`|{SUBSTITUTED}"
@@ -34,9 +37,10 @@ class _Layer(NamedTuple):
 
 def secret_spans(text: str) -> list[Span]:
     """In order, and apart from each other."""
-    by_looks, by_form = [], list(fields.forms(text))
+    by_looks, by_form = list(shapes.composed_passwords(text)), list(fields.forms(text))
     if shapes.has_long_word(text):
-        by_looks, by_form = list(shapes.random_words(text)), by_form + list(shapes.issued_keys(text))
+        by_looks += shapes.random_words(text)
+        by_form += shapes.issued_keys(text)
     if not (by_looks or by_form or re.search(_HINT, text.lower()) or names_a_tool(text)):
         return []
     return merged(text, _Search(text).spans(by_looks, by_form))
@@ -68,7 +72,7 @@ class _Search:
         yield from placed
         starts = {end: start for start, end in placed}
         for start, end in by_looks:
-            is_found = starts.get(end, end) <= start + _LONGEST_PREFIX  # and its `-p` or `ghp_` may stay
+            is_found = end in starts and starts[end] <= start + _LONGEST_PREFIX  # and its `-p` or `ghp_` may stay
             name, value = _assigned_name(self._text, start), self._text[start:end]
             if not (is_found or self._marks[start] & (_IN_SIGHT | _NAMES_A_LOSS) or self._is_used(name, value)):
                 yield start, end

@@ -35,6 +35,9 @@ _PUBLIC = r"""(?x)sha\d+-|AAAA[BCE]|01[0-9A-HJKMNP-TV-Z]{24}$|(?:Qm|bafy|age1|bc
     |prod|evt|ch|pi|pm|in|pk|PR|PRR[CT]?|PVT[A-Z]*|IC?)[_-](?!.*secret)"""
 _LABEL = r"""([\w.-]+)[\s\\'"\]]*(=|:|,|\s)[\s\\'"]*$"""
 _KEY_WITH_A_SLASH = r"(?!/?(?:[a-z]{3,}|Users)/)(?=.*[A-Z])[A-Za-z0-9+/]{16,}=*"
+# A capital, a small letter, a digit and a sign, arranged as people do when a form demands them: Summer2024!, Admin@123.
+_COMPOSED = r"""(?x)(?<![^\s'"=:,(>%])(?=[\w@#!]{8,32}+(?![^\s'",)@]))(?=[\w@#]*[a-z])
+    [A-Z](?:(?=[\w@#]*\d)[\w@#]++!++|[A-Za-z]++@\d{3,}+!*+)(?![^\s'",)@])"""
 _ABOUT_DIGESTS = r"(?i)md5|sha\d|sum\b|hash|digest|\b(?:git|docker|podman)\b"
 
 
@@ -50,6 +53,11 @@ def is_meaningless(value: str) -> bool:
 
 def has_long_word(text: str) -> bool:
     return _CANDIDATE.search(text) is not None
+
+
+def composed_passwords(text: str) -> Iterator[Span]:
+    if "!" in text or "@" in text:
+        yield from (match.span() for match in re.finditer(_COMPOSED, text))
 
 
 def issued_keys(text: str) -> Iterator[Span]:

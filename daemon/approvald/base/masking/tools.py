@@ -6,6 +6,7 @@ A tool is looked for at any place in a command, so no wrapper (`sudo`, `ssh`, `d
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from approval_shim.words import words
@@ -103,20 +104,34 @@ _TOOLS = (
     MaskedTool("bundle", operands="config _ :, set _ :"),
     MaskedTool("mvn mvnw gradle gradlew sonar-scanner", attached="-Dsonar.login="),
     MaskedTool("rclone", operands="obscure ?"),
+    MaskedTool("redis-cli valkey-cli", operands="setuser :...", separators=">"),
+    MaskedTool("dscl", operands="last", when="-passwd \\S+ "),
+    MaskedTool("drush", operands="user:password _ ?, upwd _ ?"),
+    MaskedTool("keytool", "-new"),
+    MaskedTool("qpdf", operands="^ ? ?", when="^--encrypt [^-]"),
+    MaskedTool("veracrypt doveadm", "-p", valued="su"),
+    MaskedTool("iwconfig", operands="key ?"),
+    MaskedTool("ttyd gotty", pairs="-c"),
+    MaskedTool("bw", operands="unlock ?, login _ ?"),
+    MaskedTool("ansible-vault", operands="encrypt_string ?", valued="n"),
+    MaskedTool("samba-tool", operands="user create _ ?, user add _ ?"),
+    MaskedTool("prosodyctl ejabberdctl", operands="register _ _ ?"),
     MaskedTool("convertto-securestring", operands="^ ?"),
 )
 _FAMILY = r"(?:mysql|mariadb|mongo)(?=-?(?:dump|import|export|restore|show|check|pump|binlog|slap|sh|stat|top|backup))"
-_SETTERS = words("config configure set SET setenv setx config:set ENV")
+_SETTER = re.compile(r"(?:\w+:|--)?set|SET|config|configure|setenv|setx|ENV|put|fill")
+_TYPING = words("fill type")
+_PASSWORD_COMMAND = r"(?i)(?:re)?set-|change-|add-|(?:update|hash)-.*password"
 # Options that take no value in these tools.
 _SWITCHES = {"--password": words("psql dropdb dropuser createdb pg_dump pg_restore"), "--secret": words("pulumi")}
-_USER_OPTIONS = words("-u -U --user --username -user -username --login")
+_USER_OPTIONS = words("-u -U --user --username -user -username --login --email")
 # With these, `-u a -p b` or `-u a:b` means something else.
 _WITHOUT_LOGIN = words(
     "mysql mariadb mysqldump mysqladmin journalctl systemctl ps top sudo docker podman nerdctl docker-compose git diff "
     "rsync cp tar install chown sort lsof env"
 )
 _NAMES_A_THING = words("--name -name -iname -u --user -h --host --network --link install")
-_VALUED_LONG_OPTIONS = words("--registry --project --stack --method --node --vhost")
+_VALUED_LONG_OPTIONS = words("--name --registry --project --stack --method --node --vhost")
 _READS_SECRET = r"""(?x)--(?:pass\w*|token|secret|key)(?:-on|-from)?-stdin
     |--with-(?:token|api-key)
     |--?(?:pass\w*|key|token)(?:-fd|-file|in)?[= ](?:0|-|stdin|/dev/stdin)(?!\S)
@@ -202,7 +217,7 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
                 yield from following.spans(len(header) + 1)
         elif (field := re.match(r"([xA-Z]\w*-[\w-]+):(?=\S+$)", word.text[:200])) and is_secret_name(field[1]):
             yield from word.spans(field.end())
-        elif not re.fullmatch(r"[\w./:@-]{2,200}", name) or not is_secret_name(name):
+        elif not re.fullmatch(r"#?[\w./:@-]{2,200}", name) or not is_secret_name(name):
             continue
         elif equals:
             # What is quoted as a whole may be a list of settings, or a command.
@@ -211,6 +226,12 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
                 r"(?i)(?:true|false|null)$|[\"'](?=.*[\"'])|\.\*|\w+[.\[]\w*[\['(]|[\w.-]+,[\w.-]+=", value
             ):
                 yield from word.spans(len(name) + 1)
+        elif re.match(_PASSWORD_COMMAND, name):
+            yield from _given_to_command(argv[index + 1 : index + 9])
+        elif following and texts[index - 1] == "--arg":  # jq
+            yield from following.spans()
+        elif following and following.text in _TYPING and index + 3 == len(argv):
+            yield from argv[-1].spans()
         elif following and name.startswith("-"):
             # In `-psecret shop` the name is the value.
             if re.match(r"-p(?!ass|w|sk|r)", name) or name in switches:
@@ -219,13 +240,19 @@ def _by_option_name(argv: Sequence[Word]) -> Iterator[Span]:
                 yield from following.spans()
             elif name.endswith("auth"):
                 yield from _after_separator(following, 0, ":")
-        elif following and re.match(r"(?:re)?set-|change-|add-", name):
-            if index + 2 == len(argv):
-                yield from following.spans()
-        elif following and not _SETTERS.isdisjoint(texts[max(0, index - 4) : index]):
+        elif following and any(map(_SETTER.fullmatch, texts[max(0, index - 4) : index])):
             is_last = index + 2 == len(argv) or texts[index + 2].startswith("-")
             if is_last and name != "secret" and texts[index - 1] not in ("get", "unset", "rm", "delete", "remove"):
                 yield from following.spans()
+
+
+def _given_to_command(args: Sequence[Word]) -> Iterator[Span]:
+    """`set-password [USER] X`. With options, the operand is mostly the user."""
+    if not any(word.text.startswith("-") for word in args):
+        yield from args[-1].spans() if 0 < len(args) <= 2 else ()
+    for option, value in pairwise(args):
+        if option.text in ("-p", "--plaintext"):
+            yield from value.spans()
 
 
 def _of_tool(tool: MaskedTool, args: Sequence[Word]) -> Iterator[Span]:
