@@ -9,7 +9,8 @@ from approvald.base.masking.scanning import Span
 # A text with none of these, and no secret's name, has no such call.
 HINT = r"crypt|login|hash(?:sync|::)|(?:ftp|connect|sequelize|btoa|b64encode)\("
 _CALL = r"(?<![\w.:$>-])(?P<callee>[\w.:$>-]{1,80}+)\("
-_TAKES_PASSWORD_LAST = r"""(?x)^(?!.*(?:get|ask|read|prompt|find|delete|remove|forgot|field|input|test)).*password(?:\w*|\.create|\.new)$
+_TAKES_PASSWORD_LAST = r"""(?x)^(?!.*(?:get|ask|read|prompt|find|delete|remove|forgot|field|input|test))
+    .*password(?:\w*|\.create|\.new)$
     |(?:hashpw|checkpw|hashsync|comparesync|hash::make|(?<!\w)crypt)$
     |(?:bcrypt|argon2)\w{0,2}\.(?:hash|compare|verify)$"""
 # Which argument is the password, from 1.
