@@ -57,7 +57,7 @@ def typed(installed):
 
 
 @each_shell
-@pytest.mark.parametrize("flags", ["-ic", "-lic"])
+@pytest.mark.parametrize("flags", ["-ic", "-lic", "-lc"])
 def test_a_plain_name_is_guarded_with_its_arguments_pipes_and_status(typed, shell, flags):
     result = typed(shell, "echo in | claude pipe 'a b' '' --yolo", flags=flags)
     assert (result.returncode, result.stdout) == (7, "guarded bin/claude [pipe] [a b] [] [--yolo]\nin\n")
@@ -162,7 +162,7 @@ def test_install_asks_first_and_uninstall_takes_everything_back(machine):
     (machine.home / ".bashrc").chmod(0o644)
     machine.ctl("install", "--yes")
     after = startup_files()
-    assert set(after) == {".bashrc", ".bash_profile", "zsh/.zshrc", RC["fish"]}
+    assert set(after) == {".bashrc", ".bash_profile", "zsh/.zshrc", "zsh/.zprofile", RC["fish"]}
     assert "already" in machine.ctl("install", "--yes").stdout and startup_files() == after
     (machine.home / ".zshenv").unlink()
     machine.ctl("uninstall")

@@ -20,6 +20,7 @@ _NEW_FILE, _LINE_BREAK = ", with this file", ", with the line break before it"
 _OUR_LINE = re.compile(rf"(?m)^(.*){_TAG}({_NEW_FILE}|{_LINE_BREAK})?[ \t]*\r?(?:\n|\Z)".encode())
 _GONE = "echo 'approvald has been removed, so agents start unguarded.' >&2"
 _BASH_LOGIN_FILES = (".bash_profile", ".bash_login", ".profile")
+_ZSH_FILES = (".zshrc", ".zprofile")  # editors and launchers use `zsh -lc`, which reads only the second
 _ZSH_SECONDS = 10
 
 
@@ -38,13 +39,15 @@ class StartupFile(NamedTuple):
 
 def startup_files(paths: Paths) -> list[StartupFile]:
     """Of the shells that are installed. A login bash reads only the first of its files, and not .bashrc."""
-    home, files = paths.home, {}
+    home, files = paths.home, dict[str, StartupFile]()
     login = next((name for name in _BASH_LOGIN_FILES if os.path.exists(f"{home}/{name}")), ".profile")
     script = _shell_word(f"{launcher_folder(paths)}/init.sh", home)
     line = f'if [ -r {script} ]; then . {script}; elif [ -n "${{PS1-}}" ]; then {_GONE}; fi'
-    for path in (f"{home}/.bashrc", f"{home}/{login}", f"{_zsh_folder(home)}/.zshrc"):
-        if not path.endswith(".zshrc") or shutil.which("zsh") or os.path.exists(path):
-            files[os.path.realpath(path)] = StartupFile(path, line)
+    wanted, zsh_folder = [f"{home}/.bashrc", f"{home}/{login}"], _zsh_folder(home)
+    if shutil.which("zsh") or os.path.exists(f"{zsh_folder}/.zshrc"):
+        wanted += (f"{zsh_folder}/{name}" for name in _ZSH_FILES)
+    for path in wanted:
+        files.setdefault(os.path.realpath(path), StartupFile(path, line))
     if os.path.exists(path := f"{paths.config_home}/fish/config.fish") or shutil.which("fish"):
         script = _shell_word(f"{launcher_folder(paths)}/init.fish", home)
         line = f"if test -r {script}; source {script}; else if status is-interactive; {_GONE}; end"
@@ -55,7 +58,7 @@ def startup_files(paths: Paths) -> list[StartupFile]:
 def files_with_line(paths: Paths) -> list[str]:
     """Also those that were changed under another ZDOTDIR or XDG_CONFIG_HOME."""
     recorded = os.fsdecode(read_if_present(_record(paths))).split("\0")
-    usual = (f"{paths.home}/{name}" for name in (*_BASH_LOGIN_FILES, ".zshrc", ".config/fish/config.fish"))
+    usual = (f"{paths.home}/{name}" for name in (*_BASH_LOGIN_FILES, *_ZSH_FILES, ".config/fish/config.fish"))
     candidates = (*recorded, *usual, *(file.path for file in startup_files(paths)))
     existing = {os.path.realpath(path): path for path in candidates if os.path.isfile(path)}
     return [path for path in existing.values() if _OUR_LINE.search(read_if_present(path))]
