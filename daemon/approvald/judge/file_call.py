@@ -109,7 +109,9 @@ def _settled(daemon: Daemon, session: Session, origin: Origin, attempt: Attempt,
         situation = Situation(session.grants, origin.approved, judged_paths=narrower.file_call.judged_paths)
         analysis = analyse(daemon, session, narrower, Disk())
         decision = evaluate(analysis, situation, policy_for(daemon, session, analysis, Disk()))
-        if decision.verdict is Verdict.ALLOW:
+        # What the command named is in the log already, and a narrower target will show that.
+        is_logged = decision.by == "yolo" and held.concern is Concern.DELETE and origin.command.named.reach(held.path)
+        if decision.verdict is Verdict.ALLOW and not is_logged:
             # A grant or YOLO for the whole folder is logged, as it would be for a command.
             return None if target == held.folder and decision.by != "rules" else target
     return None

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from approvald.base.masking import Mask, mask, shortened
 from approvald.base.paths import Paths
 from approvald.base.processes import steady_time
 from approvald.model.findings import Finding
+from approvald.policy.grants import was_shown
 from approvald.state.database import Database
 from approvald.state.old_secrets import OldSecrets, masked_rows
 from approvald.state.queue import Answer, Observer, Request
@@ -112,6 +114,7 @@ class Log(Observer):
         self._batch: asyncio.Task[None] | None = None
         self._is_full = asyncio.Event()
         self._until_pruning = 0
+        self._by_yolo: deque[tuple[tuple[str, int], tuple[Finding, ...]]] = deque(maxlen=_BATCH_ENTRIES)
         for row in database.get_all(_WAITING_KEY).values():
             if not database.query("SELECT 1 FROM log WHERE request = ?", [row[_REQUEST]]):
                 self._unwritten.append((*row, *_LATER_DEFAULTS[len(row) - _REQUEST - 1 :]))
@@ -124,11 +127,24 @@ class Log(Observer):
         await self._old_secrets.mask_all(paths, self._writing)
 
     def add(self, entry: Entry) -> None:
+        if self._is_repeat(entry):
+            return
         self._entries.append(entry)
         if len(self._entries) >= _BATCH_ENTRIES:
             self._is_full.set()
         if not self._batch or self._batch.done():
             self._batch = asyncio.create_task(self._write_batches())
+
+    def _is_repeat(self, entry: Entry) -> bool:
+        """YOLO may end at any time, so it permits each of a command's programs afresh. Once is enough to read."""
+        if entry.by != "yolo" or entry.request or not entry.number:
+            return False
+        command = entry.session, entry.number
+        logged = [finding for earlier, findings in self._by_yolo if earlier == command for finding in findings]
+        if logged and all(any(was_shown(finding, each) for each in logged) for finding in entry.findings):
+            return True
+        self._by_yolo.append((command, entry.findings[:_MAX_PARTS]))
+        return False
 
     def request_opened(self, request: Request) -> None:
         if request.kind == "command" and not request.blocked:
