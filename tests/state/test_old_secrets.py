@@ -2,14 +2,17 @@
 
 import asyncio
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from changing import run
 from machine import until
 
 from approvald.base.paths import Paths
+from approvald.base.processes import Process, boot_id
 from approvald.state.database import MIGRATIONS, Database, open_database
 from approvald.state.log import Entry, Log
 
@@ -102,3 +105,26 @@ def test_the_label_of_a_line_whose_targets_show_only_as_it_runs_is_masked(machin
     machine.ctl("run", "--", "sh", "-c", "DB_PASSWORD=zqsesame; rm $(ls | sort | grep notes)")
     assert "DB_PASSWORD=***" in machine.ctl("undo", "--list").stdout
     assert files_with_secret(machine.state) == []
+
+
+def test_a_running_sessions_grant_with_a_secret_is_dropped(machine):
+    machine.state.mkdir(parents=True, exist_ok=True)
+    saved = {"agent": "codex", "project": None, "yolo_until": 0, "backend": None, "boot": boot_id()}
+    database = Database(str(machine.state / "state.db"))
+    database.put(f"session.{Process.find(os.getpid()).mark}", saved | {"grant_entries": [f"a.b {LEAK}", "a.b kept"]})
+    database.close()
+    store = machine.state / "state.db"
+    machine.ctl("daemon", "start")
+    machine.ctl("daemon", "stop")
+    assert files_with_secret(machine.state) == [] and b"a.b kept" in store.read_bytes()
+
+
+def test_a_secret_that_a_command_writes_to_a_file_is_not_copied_and_can_be_undone(machine):
+    run(machine, "echo DB_PASSWORD=zqsesame >settings; echo other-result >notes")
+    assert files_with_secret(machine.state) == []
+    assert any(b"other-result\n" in path.read_bytes() for path in machine.state.rglob("minor"))
+    assert "+DB_PASSWORD=***" in machine.ctl("diff").stdout
+    machine.ctl("undo")
+    assert not (machine.project / "settings").exists()
+    machine.ctl("redo")
+    assert (machine.project / "settings").read_text() == "DB_PASSWORD=zqsesame\n"

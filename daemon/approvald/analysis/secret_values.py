@@ -61,7 +61,7 @@ class SecretValues:
         }
         # With no finding, nothing is shown that the analyser expanded.
         if self._analysis.findings:
-            others = dict.fromkeys(self._typed, MASK) | self._expansions
+            others = dict.fromkeys(self.typed, MASK) | self._expansions
             found = {value: label for value, label in others.items() if self._is_revealed(value, label)} | found
         return {value: label for value, label in islice(found.items(), _MOST_VALUES) if self._can_hide(value)}
 
@@ -125,7 +125,7 @@ class SecretValues:
         return text, self._spans(text)
 
     @cached_property
-    def _typed(self) -> list[str]:
+    def typed(self) -> list[str]:
         """In a target or a reason, these lack the words around them that gave them away."""
         text, spans = self._line
         return [text[start:end] for start, end in spans[:_MOST_VALUES] if end - start > 2]

@@ -9,7 +9,7 @@ from approval_shim.guard.tags import VARIANTS, Tag, numbers_below
 from approval_shim.mark import set_tag, tag_of
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
-from approvald.base.masking import shortened
+from approvald.base.masking import MASK, shortened
 from approvald.base.processes import Process
 from approvald.facts import births
 from approvald.model.findings import Finding
@@ -64,6 +64,10 @@ class StartedCommand:
         if (analysis := self.analysis) and not analysis.is_plumbing:
             self._label = self._label or shortened(analysis.shown, _LONGEST_LABEL, SecretValues(analysis).mask)
         return self._label
+
+    def secrets(self) -> list[str]:
+        analysis = self.analysis
+        return SecretValues(analysis).typed if analysis and MASK in self.label() else []
 
 
 @dataclass(frozen=True)

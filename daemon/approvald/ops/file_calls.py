@@ -3,7 +3,8 @@
 op "file"      pid (a thread's id), concern, path, folder, details, and put_back (a step's folder) if a refusal
                should restore what that step removed
   -> "allow" or "block"   covers: the path at or below which the answer holds; text, as for "judge"
-op "step"      command, folder: a command has begun to change files, so its step needs a label. No reply.
+op "step"      command, folder: a command has begun to change files, so its step needs a label
+  -> "allow"   secrets: those in its text
 op "deleted"   command, folder, paths: it deleted these of the person's files
   -> "allow"   text: a line for its stderr, if any were only copies
 op "prune"     the undo store has grown. No reply.
@@ -54,13 +55,15 @@ async def judge_file(daemon: Daemon, call: Call) -> None:
 async def label_step(daemon: Daemon, call: Call) -> None:
     command = guarded_agent(call).command(call.field("command"))
 
-    def write_label() -> None:
+    def write_label() -> list[str]:
         with contextlib.suppress(OSError):
             if command and (label := command.label()) and (step := _step(daemon, call, "folder")):
                 with open(f"{step.folder}/label.json", "w", opener=private) as file:
                     json.dump({"command": label}, file)
+        return command.secrets() if command else []
 
-    await _in_worker(daemon, write_label)
+    secrets = await _in_worker(daemon, write_label)
+    call.send({"kind": b"allow", "secrets": wire.pack_list([os.fsencode(secret) for secret in secrets])})
 
 
 async def name_deleted(daemon: Daemon, call: Call) -> None:

@@ -14,6 +14,7 @@ from approval_shim.mark import mark_of
 from approvald.analysis.analysis import Analysis
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
+from approvald.base.masking import mask
 from approvald.base.processes import Process, ancestry, boot_id, describe, since_boot
 from approvald.model.context import Context
 from approvald.model.findings import Finding
@@ -108,6 +109,9 @@ class Sessions:
         for key, saved in database.get_all(SESSION_KEY).items():
             if saved.pop("boot") == self._boot:
                 process = Process.from_mark(int(key.removeprefix(SESSION_KEY)))
+                if "timeout" not in saved:  # stored by the release whose grants could hold a secret
+                    saved["grant_entries"] = [entry for entry in saved["grant_entries"] if mask(entry) == entry]
+                    database.put(key, saved | {"boot": self._boot})
                 saved["enclosure"] = saved.get("enclosure") and Enclosure.from_json(saved["enclosure"])
                 self._follow(Session(process, **saved, grants=Grants(saved["grant_entries"])))
             else:

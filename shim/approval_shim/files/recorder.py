@@ -244,6 +244,8 @@ def _save_result(step: Step, path: str, status: os.stat_result, area: Area) -> s
         return step.link(path, status, MINOR)  # git never rewrites these in place
     if area is not Area.GIT and (status.st_size > _LARGEST_RESULT or step.sizes[MINOR] > _MOST_RESULTS):
         return ELSEWHERE
+    if area is not Area.GIT and step.secrets and step.secrets.are_in(path):
+        return ELSEWHERE
     content = step.copy(path, status, MINOR)
     return content if _state(status_of(path)) == _state(status) else ELSEWHERE
 

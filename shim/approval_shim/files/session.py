@@ -15,6 +15,7 @@ from approval_shim.files.locating import Locator
 from approval_shim.files.questions import DaemonRequest, Questions
 from approval_shim.files.recorder import Recorder
 from approval_shim.files.step import Step, UndoStore
+from approval_shim.files.typed_secrets import TypedSecrets
 from approval_shim.guard.link import Link
 
 # The daemon prunes the store after this much has been added to it.
@@ -46,7 +47,9 @@ class FileSession:
         step = Step(UndoStore(self._setting("store"), int(self._link.settings["most_bytes"])), self._mark, header)
         command.step_folder = step.folder
         if header.command:
-            self._link.send({"op": b"step", "command": b"%d" % header.command, "folder": os.fsencode(step.folder)})
+            step.secrets = TypedSecrets()
+            request = {"op": b"step", "command": b"%d" % header.command, "folder": os.fsencode(step.folder)}
+            self._link.send(request, step.secrets.hear)
         return step
 
     def settle(self, command: OpenCommand, older_than: float) -> None:

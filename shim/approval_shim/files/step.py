@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from approval_shim.files import copying, journal
 from approval_shim.files.journal import MINOR, WORK, Header
+from approval_shim.files.typed_secrets import TypedSecrets
 
 # Smaller files share one file, which spares making an inode for each.
 _SMALL = 128 * 1024
@@ -35,6 +36,7 @@ class Step:
             os.makedirs(steps, 0o700, exist_ok=True)
         self.id = journal.next_id(store.folder)
         self.folder = f"{steps}/{self.id}-{int(time.time())}-{mark}"
+        self.secrets: TypedSecrets | None = None
         self.sizes = {WORK: 0, MINOR: 0}
         os.mkdir(self.folder, 0o700)
         try:

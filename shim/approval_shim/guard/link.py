@@ -54,9 +54,12 @@ class Link:
         self._loop.post(self.forget, replies.put)
         return None
 
-    def send(self, request: wire.Message) -> None:
-        """Send without waiting, ahead of every later request."""
-        self._loop.post(self._send_unanswered, request)
+    def send(self, request: wire.Message, hear: Hearer | None = None) -> None:
+        """Send without waiting, ahead of every later request. The main thread calls `hear` with the reply."""
+        if hear:
+            self._loop.post(self.ask, request, hear)
+        else:
+            self._loop.post(self._send_unanswered, request)
 
     def ask(self, request: wire.Message, hear: Hearer) -> None:
         self._serial += 1
