@@ -75,18 +75,13 @@ def test_older_work_is_asked_about_wherever_it_has_been_moved(machine, recipe):
 
 
 @pytest.mark.parametrize("name", ["agent.py", "claude"])
-def test_an_earlier_commands_work_is_not_scratch(machine, name):
+def test_a_recipe_may_delete_an_earlier_commands_work_until_the_person_adds_to_it(machine, name):
     (machine.project / "Makefile").write_text("all:\n\trm -rf $(HOME)/report\n")
     agent = Agent(machine, name)
-    assert agent.run("mkdir ~/report; date >~/report/text; sleep 0.05")[0] == 0
+    for command in ("mkdir ~/report; date >~/report/text", "make", "mkdir ~/report; date >~/report/text"):
+        assert agent.run(command)[0] == 0
+    machine.folder("report")
     machine.held(lambda: agent.send("make"))
-
-
-def test_nor_is_it_when_a_launcher_hides_an_unknown_agent(machine):
-    agent = script(machine, "import subprocess\nfor line in open('order'): subprocess.run(line, shell=True)")
-    (machine.project / "order").write_text("mkdir ~/report; date >~/report/text; sleep 5.1\nrm -rf ~/report\n")
-    _, request = hold(machine, "bash", "-c", f"{agent}; echo done")
-    assert "rm -rf" in request["command"]
 
 
 def test_a_long_script_that_was_only_copied_is_still_read_when_it_runs(machine):

@@ -18,7 +18,7 @@ def repository(machine):
 
 
 def under(machine, way, text, *options):
-    result = machine.ctl("run", *way, *options, "--", "sh", "-c", 'exec bash -c "$0"', text)
+    result = machine.ctl("run", *way, *options, "--", "sh", "-c", 'bash -c "$0"; exit', text)
     assert "BLOCKED" not in result.stderr
 
 

@@ -82,13 +82,20 @@ class Census:
             files = walk(path, self._deadline, self._enters, self._cannot_read) if is_directory else [(path, status)]
             for each, its_status in files:
                 self._count(each, its_status)
-                if each not in self._known.committed and not each.endswith(output.ARTIFACTS):
+                if each not in self._known.committed and not self._is_built(each, its_status):
                     self._damage.only_copies.append(each)
                     self.hidden_edits += [each] * (each in self._known.hidden)
             if folder:
                 self.misplaced += [each for each in self._damage.only_copies[before:] if self._is_work(each, folder)]
             elif top and (target := output.compiler_target(path, top)):
                 self._excuse_compiled(path, target, before)
+
+    def _is_built(self, path: str, status: os.stat_result) -> bool:
+        """`make clean` removes what an earlier `make` compiled, whoever ran that."""
+        if path.endswith(output.ARTIFACTS):
+            return True
+        is_recipe = "MAKELEVEL" in self._context.env and self._project and is_within(path, self._project)
+        return bool(is_recipe) and stat.S_ISREG(status.st_mode) and output.is_compilers_output(path)
 
     def _is_spare_clone(self, path: str) -> bool:
         """Whether it was cloned into the project, and a remote has all that is in it."""

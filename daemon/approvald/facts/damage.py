@@ -41,8 +41,8 @@ class Damage:
     finished: bool = False  # all that could be an only copy has been seen
     has_failed: bool = False  # the probe ended in an error
     counted: bool = True  # and so has all that is regenerable
+    has_own_work: bool = False  # the session's, which is left out of the only copies, commits and stashes
     is_upper_bound: bool = False  # the command picks among these files
-    may_grow: bool = False  # an earlier step could add what no snapshot taken now would hold
     doubt: str = ""  # why having found nothing proves nothing
     obstacle: str = ""  # why it cannot be undone
     alarm: Rule | None = None  # a reason to ask that the text did not show

@@ -33,7 +33,7 @@ _FOREIGN_GLOB = re.compile(r"[(^]")  # extglob, and zsh's own
 def probe_files(
     analysis: Analysis, step: ProbeStep, effect: Deleted | Written, damage: Damage, tracker: Tracker
 ) -> None:
-    context, earlier = step.command.context, Earlier(analysis, step.command, step.index)
+    context, earlier = step.command.context, Earlier(analysis, step)
     deadline = tracker.deadline
     if step.finding is None and isinstance(effect, Written):
         probe_edit(step, effect, earlier, damage, deadline)
@@ -71,17 +71,16 @@ def probe_files(
     elif census.hidden_edits:
         damage.alarm = HIDDEN_EDIT
 
+    # The exec guard sees rm again as it starts, but no redirection and no delete within a program.
+    is_seen_again = context.watched and step.command.name == "rm"
     if origins := earlier.moved_into(pattern.text):
         before = len(damage.only_copies)
         _add_moved(origins, census, damage, deadline)
         is_cleanup = is_sweeping and effect.location.zone is Zone.OUTPUT
         if is_cleanup and len(damage.only_copies) > before:
             damage.alarm = WORK_IN_OUTPUT
-    elif step.finding and (program := earlier.unknown_program()):
-        damage.may_grow = True
-        # The exec guard sees rm again as it starts, but no redirection and no delete within a program.
-        if not (context.watched and step.command.name == "rm"):
-            damage.give_up(f"{program} runs first, and could put more there")
+    elif step.finding and not is_seen_again and (program := earlier.unknown_program()):
+        damage.give_up(f"{program} runs first, and could put more there")
     if effect.location.zone is not Zone.OUTPUT:
         _allow_for_git(earlier, pattern.text, context, damage)
     if isinstance(effect, Written):

@@ -6,6 +6,7 @@ from itertools import takewhile
 from approval_shim.words import words
 from approvald.analysis.analysis import Analysis
 from approvald.facts.patterns import may_overlap
+from approvald.facts.steps import ProbeStep
 from approvald.rules.file_effects import Deleted, Written
 from approvald.rules.files.readers import INERT
 from approvald.rules.git.invocation import Git
@@ -29,12 +30,13 @@ _PYTHON_BUILDS = words("setup.py build venv pip pytest unittest compileall")
 
 
 class Earlier:
-    def __init__(self, analysis: Analysis, command: Command, effect_index: int) -> None:
+    def __init__(self, analysis: Analysis, step: ProbeStep) -> None:
+        command, is_moot = step.command, step.is_judged_again
         # A redirection's command is not in the list, so all others count as earlier.
-        self._commands = list(takewhile(lambda each: each is not command, analysis.commands))
+        self._commands = [] if is_moot else list(takewhile(lambda each: each is not command, analysis.commands))
         self._moves = command.line.moves
         self._analysis = analysis
-        self._effect_index = effect_index
+        self._effect_index = 0 if is_moot else step.index
 
     @cached_property
     def _effects(self) -> list[object]:

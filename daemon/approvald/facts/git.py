@@ -31,11 +31,12 @@ class GitProbe:
     def __init__(self, analysis: Analysis, step: ProbeStep, loss: Loss, damage: Damage, tracker: Tracker) -> None:
         context = step.command.context
         self._analysis = analysis
+        self._is_judged_later = step.is_judged_again and len(analysis.commands) > 1
         self._loss = loss
         self._damage = damage
         self._context = context
         self._tracker = tracker
-        self._earlier = Earlier(analysis, step.command, step.index)
+        self._earlier = Earlier(analysis, step)
         self._census = Census(damage, context, tracker)
         self._repository = tracker.repository(os.path.realpath(loss.repository))
         self._plan = GitPlan(self._repository.top, context.home, env=self._repository.env)
@@ -44,6 +45,8 @@ class GitProbe:
     def run(self) -> None:
         loss, damage = self._loss, self._damage
         if loss.is_quiet and not self._is_a_real_loss():
+            return
+        if self._is_judged_later and loss.directory and not self._is_in_repository():
             return
         if loss.kind in (LossKind.RECOVERY, LossKind.HISTORY) or (
             loss.kind is LossKind.WORK_TREE and loss.command == "submodule"
@@ -69,11 +72,15 @@ class GitProbe:
         if damage.loses_something:
             self._census.count_regenerable()
 
+    def _is_in_repository(self) -> bool:
+        """An earlier step may have yet to make the folder, or the repository."""
+        return os.path.isdir(self._loss.directory) and os.path.lexists(self._repository.top + "/.git")
+
     def _is_a_real_loss(self) -> bool:
         """Of a command that raised no finding. The files that such a command drops are only saved in case."""
         loss, damage = self._loss, self._damage
         is_known_now = loss.directory and is_known("".join((loss.directory, loss.repository, *loss.names)))
-        if not (is_known_now and os.path.isdir(loss.directory) and os.path.lexists(self._repository.top + "/.git")):
+        if not (is_known_now and self._is_in_repository()):
             return False
         makers = (call for call in self._earlier.git_calls() if call.subcommand in ("init", "clone"))
         if loss.directory != loss.repository and any(makers):
@@ -144,7 +151,6 @@ class GitProbe:
     def _allow_for_fetch(self) -> None:
         """What is fetched may have a file of its own where an untracked one lies."""
         damage, top = self._damage, self._repository.top
-        damage.may_grow = True
         if self._context.watched:
             return  # the exec guard sees this step again, after the fetch
         if self._save_only(self._repository.cleaned(top, ["-d"], self._pathspecs)):

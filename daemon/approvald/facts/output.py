@@ -101,6 +101,11 @@ def is_binary(path: str) -> bool:
     return Disk().read(path, 4) == "\x7fELF"
 
 
+def is_compilers_output(path: str) -> bool:
+    start = Disk().read(path, 256) or ""
+    return start.startswith(("\x7fELF", "!<arch>\n")) or (path.endswith(".d") and ".o:" in start)
+
+
 def is_virtualenv(directory: str) -> bool:
     """`python -m venv .` makes one of a directory that holds other things too."""
     return os.path.lexists(directory + "/pyvenv.cfg") and _IN_A_VIRTUALENV.issuperset(os.listdir(directory))

@@ -32,6 +32,7 @@ class ProbeResult:
     step: ProbeStep
     damage: Damage
     finding: Finding | None  # the step's own, or one that only the disk gave reason for
+    is_own: bool = False  # all that would go is the session's own work
 
     @property
     def is_only_about_loss(self) -> bool:

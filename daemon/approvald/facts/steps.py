@@ -4,16 +4,18 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from approval_shim import path_names
+from approval_shim.paths import is_within
 from approval_shim.words import words
 from approvald.analysis.analysis import Analysis
 from approvald.facts import output
+from approvald.model.context import Context
 from approvald.model.findings import Finding
 from approvald.model.values import is_known, is_vague
 from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, WriteMode, Written
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss, LossKind
 from approvald.rules.secrets.sources import is_settings_file
-from approvald.rules.zones import Zone
+from approvald.rules.zones import Zone, project_of
 from approvald.shell.command import Command
 
 _NOT_FILES = (Zone.DEVICE, Zone.DISK, Zone.GUARD, Zone.VITAL)
@@ -33,6 +35,20 @@ class ProbeStep:
     def is_everyday_edit(self) -> bool:
         return self.finding is None and isinstance(self.effect, Written)
 
+    @property
+    def is_recorded(self) -> bool:
+        """Whether the file guard will save what it destroys."""
+        context, effect = self.command.context, self.effect
+        path = effect.repository if isinstance(effect, Loss) else effect.location.path
+        return context.has_file_guard and not is_unrecorded(path, context)
+
+    @property
+    def is_judged_again(self) -> bool:
+        """As its program starts, when the disk shows what the steps before it have done."""
+        context = self.command.context
+        starts_program = self.command.name in ("rm", "git") and not isinstance(self.effect, Written)
+        return bool(self.finding) and starts_program and context.has_file_guard and context.leaves_scripts_for_later
+
 
 def steps_to_probe(analysis: Analysis, standing: Container[Finding], is_typed: bool = True) -> list[ProbeStep]:
     """`is_typed` is False for a program that a build or a script starts."""
@@ -50,6 +66,13 @@ def steps_to_probe(analysis: Analysis, standing: Container[Finding], is_typed: b
             # Of two equal steps the later is kept, since more commands can have added to its target.
             steps[effect, finding] = step
     return list(steps.values())
+
+
+def is_unrecorded(path: str, context: Context) -> bool:
+    """Whether it is in a temp folder, where the file guard saves nothing."""
+    return path.startswith(path_names.TEMP) and not any(
+        is_within(path, folder) for folder in (context.home, project_of(context)) if folder
+    )
 
 
 def has_open_deletes(analysis: Analysis) -> bool:

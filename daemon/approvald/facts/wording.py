@@ -30,7 +30,10 @@ def describe(damages: Sequence[Damage], cwd: str) -> str:
         amount = f"{'' if is_complete else 'at least '}{len(only_copies):,}"
         parts.append(f"{amount} exist{'s' * (len(only_copies) == 1)} nowhere else: {_names(only_copies, cwd)}")
     elif all(damage.is_harmless and not _is_edit(damage) for damage in damages):
-        parts.append("all of it can be restored or rebuilt" if parts else "nothing would be lost")
+        if any(damage.has_own_work for damage in damages):
+            parts.append("only this session's own work is lost")
+        else:
+            parts.append("all of it can be restored or rebuilt" if parts else "nothing would be lost")
     return "; ".join(parts + doubts[:1])
 
 

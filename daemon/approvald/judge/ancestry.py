@@ -1,18 +1,17 @@
 """How a program came to run, in words for the person who is asked about it."""
 
 import os
-from itertools import islice, pairwise
+from itertools import islice
 
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.kernel import read_whole
 from approval_shim.mark import mark_of
 from approval_shim.words import words
-from approvald.base.processes import ancestry, since_boot
+from approvald.base.processes import ancestry
 from approvald.rules.shells import SHELLS
 
 _MOST_STEPS = 12
 _LONGEST_STEP = 40
-_BUILD_STEPS = words(f"{SHELLS} make gmake cmake ninja git xargs find timeout time flock")
 
 
 def trail(pid: int, agent_pid: int) -> str:
@@ -29,18 +28,6 @@ def trail(pid: int, agent_pid: int) -> str:
         if process.pid == agent_pid:
             break
     return " > ".join(reversed(steps))
-
-
-def seconds_since_ordered(pid: int) -> float:
-    """How long ago the nearest program that could be an agent started the step that this process is part of."""
-    for child, parent in pairwise(ancestry(pid)):
-        try:
-            if os.path.basename(os.readlink(f"/proc/{parent.pid}/exe")) in _BUILD_STEPS:
-                continue
-        except OSError:
-            pass
-        return since_boot() - child.started / os.sysconf("SC_CLK_TCK")
-    return 0
 
 
 def parent_argv(pid: int) -> list[str]:

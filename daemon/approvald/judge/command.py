@@ -23,7 +23,9 @@ from approvald.state.log import Entry
 from approvald.state.queue import Request
 from approvald.state.sessions import Session
 from approvald.undo.impact import BrokenPromiseError, facts_line
+from approvald.undo.own_work import OwnWork
 from approvald.undo.plan import UndoPlan
+from approvald.undo.session_records import SessionRecords
 from approvald.verdict.decision import Decision, Verdict
 from approvald.verdict.evaluate import evaluate
 from approvald.verdict.situation import Situation
@@ -128,10 +130,17 @@ class Review:
 
     def _analyse_and_decide(self, analysis: Analysis | None) -> tuple[Analysis, Decision]:
         analysis = analysis or self._analyse()
-        self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, self._attempt.is_typed)
+        self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, self._attempt.is_typed, self._own_work(analysis))
         decision = self._evaluate(analysis)
         self._has_findings |= bool(decision.standing) or decision.verdict is not Verdict.ALLOW
         return analysis, decision
+
+    def _own_work(self, analysis: Analysis) -> OwnWork | None:
+        session, start = self._session, self._attempt.start
+        if not (analysis.context.has_file_guard and analysis.effects):
+            return None
+        session.records = session.records or SessionRecords(self._daemon.paths.snapshots, session.process.mark)
+        return OwnWork(session.records, self._daemon.snapshots, start.command_began if start else None)
 
     def _analyse(self) -> Analysis:
         return analyse(self._daemon, self._session, self._attempt, self._disk or Disk())

@@ -6,11 +6,10 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from approval_shim.agents import KNOWN_AGENTS, program_name
 from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
-from approval_shim.paths import is_within
 from approval_shim.words import words
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
@@ -18,16 +17,14 @@ from approvald.analysis.in_sandbox import takes_models_code
 from approvald.analysis.secret_values import SecretValues
 from approvald.app import Daemon
 from approvald.base.processes import Process
-from approvald.facts import births
 from approvald.facts.staged import needs_git
 from approvald.facts.steps import has_open_deletes, steps_to_probe
-from approvald.judge import scratch
-from approvald.judge.ancestry import parent_argv, seconds_since_ordered, trail
+from approvald.judge.ancestry import parent_argv, trail
 from approvald.judge.attempt import Attempt, analyse, policy_for
 from approvald.judge.command import Review
 from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.judge.file_call import FileVerdict, HeldCall, judge_file_call
-from approvald.judge.origins import Origin, StartedCommand, origins_of
+from approvald.judge.origins import Origin, StartedCommand, file_time, origins_of
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
 from approvald.policy.grants import was_shown
@@ -41,7 +38,6 @@ from approvald.verdict.situation import ProgramStart, Situation
 
 _SHORT = 2000  # characters
 _FEW_STEPS = 100  # running out of them is a finding, which sends the start to a worker
-_SET_UP_SECONDS = 5  # for a test runner or build script to make what its next step deletes
 
 
 class GuardedAgent:
@@ -114,7 +110,7 @@ class _Start:
             policy = policy_for(self._daemon, self._session, analysis, disk)
         except DiskNeeded:
             return False
-        if analysis.findings or scratch.files_edited(analysis) or needs_git(analysis.effects):
+        if analysis.findings or needs_git(analysis.effects):
             return False
         self._is_from_cache = True
         self._evaluate(analysis, policy)
@@ -130,9 +126,6 @@ class _Start:
         self._analysis = analysis
         self._is_launcher = self._hands_on_models_command()
         self.origin = origin = self._origin()
-        if (began := origin.began) is not None:
-            edited = scratch.files_edited(analysis)
-            origin.edited.update(path for path in edited if not births.holds_nothing_older(path, began))
         self._start = ProgramStart(
             self._attempt.argv,
             is_models=self._is_models_command,
@@ -141,7 +134,7 @@ class _Start:
             is_launcher=self._is_launcher,
             helper_of=origin.agent if origin.is_agents_own else None,
             parent_argv=partial(parent_argv, self._attempt.pid),
-            is_scratch=self._is_scratch,
+            command_began=None if self._is_new_command else self._above.began,
         )
         situation = Situation(self._session.grants, origin.approved, start=self._start, made=self._session.made)
         self._decision = evaluate(analysis, situation, policy)
@@ -161,7 +154,7 @@ class _Start:
         is_own = is_own or self._is_launcher
         if above.began is not None and is_own == above.is_agents_own:
             return above
-        return Origin(births.now(), above.agent, is_own, above.approved)
+        return Origin(file_time(), above.agent, is_own, above.approved)
 
     def goes_around_backend(self) -> bool:
         """A known agent's own helpers stay on the host with it. Of an unknown one, any shell may be its model's."""
@@ -176,22 +169,6 @@ class _Start:
     @property
     def _is_models_command(self) -> bool:
         return self._is_new_command and self.origin.agent is not None
-
-    def _is_scratch(self, finding: Finding) -> bool:
-        return scratch.is_scratch(finding, self._scratch_since, self.origin.edited, self._built_in())
-
-    @cached_property
-    def _scratch_since(self) -> int:
-        began = self._above.began
-        if began is None or self.origin.agent:
-            return began or births.NEVER
-        # Behind a launcher, an unknown agent's whole session looks like one command.
-        return max(began, births.now() - int((seconds_since_ordered(self._attempt.pid) + _SET_UP_SECONDS) * 1e9))
-
-    def _built_in(self) -> str | None:
-        """The project, if this is a step of a recipe: `make clean` removes what an earlier `make` compiled."""
-        project, is_recipe = self._session.project, b"\0MAKELEVEL=" in b"\0" + self._attempt.raw_environment
-        return project if is_recipe and project and not is_within(self._daemon.paths.home, project) else None
 
     def _hands_on_models_command(self) -> bool:
         """The model's command begins with the shell that such a launcher starts, and is judged then."""
@@ -211,7 +188,7 @@ class _Start:
         is_typed = is_typed or self.origin.command.has_open_deletes
         steps = steps_to_probe(analysis, set(decision.standing), is_typed) if analysis.effects else []
         # What a finding that is already permitted would destroy is the file guard's to save.
-        if self._needs_review() or any(not (step.finding and attempt.has_file_guard) for step in steps):
+        if self._needs_review() or any(not (step.finding and step.is_recorded) for step in steps):
             attempt = replace(attempt, is_typed=is_typed, start=self._start)
             if not self._is_models_command and attempt.pid != self._agent_pid:
                 attempt = replace(attempt, ancestry=trail(attempt.pid, self._agent_pid))

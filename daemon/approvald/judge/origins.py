@@ -1,6 +1,7 @@
 """Which of the agent's commands a program descends from, and what is already settled for that command."""
 
 import random
+import time
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,7 +12,6 @@ from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
 from approvald.base.masking import MASK, shortened
 from approvald.base.processes import Process
-from approvald.facts import births
 from approvald.model.findings import Finding
 from approvald.model.values import is_known
 from approvald.policy.grants import reaches
@@ -21,6 +21,12 @@ _REMEMBERED = 2000
 _ANALYSES_KEPT = 32  # they are large, and a command that changes files nearly always starts to before so many follow
 _MOST_PATHS = 2000
 _LONGEST_LABEL = 4000
+_CLOCK_REALTIME_COARSE = 5
+
+
+def file_time() -> int:
+    """Nanoseconds on the clock that stamps files, which lags the precise one."""
+    return time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
 
 
 class Targets:
@@ -77,7 +83,6 @@ class Origin:
     is_agents_own: bool = False  # the agent, or something that it started for itself and not for its model
     approved: tuple[Finding, ...] = ()
     scripts: set[tuple[str, int]] = field(default_factory=set)  # long ones already read: path, hash of the text
-    edited: set[str] = field(default_factory=set)  # older files, which `sed -i` and its kin give a new birth time
     command: StartedCommand = field(default_factory=StartedCommand)
 
 
@@ -99,7 +104,7 @@ class Origins:
         if value not in self._by_tag:  # from before a restart: nothing is settled
             tag = Tag.unpack(value)
             command = StartedCommand(tag.number, tag.variant + 1)
-            began = births.now() if tag.is_command or not tag.is_agents_own else None
+            began = file_time() if tag.is_command or not tag.is_agents_own else None
             self._remember(value, Origin(began, root.agent, tag.is_agents_own, command=command))
         self._by_tag.move_to_end(value)
         return self._by_tag[value]

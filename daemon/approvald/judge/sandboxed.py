@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from approvald.app import Daemon
-from approvald.facts import births
 from approvald.judge.attempt import Attempt
 from approvald.judge.command import Review
-from approvald.judge.origins import Origin, StartedCommand, origins_of
+from approvald.judge.origins import Origin, StartedCommand, file_time, origins_of
 from approvald.state.sessions import Session
 
 
@@ -23,7 +22,7 @@ async def judge_for_sandbox(
     if review.allowed:
         command.note_allowed(review.allowed, is_typed=True)
         command.approved.add(finding.target for finding in review.approved)
-        origin = Origin(births.now(), approved=(*review.approved, *review.inherited), command=command)
+        origin = Origin(file_time(), approved=(*review.approved, *review.inherited), command=command)
         with contextlib.suppress(ProcessLookupError, PermissionError):  # it may have lowered its own mark
             origins.assign(attempt.pid, origin)
     return refusal

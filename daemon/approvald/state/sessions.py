@@ -24,6 +24,7 @@ from approvald.rules.zones import project_of
 from approvald.state.database import Database
 from approvald.state.queue import Queue, Request
 from approvald.state.yolo import EVERY_AGENT, SESSION_KEY, YOLO_KEY, for_session
+from approvald.undo.session_records import SessionRecords
 
 YOLO_VARIABLES = ("APPROVAL_YOLO", "HERMES_YOLO_MODE")
 RETRY_SECONDS = 600
@@ -47,6 +48,7 @@ class Session:
     grants: Grants = field(default_factory=Grants)
     made: set[Resource] = field(default_factory=set)  # absent until a command of this session made them
     patterns: frozenset[str] = frozenset()  # of the projects that it has worked in, for the exec guard
+    records: SessionRecords | None = None  # the file guard's, once a verdict has needed them
     _approved: dict[Process, tuple[Finding, ...]] = field(default_factory=dict)
     _saved: dict[Process, set[object]] = field(default_factory=dict)
     _retries: dict[tuple[str, str], tuple[float, Request]] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from approval_shim.path_names import lies_in_generated
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
 from approvald.facts.damage import Damage
@@ -14,6 +15,7 @@ from approvald.facts.wording import describe
 from approvald.model.findings import Finding, Tier
 from approvald.policy.policy import USER_ASK
 from approvald.undo.archive import DoesNotFitError
+from approvald.undo.own_work import OwnWork
 from approvald.undo.saving import Label, save
 from approvald.undo.snapshots import Snapshots
 from approvald.undo.unsaved import flag_unsaved, size_to_save
@@ -41,11 +43,14 @@ class Impact:
         store: Snapshots,
         seconds: float = PROBE_SECONDS,
         save_error: str = "",
+        own_work: OwnWork | None = None,
     ) -> None:
         """Blocks for up to `seconds`. `save_error` says why an attempt to save has failed."""
         self.steps = steps
         self._store = store
         self.results = survey(analysis, steps, seconds)
+        if own_work and any(each.finding for each in self.results):
+            self.results = own_work.left_out(self.results, analysis.context)
         if not analysis.context.has_file_guard:  # which asks at the call, if it cannot save an only copy
             self.results = flag_unsaved(self.results, store, has_failed=bool(save_error))
         self._cwd = steps[0].command.line.context.cwd
@@ -53,8 +58,11 @@ class Impact:
         self.raised = [each.finding for each in flagged if each.finding and not each.step.finding]
         self.analysis = analysis.adding(self.raised)
 
-        at_risk = [result for result in flagged if not (result.is_only_about_loss and result.damage.is_harmless)]
+        at_risk = [
+            each for each in flagged if not (each.is_own or (each.is_only_about_loss and each.damage.is_harmless))
+        ]
         self.harmless = _findings(flagged) - _findings(at_risk)
+        self.own = self.harmless & _findings([each for each in flagged if each.is_own])
         self.obstacle = save_error or self._obstacle(at_risk)
         self.undoable = set() if self.obstacle else _findings(at_risk)
         # The assessor may clear these: a snapshot takes away all their harm.
@@ -68,6 +76,14 @@ class Impact:
     def is_major(self) -> bool:
         """Whether the line has a real loss, as opposed to everyday overwrites."""
         return any(_is_loss(result) for result in self.results)
+
+    @property
+    def needs_snapshot(self) -> bool:
+        """Under the file guard, only for work in a temp folder or in one that a tool fills, which it leaves alone."""
+        if not self.analysis.context.has_file_guard:
+            return bool(self.to_save or not self.is_complete)
+        losses = (each for each in self.results if each.finding and not each.is_own and each.damage.loses_something)
+        return any(not each.step.is_recorded or any(map(lies_in_generated, each.damage.rescued)) for each in losses)
 
     @property
     def to_save(self) -> list[Damage]:
@@ -166,6 +182,6 @@ def _findings(results: list[ProbeResult]) -> set[Finding]:
 
 
 def _is_loss(result: ProbeResult) -> bool:
-    if result.step.is_everyday_edit and not result.finding:
+    if result.is_own or (result.step.is_everyday_edit and not result.finding):
         return False
     return not result.damage.is_harmless or (result.finding is not None and not result.is_only_about_loss)

@@ -9,6 +9,7 @@ from approvald.base.masking import shortened
 from approvald.facts.steps import ProbeStep, steps_to_probe
 from approvald.model.findings import Finding
 from approvald.undo.impact import Impact, NotSavedError
+from approvald.undo.own_work import OwnWork
 from approvald.undo.snapshots import Snapshots
 from approvald.verdict.decision import Decision
 
@@ -18,12 +19,15 @@ _LONGEST_COMMAND = 4000
 class UndoPlan:
     """Its methods block, so the daemon calls them from a worker."""
 
-    def __init__(self, analysis: Analysis, store: Snapshots, is_typed: bool = True) -> None:
+    def __init__(
+        self, analysis: Analysis, store: Snapshots, is_typed: bool = True, own_work: OwnWork | None = None
+    ) -> None:
         self.impact: Impact | None = None  # None unless something could be lost
         self.has_failed = False
         self._analysis = analysis
         self._store = store
         self._is_typed = is_typed
+        self._own_work = own_work
         self._steps: list[ProbeStep] = []
 
     @property
@@ -39,14 +43,13 @@ class UndoPlan:
         """For `Situation.probe`. The disk is read once, and only if that could matter."""
         if not self.impact:
             self._steps = steps_to_probe(self._analysis, set(standing), self._is_typed)
-            is_settled = is_permitted and self._analysis.context.has_file_guard
-            if any(not (step.finding and is_settled) for step in self._steps):
-                self.impact = Impact(self._analysis, self._steps, self._store)
+            if any(not (is_permitted and step.finding and step.is_recorded) for step in self._steps):
+                self.impact = self._look()
         return self.impact
 
     def has_grown_since(self, shown: Impact | None) -> bool:
         if shown and self._steps and not self.impact:
-            self.impact = Impact(self._analysis, self._steps, self._store)
+            self.impact = self._look()
         return bool(self.impact and shown and self.impact.has_grown_since(shown))
 
     def needs_person(self, decision: Decision) -> bool:
@@ -56,8 +59,7 @@ class UndoPlan:
 
     @property
     def has_something_to_save(self) -> bool:
-        impact = None if self._analysis.context.has_file_guard else self.impact
-        return bool(impact and (impact.to_save or not impact.is_complete))
+        return bool(self.impact and self.impact.needs_snapshot)
 
     def save(self) -> bool:
         """Returns whether it did. Raises BrokenPromiseError if the command must not run.
@@ -68,6 +70,9 @@ class UndoPlan:
             command = shortened(self._analysis.shown, _LONGEST_COMMAND, SecretValues(self._analysis).mask)
             return self.impact is not None and self.impact.save(command) is not None
         except NotSavedError as error:
-            self.impact = Impact(self._analysis, self._steps, self._store, save_error=str(error))
+            self.impact = self._look(str(error))
             self.has_failed = True
             return False
+
+    def _look(self, save_error: str = "") -> Impact:
+        return Impact(self._analysis, self._steps, self._store, save_error=save_error, own_work=self._own_work)

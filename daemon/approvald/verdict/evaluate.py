@@ -50,7 +50,7 @@ def evaluate(analysis: Analysis, situation: Situation, policy: Policy) -> Decisi
         if refusal := _refusal(breaches := _breaches(facts.raised, policy)):
             return refusal
         found += map(Occurrence, (*facts.raised, *(each.finding for each in breaches)))
-        left, permitted = _apply(Stage.PERMIT, found, inputs._replace(harmless=facts.harmless))
+        left, permitted = _apply(Stage.PERMIT, found, inputs._replace(harmless=facts.harmless, own=facts.own))
 
     dropped = softened + dismissed + permitted
     return _stop(Verdict.ASK, "rules", left, dropped) if left else _allow(dropped, inputs)

@@ -1,5 +1,6 @@
 """Every reason for which a finding is softened or dropped. EXEMPTIONS, at the end, lists them in order."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Container
@@ -10,6 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from approval_shim.agents import program_name
+from approval_shim.path_names import TEMP
 from approval_shim.paths import is_within
 from approval_shim.words import words
 from approvald.analysis import agent_wrappers
@@ -21,14 +23,14 @@ from approvald.facts.settings_files import would_show_secret
 from approvald.facts.staged import private_files
 from approvald.model.context import Context
 from approvald.model.findings import Finding, Occurrence, Rule, Tier
-from approvald.model.values import as_pattern, is_vague
+from approvald.model.values import as_pattern, has_glob, is_known, is_vague
 from approvald.policy import containment
 from approvald.policy.grants import reaches, was_shown
 from approvald.policy.policy import USER_ASK, Policy, may_be_quiet
 from approvald.policy.restrictions import ALWAYS_ASK, BROKEN_POLICY, PROJECT_ASK, is_from_restriction
 from approvald.rules.code import DOWNLOAD_TO_SHELL, OPAQUE, UNREADABLE
 from approvald.rules.dispatch import SHELL_SNAPSHOT, is_guess
-from approvald.rules.file_effects import DELETE, DELETE_TREE, DELETE_UNKNOWN
+from approvald.rules.file_effects import DELETE, DELETE_TREE, DELETE_UNKNOWN, READ_CREDENTIALS
 from approvald.rules.git.push import Push
 from approvald.rules.git.staging import Staged
 from approvald.rules.options import Options
@@ -37,7 +39,7 @@ from approvald.rules.shells import SHELLS
 from approvald.rules.zones import in_home, project_of
 from approvald.shell.command import Command
 from approvald.shell.functions import OUT_OF_CONTEXT
-from approvald.verdict.situation import Situation
+from approvald.verdict.situation import ProgramStart, Situation
 
 T = TypeVar("T")
 
@@ -46,6 +48,7 @@ TRUSTED_INSTALLER = Rule("code.trusted-installer", "runs an installer from the n
 _PACKAGE_SCRIPT = re.compile(rf"/node_modules/|/site-packages/|/\.?venv/|{SHELL_SNAPSHOT.pattern}")
 _ADD_ON = re.compile(r"/(?:plugins|skills|extensions)/")
 _AGENTS_FOLDERS = r"(?:\.|\.config/|\.cache/|\.local/(?:share|state|bin)/)"
+_HOOK_RUNNER = re.compile(r"(?:-m)?pre[-_]commit(?:-[\d.]+\.pyz)?|prek|lefthook|(?:lint|nano)-staged(?:\.js)?")
 _KEY_LOOKUPS = words("keystore.read services.reveal-secret git.credential")
 
 
@@ -55,6 +58,7 @@ class Inputs(NamedTuple):
     policy: Policy
     approved: frozenset[Finding]
     harmless: Container[Finding] = ()  # as the facts show
+    own: Container[Finding] = ()  # likewise
 
 
 class Stage(Enum):
@@ -150,13 +154,6 @@ def _deletes_what_is_not_there_yet(found: Occurrence) -> bool:
     return starts_later and (is_vague(finding.target) or matches_nothing(as_pattern(finding.target)))
 
 
-def _is_scratch(found: Occurrence, inputs: Inputs) -> bool:
-    start = inputs.situation.start
-    if start is None or start.is_models or not (start.is_inner or len(inputs.analysis.commands) == 1):
-        return False
-    return start.is_scratch(found.finding)
-
-
 def _is_step_of_git(found: Occurrence, inputs: Inputs) -> bool:
     """git resets and cleans by starting git, once it has put the work in a stash or made a new work tree."""
     start, rule = inputs.situation.start, found.finding.rule
@@ -237,6 +234,34 @@ def _is_set_to_allow(found: Occurrence, inputs: Inputs) -> bool:
     return found.finding.rule.id in inputs.policy.quiet_rules and may_be_quiet(found.finding.rule)
 
 
+def _is_own_work(found: Occurrence, inputs: Inputs) -> bool:
+    start, finding = inputs.situation.start, found.finding
+    if finding in inputs.own:
+        return True
+    if start is None or start.command_began is None:
+        return False
+    if finding.rule.id in ("git.discard", "git.drop-stash"):
+        return inputs.analysis.context.has_file_guard and start.argv[0] == "git" and _puts_work_aside(start)
+    return finding.rule is READ_CREDENTIALS and _is_fixture(finding.target, start.command_began)
+
+
+def _puts_work_aside(start: ProgramStart) -> bool:
+    """These hide unstaged changes from their hooks, and bring them back from a patch or a stash of their own."""
+    parent = start.parent_argv()[:3]
+    is_shell = bool(parent) and os.path.basename(parent[0]) in words(SHELLS)  # git's hook has the same name
+    return not is_shell and any(_HOOK_RUNNER.fullmatch(os.path.basename(word)) for word in parent)
+
+
+def _is_fixture(path: str, since: int) -> bool:
+    """Tests lay out projects in temp folders, `.env` and all."""
+    if not (path.startswith(TEMP) and os.path.basename(path).startswith(".env")):
+        return False
+    try:
+        return os.stat(path).st_ctime_ns >= since
+    except OSError as error:
+        return isinstance(error, FileNotFoundError) and is_known(path) and not has_glob(path)
+
+
 def _loses_nothing(found: Occurrence, inputs: Inputs) -> bool:
     return found.finding in inputs.harmless
 
@@ -305,13 +330,13 @@ EXEMPTIONS = (
     Exemption("seen-later", Stage.DISMISS, "the exec guard judges it when its program starts", _is_seen_later),
     Exemption("step-of-git", Stage.DISMISS, "git has put the work aside first", _is_step_of_git),
     Exemption("agents-files", Stage.DISMISS, "the agent tends its own files", _is_in_agents_files),
-    Exemption("scratch", Stage.DISMISS, "the running command made it", _is_scratch),
     Exemption("judged-before", Stage.DISMISS, "its command named the file, and passed", _was_judged_with_its_command),
     Exemption("secret-unseen", Stage.DISMISS, "no secret is shown or sent away", _shows_no_secret, is_inherited=True),
     Exemption("own-branch", Stage.DISMISS, "a lease push that drops nobody else's commits", _is_lease_of_own_work),
     Exemption("nothing-private", Stage.DISMISS, "git would stage nothing private", _stages_nothing_private),
     Exemption("sessions-own", Stage.DISMISS, "this session made it", _is_sessions_own),
     Exemption("yolo", Stage.PERMIT, "approvals are off", _is_yolo, "yolo"),
+    Exemption("own-work", Stage.PERMIT, "it discards only this session's own work", _is_own_work, "facts"),
     Exemption("nothing-lost", Stage.PERMIT, "nothing would be lost", _loses_nothing, "facts"),
     Exemption("contained", Stage.PERMIT, "its effects stay inside the sandbox", _is_contained, "backend"),
     Exemption("quiet-rule", Stage.PERMIT, "its rule is set to allow", _is_set_to_allow, "grant"),

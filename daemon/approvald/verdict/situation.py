@@ -19,7 +19,11 @@ class Facts(Protocol):
 
     @property
     def harmless(self) -> Container[Finding]:
-        """Findings that would lose nothing."""
+        """Findings that would lose nothing of the person's."""
+
+    @property
+    def own(self) -> Container[Finding]:
+        """Those of them that would discard the session's own work."""
 
 
 # Given the findings that stand, and whether they are all permitted. Returns None if there was no need to look.
@@ -37,7 +41,7 @@ class ProgramStart:
     is_launcher: bool = False  # it only sets up the shell that will get the model's command
     helper_of: str | None = None  # the known agent that runs it for itself, not for its model
     parent_argv: Callable[[], list[str]] = list
-    is_scratch: Callable[[Finding], bool] = lambda finding: False  # the running command made all that would be lost
+    command_began: int | None = None  # if it is inner; on the clock that stamps files
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from approval_shim.kernel import boot_id
@@ -102,20 +102,8 @@ class StoredStep(NamedTuple):
         with open(f"{self.folder}/journal", "rb") as file:
             file.readline()
             pieces = os.fsdecode(file.read()).split("\0")
-        changes: list[Change] = []
-        latest: dict[str, int] = {}
         # A record that a kill cut short lacks its last NUL, and is left out.
-        for fields, path in zip(pieces[:-1:2], pieces[1:-1:2], strict=False):
-            kind, mode, owner, group, device, inode, size, modified, time, content = fields.split(" ", 9)
-            numbers = int(mode), int(owner), int(group), int(device), int(inode), int(size), int(modified)
-            version = Version(*numbers, content)
-            if kind != AFTER:
-                latest[path] = len(changes)
-                changes.append(Change(path, version, None, int(time), kind == WHOLE_FOLDER))
-            elif (index := latest.get(path)) is not None:
-                change = changes[index]
-                changes[index] = Change(path, change.before, version, change.time, change.is_whole_folder)
-        return changes
+        return changes_in(zip(pieces[:-1:2], pieces[1:-1:2], strict=False))
 
     def saved_content(self, version: Version) -> tuple[str, int] | None:
         """The file and offset at which a regular file's `size` bytes start, if this step still has them."""
@@ -139,6 +127,23 @@ class StoredStep(NamedTuple):
             except BlockingIOError:
                 return True
         return False
+
+
+def changes_in(records: Iterable[tuple[str, str]]) -> list[Change]:
+    """Given the fields and the path of each of one step's records. Raises ValueError."""
+    changes: list[Change] = []
+    latest: dict[str, int] = {}
+    for fields, path in records:
+        kind, mode, owner, group, device, inode, size, modified, time, content = fields.split(" ", 9)
+        numbers = int(mode), int(owner), int(group), int(device), int(inode), int(size), int(modified)
+        version = Version(*numbers, content)
+        if kind != AFTER:
+            latest[path] = len(changes)
+            changes.append(Change(path, version, None, int(time), kind == WHOLE_FOLDER))
+        elif (index := latest.get(path)) is not None:
+            change = changes[index]
+            changes[index] = Change(path, change.before, version, change.time, change.is_whole_folder)
+    return changes
 
 
 def record(kind: str, path: str, status: os.stat_result | None, time: int, content: str = ELSEWHERE) -> bytes:

@@ -127,7 +127,9 @@ class Recorder:
         is_ours = earlier is not None and earlier.command is command
         is_safe = status is None or (earlier is not None and is_ours and status.st_ino not in earlier.at_risk)
         if earlier and earlier.unsettled_since:
-            if is_ours and (is_safe or not destroys):
+            # The journal must show where the person's file went, even just after an edit.
+            may_be_leaving = effect is Effect.KEEPS and status is not None and not earlier.is_made
+            if is_ours and (is_safe or not destroys) and not may_be_leaving:
                 earlier.unsettled_since = time.monotonic()
                 return None
             self._finish(path, earlier, status, ELSEWHERE)
