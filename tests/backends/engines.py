@@ -1,6 +1,7 @@
 """Real engines, each set up from nothing in a temp directory. A context yields settings and an environment."""
 
 import contextlib
+import json
 import os
 import pwd
 import re
@@ -39,11 +40,11 @@ class Engine:
     service: object = None
 
 
-def make_root(root):
+def make_root(root, *more_programs):
     """A small system with bash, busybox and git, and no Python."""
     for name in "bin etc proc sys dev tmp var/tmp".split():
         (root / name).mkdir(parents=True)
-    for name in ("bash", "busybox", "git", "env"):
+    for name in ("bash", "busybox", "git", "env", *more_programs):
         program = shutil.which(name, path=os.defpath)
         shutil.copy(program, root / "bin")
         for library in re.findall(
@@ -101,6 +102,30 @@ def _podman_is_busy(settings):
     with contextlib.suppress(psutil.NoSuchProcess):
         return any(settings in (process.as_dict(["environ"])["environ"] or {}).values() for process in engines)
     return True
+
+
+@contextlib.contextmanager
+def docker(directory):
+    """With a network and a /run of its own, so that it touches nothing of another engine's."""
+    (directory / "daemon.json").write_text(json.dumps({"deprecated-key-path": f"{directory}/key.json"}))
+    environment = {"DOCKER_HOST": f"unix://{directory}/socket"}
+    options = {"config-file": "daemon.json", "data-root": "store", "exec-root": "run", "pidfile": "pid"}
+    argv = [f"--{name}={directory / value}" for name, value in options.items()]
+    argv += ["--host", environment["DOCKER_HOST"], "--iptables=false", "--bridge=none", "--log-level=error"]
+    apart = ["unshare", "--net", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /run && exec dockerd "$@"', "sh"]
+
+    def command(*arguments):
+        own = os.environ | environment | {"HOME": str(directory)}
+        return subprocess.run(["docker", *arguments], env=own, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    with subprocess.Popen([*apart, *argv]) as server:
+        try:
+            until((directory / "socket").exists)
+            archive = shutil.make_archive(directory / "image", "tar", make_root(directory / "root"))
+            command("import", "--change", "ENV PATH=/bin", archive, IMAGE)
+            yield Engine({"backend": "docker", "docker_image": IMAGE}, environment, command)
+        finally:
+            server.terminate()
 
 
 @contextlib.contextmanager
@@ -169,6 +194,8 @@ def running(name):
         yield engine
 
 
-LOCAL = ("bubblewrap", "podman", "singularity")
+# Docker's engine needs root, and CI does not install it.
+DOCKER = ("docker",) if shutil.which("dockerd") and os.getuid() == 0 else ()
+LOCAL = ("bubblewrap", "podman", "singularity", *DOCKER)
 CLOUD = ("modal", "daytona")
 ALL = (*LOCAL, "ssh", *CLOUD)

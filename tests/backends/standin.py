@@ -15,6 +15,8 @@ class Machine:
         self.network = network
         self.process = None
         self.deleted = False
+        self.log = []  # its output so far, for a service that can replay it
+        self.cuts = 0  # how many times that is still to break off
 
     def run(self, argv):
         bwrap = "bwrap --unshare-all --unshare-user --die-with-parent --as-pid-1 --cap-drop ALL --proc /proc --dev /dev"

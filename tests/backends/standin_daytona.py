@@ -7,6 +7,7 @@ import re
 import select
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 from backends.standin import Machine
 
@@ -61,15 +62,22 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Connection", "close")
         self.end_headers()
-        process = self._machine().process
-        channels = {process.stdout.fileno(): "stdout", process.stderr.fileno(): "stderr"}
+        machine = self._machine()
+        sent = int(parse_qs(urlsplit(self.path).query).get("cursor", [0])[0])
+        channels = {machine.process.stdout.fileno(): "stdout", machine.process.stderr.fileno(): "stderr"}
         while channels:
+            for channel, data in machine.log[sent:]:
+                sent += 1
+                self._event("log", sent, channel=channel, data=base64.b64encode(data).decode(), timestamp=0)
             for descriptor in select.select(channels, [], [])[0]:
                 if data := os.read(descriptor, 1 << 16):
-                    self._event("log", channel=channels[descriptor], data=base64.b64encode(data).decode(), timestamp=0)
+                    machine.log.append((channels[descriptor], data))
                 else:
                     del channels[descriptor]
-        self._event("eof")
+            if machine.cuts:
+                machine.cuts -= 1
+                return
+        self._event("eof", sent)
 
     def _create(self, body):
         if body.get("image") == "missing":
@@ -90,8 +98,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _machine(self):
         return self.server.machines[int(re.search(r"/sbx(\d+)", self.path)[1])]
 
-    def _event(self, kind, **fields):
-        self.wfile.write(f"event: {kind}\ndata: {json.dumps({'cursor': 'c', **fields})}\n\n".encode())
+    def _event(self, kind, cursor, **fields):
+        self.wfile.write(f"event: {kind}\ndata: {json.dumps({'cursor': str(cursor), **fields})}\n\n".encode())
 
     def _answer(self, status, body=None):
         data = b"" if body is None else json.dumps(body).encode()

@@ -182,7 +182,7 @@ def test_everything_ends_after_a_kill(new_box, backend, victim):
             box.enclosure = None
         assert process.wait(30) == -signal.SIGKILL
     until(lambda: not is_running())
-    if backend == "podman":
+    if backend in ("podman", "docker"):
         until(
             lambda: str(box.project.parent) not in box.engine.service("ps", "-a", "--no-trunc", "--format={{.Mounts}}")
         )

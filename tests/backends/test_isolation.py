@@ -1,5 +1,6 @@
 """What a sandbox keeps from a command, and what it says when it cannot start."""
 
+import asyncio
 import os
 import platform
 import socket
@@ -11,9 +12,10 @@ import pytest
 
 from approval_shim.backends import bubblewrap
 from approval_shim.backends.plan import BackendError, Plan, Terminal
+from approval_shim.backends.sandbox import Sandbox
 from approval_shim.backends.workspace import local_mounts
 from backends.box import make_home
-from backends.engines import CLOUD, LOCAL
+from backends.engines import CLOUD, DOCKER, LOCAL
 
 isolating = pytest.mark.parametrize("backend", LOCAL + CLOUD)
 local = pytest.mark.parametrize("backend", LOCAL)
@@ -58,7 +60,7 @@ def test_tmp_has_room_and_its_programs_can_run(box):
     assert box.says("printf '#!/bin/sh\\necho ran' >/tmp/tool; chmod +x /tmp/tool; /tmp/tool") == "ran"
 
 
-@pytest.mark.parametrize("backend", ["podman"])
+@pytest.mark.parametrize("backend", ["podman", *DOCKER])
 def test_a_container_has_the_promised_limits(box):
     template = "{{.HostConfig.PidsLimit}} {{.HostConfig.Tmpfs}}"
     (limits,) = set(box.engine.service("inspect", "-f", template, *box.engine.service("ps", "-q").split()).splitlines())
@@ -217,15 +219,48 @@ def test_what_git_ignores_is_never_uploaded_or_overwritten(box):
 
 
 @cloud
-def test_a_cloud_gets_the_settings_and_its_last_changes_come_back(new_box):
-    box = new_box(container_memory=1024, docker_network=False)
+def test_a_cloud_gets_the_settings_and_its_last_changes_come_back(new_box, backend):
+    box = new_box(container_cpu=1.5, container_memory=1024, docker_network=False)
     machine = box.engine.service.machines[-1]
     assert not machine.network
-    assert "1024" in str(machine.request)
+    if backend == "modal":
+        wanted = machine.request.definition.resources
+        assert (wanted.milli_cpu, wanted.milli_cpu_max, wanted.memory_mb, wanted.memory_mb_max) == (
+            125,
+            1500,
+            128,
+            1024,
+        )
+    else:
+        sizes = [machine.request.get(name) for name in ("cpu", "cores_max", "memory_mib", "memory_max_mib")]
+        assert sizes == [None, 1.5, None, 1024]
     with box.spawn("echo last >late.txt; echo written; sleep 600") as process:
         process.stdout.readline()
         box.end()
     assert (box.project / "late.txt").read_text() == "last\n"
+
+
+@pytest.mark.parametrize("backend", ["daytona"])
+def test_a_cut_stream_of_output_is_resumed(new_box):
+    box = new_box()
+    box.engine.service.machines[-1].cuts = 4
+    assert box.says("for n in 1 2 3; do echo $n; sleep 0.05; done; echo kept >work") == "1\n2\n3"
+    assert (box.project / "work").read_text() == "kept\n" and not box.engine.service.machines[-1].cuts
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap"])
+def test_apparmors_refusal_comes_with_its_fix(tmp_path, monkeypatch, backend):
+    (engine := tmp_path / "bwrap").write_text(
+        '#!/bin/sh\n[ $1 = --help ] || { echo "bwrap: setting up uid map: Permission denied" >&2; exit 1; }\n'
+    )
+    engine.chmod(0o755)
+    (switch := tmp_path / "switch").write_text("1\n")
+    home, project = make_home(tmp_path)
+    plan = Plan(Terminal(backend), "name", str(tmp_path / "own"), str(project), str(home), str(tmp_path / "h"), ())
+    monkeypatch.setattr(bubblewrap, "_APPARMOR_SWITCH", switch)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BackendError, match=f'(?s)uid map.*profile bwrap "{engine}".*apparmor_parser -r'):
+        asyncio.run(Sandbox(plan).open())
 
 
 @pytest.mark.parametrize(

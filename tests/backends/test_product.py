@@ -8,7 +8,7 @@ import pytest
 from machine import BIN, assert_refused, finish, until
 
 from backends.agent import Agent
-from backends.engines import CLOUD, LOCAL
+from backends.engines import CLOUD, DOCKER, LOCAL
 
 bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"])
 
@@ -137,15 +137,15 @@ def test_an_agents_launcher_stays_on_the_host(machine):
     assert machine.ctl("run", "--", launcher).stdout == f"{machine.home}/host-only\ninside\n"
 
 
-@pytest.mark.parametrize("backend", ["podman", *CLOUD])
+@pytest.mark.parametrize("backend", ["podman", *DOCKER, *CLOUD])
 def test_the_sandbox_ends_when_run_is_killed(machine, backend, engine_named):
     service = engine_named(backend).service
-    before = set(service("ps", "-aq").split()) if backend == "podman" else None
+    before = set(service("ps", "-aq").split()) if backend not in CLOUD else None
     agent = Agent(machine)
     assert agent.is_inside()
     agent.process.kill()
     finish(agent.process)
-    until(lambda: set(service("ps", "-aq").split()) <= before if backend == "podman" else service.machines[-1].deleted)
+    until(lambda: service.machines[-1].deleted if backend in CLOUD else set(service("ps", "-aq").split()) <= before)
     until(lambda: not os.listdir(machine.state / "backends"))
 
 

@@ -63,7 +63,7 @@ def keep_effects_on_host(enclosure: Enclosure, line: LineState) -> None:
 
     if enclosure.isolated:
         _count_moves_inward_as_deletes(enclosure, line)
-    if enclosure.root:
+    if enclosure.is_local:
         _flag_orders_for_git(enclosure, line)
     line.effects[:] = [entry for entry in line.effects if is_on_host(entry[1])]
 
@@ -102,7 +102,7 @@ def seen_inside(enclosure: Enclosure, context: Context) -> Context:
         context,
         env={**enclosure.environment, **enclosure.passed(context.env)},
         home=enclosure.environment.get("HOME", context.home),
-        disk=SandboxDisk(enclosure.root) if enclosure.root else None,
+        disk=SandboxDisk(enclosure) if enclosure.is_local else None,
         watched=False,
         has_file_guard=enclosure.has_file_guard,
     )
@@ -111,18 +111,19 @@ def seen_inside(enclosure: Enclosure, context: Context) -> Context:
 class SandboxDisk(Disk):
     """A local sandbox's files, which include scripts and links that the host's paths would not show."""
 
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, enclosure: Enclosure) -> None:
+        self._root = enclosure.root
+        self._sources = sorted(enclosure.sources.items(), reverse=True)  # inner mounts first
 
     def read(self, path: str, limit: int) -> str | None:
-        return super().read(self._root + self.resolve(path), limit)
+        return super().read(self._on_host(self.resolve(path)), limit)
 
     def exists(self, path: str) -> bool:
         folder, name = os.path.split(path)
-        return super().exists(f"{self._root}{self.resolve(folder)}/{name}")
+        return super().exists(self._on_host(f"{self.resolve(folder)}/{name}"))
 
     def is_directory(self, path: str) -> bool:
-        return super().is_directory(self._root + self.resolve(path))
+        return super().is_directory(self._on_host(self.resolve(path)))
 
     def resolve(self, path: str) -> str:
         """Link by link, since the kernel would follow an absolute one from the host's root."""
@@ -151,7 +152,7 @@ class SandboxDisk(Disk):
         if not has_glob(pattern):
             return [pattern]
         try:
-            return [name for name in os.listdir(self._root + self.resolve(folder)) if fnmatchcase(name, pattern)]
+            return [name for name in os.listdir(self._on_host(self.resolve(folder))) if fnmatchcase(name, pattern)]
         except (OSError, ValueError):
             return []
 
@@ -162,8 +163,14 @@ class SandboxDisk(Disk):
             path = os.path.dirname(path)
         return None
 
+    def _on_host(self, path: str) -> str:
+        """Empty for a file that the host cannot see."""
+        if self._root:
+            return self._root + path
+        return next((source + path[len(point) :] for point, source in self._sources if is_within(path, point)), "")
+
     def _link(self, path: str) -> str | None:
         try:
-            return os.readlink(self._root + path)
+            return os.readlink(self._on_host(path))
         except (OSError, ValueError):
             return None

@@ -37,8 +37,8 @@ def _stays_apart(enclosure: Enclosure, target: str, places: list[str]) -> bool:
     """A wildcard may match links, and most programs follow those that they are given."""
     if not _is_apart(target, places):
         return False
-    disk = SandboxDisk(enclosure.root)
-    links = disk.links_matching(target) if enclosure.root and has_glob(target) else []
+    disk = SandboxDisk(enclosure)
+    links = disk.links_matching(target) if enclosure.is_local and has_glob(target) else []
     return all(_is_apart(disk.resolve(link), places) for link in links)
 
 

@@ -2,8 +2,11 @@
 
 import glob
 import os
+import shlex
 import stat
 import subprocess
+from dataclasses import replace
+from pathlib import Path
 
 from approval_shim.backends import host_python
 from approval_shim.backends.guarded_engine import guarded
@@ -23,6 +26,7 @@ _PROXY_VARIABLES = "http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PR
 # Root owns these, so it needs no capability to read them.
 _ROOTS_SECRETS = ("/etc/shadow*", "/etc/gshadow*", "/etc/ssh/ssh_host_*_key", "/etc/ssl/private/*")
 _TMP_BYTES = 512 << 20
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 def launch(plan: Plan) -> SandboxLaunch:
@@ -46,10 +50,24 @@ def launch(plan: Plan) -> SandboxLaunch:
     environment = {name: os.environ[name] for name in names if name in os.environ}
     environment |= {"HOME": plan.home, "PATH": os.pathsep.join(_search_path(plan))}
     argv += ["--remount-ro", "/", "--", *runner]
+    bare = SandboxLaunch(argv, mounts, environment, advice=_advice(engine))
     # Below a filter, a setuid bwrap would not get its privilege.
     if plan.supervision and not os.stat(engine).st_mode & stat.S_ISUID:
-        return SandboxLaunch(guarded(plan, plan.supervision, argv), mounts, environment, has_file_guard=True)
-    return SandboxLaunch(argv, mounts, environment)
+        return replace(bare, argv=guarded(plan, plan.supervision, argv), has_file_guard=True)
+    return bare
+
+
+def _advice(engine: str) -> dict[str, str]:
+    """Ubuntu lets a program have a user namespace only if it has an AppArmor profile that says so."""
+    if not _APPARMOR_SWITCH.exists() or _APPARMOR_SWITCH.read_text().strip() == "0":
+        return {}
+    profile = f'abi <abi/4.0>, profile bwrap "{os.path.realpath(engine)}" flags=(unconfined) {{ userns, }}'
+    fix = (
+        "AppArmor keeps bwrap from making a user namespace. To allow it, run:\n"
+        f"  echo {shlex.quote(profile)} | sudo tee /etc/apparmor.d/bwrap\n"
+        "  sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+    )
+    return dict.fromkeys(("uid map", "RTM_NEWADDR", "new namespace"), fix)
 
 
 def _search_path(plan: Plan) -> list[str]:

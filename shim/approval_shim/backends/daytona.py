@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -14,15 +15,17 @@ launch = launch_bridge
 _LEASE_SECONDS = 600
 _RENEWAL_SECONDS = 60
 _START_SECONDS = 300
+_LONGEST_PAUSE_SECONDS = 10
 
 
 @contextlib.contextmanager
 def _open(terminal: Terminal, name: str, argv: list[str]) -> Iterator[Streams]:
+    cores = terminal.container_cpu and math.ceil(terminal.container_cpu * 2) / 2  # it counts in halves
     sandbox = daytona.Daytona().v2.create(
         terminal.daytona_image,
         labels={"approvald": name},
         user="root",  # the workspace has the same path as on the host, wherever that is
-        resources=daytona.v2.Resources(cpu=terminal.container_cpu, memory_mib=terminal.container_memory),
+        resources=daytona.v2.Resources(cpu_max=cores, memory_max_mib=terminal.container_memory),
         lifecycle_policy={"timeout_seconds": _LEASE_SECONDS, "on_timeout": "delete"},
         wait_seconds=_START_SECONDS,
         create_timeout_seconds=_START_SECONDS,
@@ -40,7 +43,7 @@ def _open(terminal: Terminal, name: str, argv: list[str]) -> Iterator[Streams]:
                 renewed = time.monotonic()
 
         def output() -> Iterator[bytes]:
-            for event in process.stream_logs(encoding="base64"):
+            for event in _events(process):
                 if event.type == "warning":
                     raise OSError(f"Daytona dropped some output: {event.message}")
                 if event.type == "log" and event.frame.channel == "stdout":
@@ -51,6 +54,33 @@ def _open(terminal: Terminal, name: str, argv: list[str]) -> Iterator[Streams]:
         yield Streams(write, output())
     finally:
         sandbox.delete()
+
+
+def _events(process: "daytona.v2.ProcessHandle") -> Iterator["daytona.v2.StreamLogEvent"]:
+    """A cut stream is resumed for as long as the sandbox can last, since it may hold work that has not come back."""
+    errors = daytona.v2.errors
+    cursor, pause, cut_at = None, 0.0, math.inf
+    while True:
+        opened = time.monotonic()
+        try:
+            for event in process.stream_logs(cursor=cursor, encoding="base64"):
+                cursor, pause, cut_at = event.cursor, 0.0, math.inf
+                yield event
+            return
+        except (
+            errors.ConnectionError,
+            errors.ClientTimeoutError,
+            errors.RequestTimeoutError,
+            errors.RateLimitError,
+            errors.InternalServerError,
+            errors.ServiceUnavailableError,
+        ):
+            if (now := time.monotonic()) > opened + _LONGEST_PAUSE_SECONDS:  # it was open, and only quiet
+                pause, cut_at = 0.0, math.inf
+            if now > (cut_at := min(cut_at, now)) + _LEASE_SECONDS:
+                raise
+        time.sleep(pause)
+        pause = min(2 * pause + 0.1, _LONGEST_PAUSE_SECONDS)
 
 
 if __name__ == "__main__":

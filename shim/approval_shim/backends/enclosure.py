@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 # Any other variable may hold a credential, or name something that exists only on the host.
 _HARMLESS = frozenset(
@@ -16,7 +16,7 @@ _HARMLESS = frozenset(
 class Enclosure:
     backend: str
     route: str  # the owner's socket
-    root: str  # where the host can see the sandbox's files; empty if it is on another machine
+    root: str  # where the host can see the sandbox's files; empty if it is on another machine, real or virtual
     workspace: str
     isolated: bool
     network: bool
@@ -27,6 +27,11 @@ class Enclosure:
     forwarded: list[str]
     launcher: str = ""  # the program that `run` started, which belongs on the host
     has_file_guard: bool = False
+    sources: dict[str, str] = field(default_factory=dict)  # in a virtual machine: each mount point, and the host's path
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.root or self.sources)
 
     def passed(self, environment: Mapping[str, str]) -> dict[str, str]:
         """The part of the agent's environment that its commands get."""

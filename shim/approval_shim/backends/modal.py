@@ -11,10 +11,13 @@ launch = launch_bridge
 _LONGEST_LIFE_SECONDS = 24 * 3600  # Modal's limit
 # A sandbox counts as idle once the runner has given up on a silent owner.
 _IDLE_SECONDS = 120
+# A limit comes with a reservation, which is billed even if unused. These are Modal's defaults.
+_LEAST_CORES, _LEAST_MEGABYTES = 0.125, 128
 
 
 @contextlib.contextmanager
 def _open(terminal: Terminal, name: str, argv: list[str]) -> Iterator[Streams]:
+    cores, memory = terminal.container_cpu, terminal.container_memory
     sandbox = modal.Sandbox.create(
         "sleep",
         "infinity",
@@ -23,8 +26,8 @@ def _open(terminal: Terminal, name: str, argv: list[str]) -> Iterator[Streams]:
         tags={"approvald": name},
         timeout=_LONGEST_LIFE_SECONDS,
         idle_timeout=_IDLE_SECONDS,
-        cpu=terminal.container_cpu,
-        memory=terminal.container_memory,
+        cpu=(min(_LEAST_CORES, cores), cores) if cores else None,
+        memory=(min(_LEAST_MEGABYTES, memory), memory) if memory else None,
         block_network=not terminal.docker_network,
     )
     try:

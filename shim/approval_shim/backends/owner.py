@@ -18,6 +18,7 @@ from approval_shim.backends import frames
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.backends.plan import BackendError, Plan
 from approval_shim.backends.sandbox import Sandbox, read_frame
+from approval_shim.paths import is_within
 
 
 class Owner:
@@ -50,7 +51,8 @@ class Owner:
     async def _serve(self) -> None:
         sandbox = await self._open()
         launch, terminal = sandbox.launch, self._plan.terminal
-        from_host = [mount for mount in launch.mounts if mount.source != self._plan.own_home]
+        own = (self._plan.own_home, self._plan.directory)
+        from_host = [mount for mount in launch.mounts if not any(is_within(mount.source, path) for path in own)]
         self._enclosure = Enclosure(
             backend=terminal.backend,
             route=str(self._directory / "socket"),
@@ -64,6 +66,7 @@ class Owner:
             environment=sandbox.environment,
             forwarded=list(terminal.docker_forward_env),
             has_file_guard=launch.has_file_guard,
+            sources={mount.target: mount.source for mount in launch.mounts if launch.is_in_vm},
         )
         # By way of a descriptor, since the path may be too long for an address.
         address = f"/proc/self/fd/{os.open(self._directory, os.O_PATH)}/socket"

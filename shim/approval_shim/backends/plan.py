@@ -74,6 +74,8 @@ class SandboxLaunch:
     isolated: bool = True  # false for a machine that others rely on
     mirrored: bool = False  # the workspace is copied there and back
     has_file_guard: bool = False
+    is_in_vm: bool = False  # of its files, the host can see only the mounts
+    advice: dict[str, str] = field(default_factory=dict)  # by words in the engine's complaint
 
 
 # A buffered read takes nothing beyond the source, because nothing more is sent until the runner has spoken.

@@ -55,6 +55,12 @@ class Sandbox:
         self.environment: dict[str, str] = {}
         self.root = ""
         self._plan = plan
+        # Each is held open, so that no other file gets its inode number.
+        self._protected = {
+            mount: os.open(mount.source, os.O_PATH)
+            for mount in self.launch.mounts
+            if not mount.writable and (is_within(mount.target, plan.workspace) or ".git/" in mount.target)
+        }
         self._jobs: dict[int, _Job] = {}
         self._serial = 0
         self._complaints = b""
@@ -91,7 +97,7 @@ class Sandbox:
             "workspace": self._plan.workspace,
             "environment": launch.environment,
             "home_files": {".config/git/config": identity} if launch.isolated else {},
-            "local": bool(launch.mounts),
+            "local": bool(launch.mounts) and not launch.is_in_vm,
             "mirrored": launch.mirrored,
             "patience": _PATIENCE_SECONDS if launch.mirrored else None,
         }
@@ -99,7 +105,7 @@ class Sandbox:
         if (ready := await read_frame(self._output)) is None:
             raise asyncio.IncompleteReadError(b"", None)
         self.environment = json.loads(ready[2])
-        if launch.mounts:
+        if launch.mounts and not launch.is_in_vm:
             self.root = _root_of(self._plan.name)
             if problem := self.defect():
                 raise BackendError(problem)
@@ -111,13 +117,16 @@ class Sandbox:
         if self.launch.mounts and not self._had_repository and os.path.exists(f"{self._plan.workspace}/.git/config"):
             return "the new repository's hooks and config were not read-only inside"
         # Git replaces its config by renaming, and Linux then drops every mount that was on the old file.
-        for mount in self.launch.mounts:
-            if not mount.writable and (is_within(mount.target, self._plan.workspace) or ".git/" in mount.target):
-                try:
-                    if not os.statvfs(self.root + mount.target).f_flag & os.ST_RDONLY:
-                        return f"{mount.target} was no longer read-only inside"
-                except OSError as error:
-                    return f"{mount.target} could not be checked ({error.strerror})"
+        for mount, original in self._protected.items():
+            try:
+                if self.root:
+                    is_in_place = bool(os.statvfs(self.root + mount.target).f_flag & os.ST_RDONLY)
+                else:
+                    is_in_place = os.path.samestat(os.fstat(original), os.stat(mount.source))
+            except OSError as error:
+                return f"{mount.target} could not be checked ({error.strerror})"
+            if not is_in_place:
+                return f"{mount.target} was no longer read-only inside"
         return None
 
     async def start(self, request: wire.Message, environment: dict[str, str], relay: asyncio.StreamWriter) -> int:
@@ -168,6 +177,8 @@ class Sandbox:
             os.killpg(self._engine.pid, signal.SIGKILL)  # rootless podman works in a child, which may be stuck
         for task in self._tasks:
             task.cancel()
+        while self._protected:
+            os.close(self._protected.popitem()[1])
         self._set_aside_redirects()
 
     def _set_aside_redirects(self) -> list[str]:
@@ -227,7 +238,11 @@ class Sandbox:
 
     def _last_words(self) -> str:
         lines = [line.strip() for line in self._complaints.decode(errors="replace").splitlines() if line.strip()]
-        return " ".join(lines[-4:]) or f"its engine ended with status {self._engine.returncode} and gave no reason"
+        advice = [text for words, text in self.launch.advice.items() if words.encode() in self._complaints]
+        return (
+            "\n".join([" ".join(lines[-4:]), *advice[:1]])
+            or f"its engine ended with status {self._engine.returncode} and gave no reason"
+        )
 
 
 def _mark_of(relay: asyncio.StreamWriter) -> tuple[int, int] | None:
@@ -260,4 +275,6 @@ def _root_of(name: str) -> str:
             if is_named and re.search(rb"^NSpid:.*\t1$", (process / "status").read_bytes(), re.MULTILINE):
                 os.listdir(process / "root")
                 return f"{process}/root"
-    raise BackendError("its files cannot be seen from here, as happens when the engine runs on another kernel")
+    raise BackendError(
+        "its processes cannot be seen from here. Of engines in a virtual machine, only Docker Desktop works"
+    )
