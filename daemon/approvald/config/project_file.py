@@ -21,8 +21,9 @@ FILE_NAME = ".approvald.yaml"
 _MAX_BYTES = 64 << 10
 _MAX_VALUES = 2000
 _MAX_VALUE_CHARACTERS = 1000
-_MAX_WILDCARDS = 20
-_WILDCARD = re.compile(r"[*?[]")
+_MAX_WILDCARDS = 500
+_WILDCARD = re.compile(r"[?[]|\*(?!$)")  # A final star costs nothing.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def read_project_text(path: str, disk: Disk) -> str:
@@ -37,7 +38,7 @@ def read_project_text(path: str, disk: Disk) -> str:
 
 
 def parse_project(text: str) -> ProjectConfig:
-    return parse_as(ProjectConfig, text, _check_size)
+    return parse_as(ProjectConfig, text, _check_limits)
 
 
 def restrictions_of(config: ProjectConfig) -> Iterator[Restriction]:
@@ -49,16 +50,16 @@ def restrictions_of(config: ProjectConfig) -> Iterator[Restriction]:
 def readable_denials(text: str) -> list[Restriction]:
     """Of a file with a mistake elsewhere, which must not turn its refusals into questions."""
     with suppress(UserError):
-        _check_size(root := compose(text))
+        _check_limits(root := compose(text))
         sections = (section for key, section in pairs(root) if key.value == "approvals")
         lists = (value for section in sections for key, value in pairs(section) if key.value == "deny")
         return [Restriction("deny", pattern) for each in lists for pattern in read_patterns(each, "approvals.deny")]
     return []
 
 
-def _check_size(root: Node | None) -> None:
+def _check_limits(root: Node | None) -> None:
     """A value counts each time that an alias repeats it, and each line of a block counts as one."""
-    pending, values = [root] if root else [], 0
+    pending, values, wildcards = [root] if root else [], 0, 0
     while pending:
         node = pending.pop()
         line, texts = node.start_mark.line + 1, [""]
@@ -71,5 +72,7 @@ def _check_size(root: Node | None) -> None:
             raise ConfigError(line, f"the file has more than {_MAX_VALUES} values, counting those that aliases repeat")
         if any(len(text) > _MAX_VALUE_CHARACTERS for text in texts):
             raise ConfigError(line, f"this value is longer than {_MAX_VALUE_CHARACTERS} characters")
-        if any(len(_WILDCARD.findall(text)) > _MAX_WILDCARDS for text in texts):
-            raise ConfigError(line, f"this value has more than {_MAX_WILDCARDS} wildcards")
+        if (wildcards := wildcards + sum(len(_WILDCARD.findall(text)) for text in texts)) > _MAX_WILDCARDS:
+            raise ConfigError(line, f"the file has more than {_MAX_WILDCARDS} wildcards, besides final stars")
+        if any(map(_NOT_TEXT.search, texts)):
+            raise ConfigError(line, "this value has an escape that stands for no character")

@@ -90,7 +90,7 @@ class Project:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _some(restrictions: tuple[Restriction, ...]) -> str:

@@ -339,7 +339,7 @@ EXEMPTIONS = (
     Exemption("own-work", Stage.PERMIT, "it discards only this session's own work", _is_own_work, "facts"),
     Exemption("nothing-lost", Stage.PERMIT, "nothing would be lost", _loses_nothing, "facts"),
     Exemption("contained", Stage.PERMIT, "its effects stay inside the sandbox", _is_contained, "backend"),
-    Exemption("quiet-rule", Stage.PERMIT, "its rule is set to allow", _is_set_to_allow, "grant"),
+    Exemption("quiet-rule", Stage.PERMIT, "its rule is set to allow", _is_set_to_allow, "grant", is_inherited=True),
     GRANT,
     APPROVED,
 )
