@@ -182,8 +182,10 @@ def test_a_file_that_was_never_good_asks_about_everything_and_still_refuses(worl
     world.file.write_text("approvals:\n  deny: ['acme ship*']\n  aks: [x]")
     assert world.verdict("acme ship") == "block"
     assert "line 3: unknown key approvals.aks" in world.decide("ls", config="approvals: {mode: off}").reason
+    world.restart()
+    assert world.verdict("ls") == "ask"
     world.file.unlink()
-    assert world.verdict("acme ship") == "allow"
+    assert [world.verdict(each) for each in ("ls", "acme ship")] == ["allow", "block"]
 
 
 def test_with_no_file_a_command_looks_for_it_once(world):

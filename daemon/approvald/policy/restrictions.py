@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple
 
+from approval_shim.words import words
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.globs import Globs
 from approvald.model.findings import Finding, Rule
 from approvald.rules.services import targets
+from approvald.rules.shells import SHELLS
 
 DECLARED = "custom."  # starts the id of a rule that a file declares
 
@@ -79,7 +81,7 @@ class Restrictions:
         return bool(self.patterns or self._by_rule or self.fault)
 
     def of_command(self, analysis: Analysis) -> Iterator[Breach]:
-        if self.fault:
+        if self.fault and _is_a_command_line(analysis):
             yield Breach(self, Restriction("ask"), Finding(BROKEN_POLICY, analysis.shown, self.fault))
         for pattern in analysis.matching(self._globs) if self._globs else ():
             for each in self._by_pattern[pattern]:
@@ -102,6 +104,12 @@ class Restrictions:
 def is_from_restriction(rule: Rule) -> bool:
     """Whether it is raised by a restriction, and not by a built-in rule."""
     return rule in (PROJECT_ASK, ALWAYS_ASK, BROKEN_POLICY) or rule.id.startswith(DECLARED)
+
+
+def _is_a_command_line(analysis: Analysis) -> bool:
+    """Not an agent's own plumbing, nor one of the programs that the exec guard sees a line go on to start."""
+    is_shell = any(each.name in words(SHELLS) for each in analysis.commands[:1])
+    return (is_shell or not analysis.context.leaves_scripts_for_later) and not analysis.is_plumbing
 
 
 @cache

@@ -90,7 +90,7 @@ def _for_any_version(call: list[str]) -> Iterator[str]:
     for word in (part for each in call for part in (each.split("=", 1) if each.startswith("--") else [each])):
         if found := _VERSION_SETTING.fullmatch(word) or _IMAGE.fullmatch(word) or _PACKAGE.fullmatch(word):
             word = f"{found[1] or ''}*"
-        elif _VERSION.fullmatch(word) or last in ("--version", "--sha", "--commit"):
+        elif _VERSION.fullmatch(word) or (last in ("--sha", "--commit") and re.fullmatch("[0-9a-f]{7,}", word)):
             word = "*"
         if word not in _BUILD_SWITCHES and not (word == last and word.endswith("*")):
             yield (last := word)

@@ -11,13 +11,7 @@ from typing import Any, NamedTuple
 
 from approvald.base.errors import UserError
 from approvald.base.masking import mask
-from approvald.config.project_file import (
-    FILE_NAME,
-    parse_project,
-    read_project_text,
-    readable_denials,
-    restrictions_of,
-)
+from approvald.config.project_file import FILE_NAME, parse_project, read_project_text, readable_denials, restrictions_of
 from approvald.config.rule_settings import quiet_rules_in
 from approvald.config.schema import ProjectConfig
 from approvald.model.disk import Disk
@@ -30,14 +24,15 @@ _MOST_REMEMBERED = 2000  # restrictions of one project
 class Remembered(NamedTuple):
     restrictions: tuple[Restriction, ...] = ()
     trusted: str | None = None  # the digest of the version that a person accepted
+    has_good_version: bool = False  # the restrictions are not only those that could be read of a broken file
 
     @classmethod
     def restore(cls, saved: Any) -> "Remembered":
         entries = (Restriction(**each | {"unless": tuple(each["unless"])}) for each in saved["restrictions"])
-        return cls(tuple(entries), saved["trusted"])
+        return cls(tuple(entries), saved["trusted"], saved["has_good_version"])
 
     def to_json(self) -> dict[str, object] | None:
-        return {"restrictions": list(map(asdict, self.restrictions)), "trusted": self.trusted} if any(self) else None
+        return self._asdict() | {"restrictions": list(map(asdict, self.restrictions))} if any(self) else None
 
 
 @dataclass(frozen=True)
@@ -68,10 +63,11 @@ class Project:
         self.fault = file.fault and f"{self.path}: {file.fault}"
         current = set(file.restrictions)
         self.removed = tuple(each for each in remembered.restrictions if each not in current)
-        is_remembered = not file.fault and len(current) + len(self.removed) <= _MOST_REMEMBERED
         everything = (*file.restrictions, *self.removed)
-        self.remembered = remembered._replace(restrictions=everything) if is_remembered else remembered
-        without_fallback = "" if remembered.restrictions else self.fault
+        has_good_version = remembered.has_good_version or bool(file.restrictions and not file.fault)
+        updated = Remembered(everything, remembered.trusted, has_good_version)
+        self.remembered = updated if len(everything) <= _MOST_REMEMBERED else remembered
+        without_fallback = "" if has_good_version else self.fault
         self.restrictions = Restrictions(self.path, file.restrictions, self.removed, without_fallback)
         self.allowlist = tuple(with_full_paths(entry, root, home) for entry in file.config.command_allowlist)
         self.grants = Grants(self.allowlist)

@@ -14,9 +14,7 @@ from approval_shim.paths import is_within
 from approvald.analysis.analysis import Analysis
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
-from approvald.config.project_file import (
-    FILE_NAME,
-)
+from approvald.config.project_file import FILE_NAME
 from approvald.model.disk import Disk
 from approvald.model.values import is_known
 from approvald.policy.policy import Policy
