@@ -4,7 +4,9 @@ import contextlib
 import os
 import select
 import sys
+import threading
 from collections.abc import Callable
+from typing import Any
 
 import click
 
@@ -14,6 +16,7 @@ from approvalctl.display import paint, short
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 
+_PATIENCE_SECONDS = 1
 _MOST_REFUSALS = 10
 _MOST_NAMES = 5
 _COMMAND_CHARACTERS = 100
@@ -22,14 +25,13 @@ _COMMAND_CHARACTERS = 100
 def show_summary(id: str, mark: int, started: float, tool: str) -> None:
     """Nothing, if nothing was refused or changed. It never changes how `run` exits."""
     with contextlib.suppress(OSError, ValueError, UserError, KeyboardInterrupt):
-        commands = refused = 0
-        with contextlib.suppress(DaemonError):
-            commands, refused = call_if_running("tally", session=id, since=started) or (0, 0)
+        commands, refused = _ask_briefly("tally", session=id, since=started) or (0, 0)
         changes, only_copies = _changes(id, mark) if _has_saved(mark, started) else ("", "")
         if not (refused or changes):
             return
-        facts = [f"ran {commands:,} command{'s' * (commands != 1)}", f"{refused:,} refused" * bool(refused), changes]
-        lines = [f"approvald: session {id} {'; '.join(filter(None, facts))}.", *_refusals(id, started, refused)]
+        ran = f"ran {commands:,} command{'s' * (commands != 1)}" if commands else ""
+        facts = [ran, f"{refused:,} refused" * bool(refused), changes]
+        lines = [f"approvald: session {id}: {'; '.join(filter(None, facts))}.", *_refusals(id, started, refused)]
         if only_copies:
             lines.append(paint(f"  deleted, and not in git: {only_copies}", "red"))
         if changes:
@@ -57,6 +59,19 @@ def run_after_exit(action: Callable[[], None]) -> None:
             action()
     finally:
         os._exit(0)
+
+
+def _ask_briefly(op: str, **arguments: object) -> Any:
+    """None if the daemon is gone or stalled, which must not keep the person from their shell."""
+    answers = []
+
+    def ask() -> None:
+        with contextlib.suppress(DaemonError, OSError):
+            answers.append(call_if_running(op, **arguments))
+
+    (thread := threading.Thread(target=ask, daemon=True)).start()
+    thread.join(_PATIENCE_SECONDS)
+    return answers[0] if answers else None
 
 
 def _has_saved(mark: int, started: float) -> bool:
@@ -91,7 +106,7 @@ def _refusals(id: str, started: float, count: int) -> list[str]:
     if not count:
         return []
     filters = {"agent": id, "since": started, "verdict": "block"}
-    entries = call_if_running("log", count=count, is_shown=sys.stderr.isatty(), **filters) or []
+    entries = _ask_briefly("log", count=count, is_shown=sys.stderr.isatty(), **filters) or []
     distinct = list(dict.fromkeys((entry["by"], entry["command"], entry["reason"]) for entry in entries))
     lines = [
         f"  {paint('refused', 'yellow')} ({by}): {short(command, _COMMAND_CHARACTERS)}\n"

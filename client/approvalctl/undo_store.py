@@ -3,13 +3,12 @@
 import os
 
 from approvald.base.paths import Paths
-from approvald.config.schema import Undo
 from approvald.undo.snapshots import Snapshots
 
 
 def store_to_read() -> Snapshots:
-    """Its bounds are not the person's, which take long to read, so it must not be pruned."""
-    return Snapshots(Paths().snapshots, Undo())
+    """The config takes long to read, and only pruning needs it."""
+    return Snapshots(Paths().snapshots, None)
 
 
 def working_directory() -> str:

@@ -54,8 +54,6 @@ class Agent:
             print(json.dumps([is_own, command]), file=self._process.stdin, flush=True)
             assert self._process.stdout.readline() == "\n", finish(self._process)
             until(lambda: not any(step.is_open() for step in stored_steps(self._store.directory)[-3:]))
-            for snapshot in self._store.snapshots().values():
-                self._store.discard(snapshot.parts[0])
 
     def quit(self):
         return finish(self._process, "")

@@ -138,7 +138,7 @@ def test_the_log_shows_the_models_commands_with_their_undo_ids(project):
     project.session(plumbing, "echo x >> list", "cat list", "echo x >> list")
     steps = [step.id for step in stored_steps(project.store.directory)[-2:]]
     entries = json.loads(project.ctl("log", "-n", "3", "--json"))
-    assert [entry["undo"][-1:] for entry in entries] == [steps[:1], [], steps[1:]]
+    assert [entry["undo"] for entry in entries] == [steps[:1], [], steps[1:]]
     assert "Snapshot file" not in project.ctl("log", "-n", "4")
     assert "Snapshot file" in project.ctl("log", "-n", "4", "--all")
 

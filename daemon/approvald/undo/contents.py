@@ -46,6 +46,7 @@ class Contents:
         self._changes: dict[StoredStep, list[Change]] = {}
         self._records: dict[tuple[int, int, int], list[tuple[StoredStep, Change, Version]]] = {}
         self._by_inode: dict[tuple[int, int], list[Version]] = {}  # and step
+        self._pack_sizes: dict[str, int] = {}
         self._by_path: dict[str, list[Version]] = {}
         self._copies: dict[tuple[int, int, int], str] = {}  # the paths of the files that an undo wrote
         self._in_git: dict[tuple[int, ...], tuple[str, str]] = {}
@@ -61,7 +62,7 @@ class Contents:
             return version.content, offset
         if not version.size and stat.S_ISREG(version.mode):
             return os.devnull, 0
-        return step.saved_content(version) or self._by_identity(version, set())
+        return self._in_pack(step, version) or step.saved_content(version) or self._by_identity(version, set())
 
     def read(self, file: Located) -> bytes | None:
         """Empty where there was no file, and None if it is lost."""
@@ -96,6 +97,16 @@ class Contents:
         with open(descriptor, "wb") as file:
             file.write(data)
         return Located(on_disk(path).version._replace(mode=like.mode, owner=like.owner, group=like.group))
+
+    def _in_pack(self, step: StoredStep, version: Version) -> ByteSource | None:
+        """Thousands of small files share one, which is looked at only once."""
+        name, _, offset = version.content.partition("@")
+        if not (offset and stat.S_ISREG(version.mode)):
+            return None
+        path = f"{step.folder}/{name}"
+        if path not in self._pack_sizes:
+            self._pack_sizes[path] = _version_at(path).size
+        return (path, int(offset)) if int(offset) + version.size <= self._pack_sizes[path] else None
 
     def _by_identity(self, wanted: Version, seen: set[tuple[int, int, int]]) -> ByteSource | None:
         identity, tried = wanted.identity, 0

@@ -106,6 +106,9 @@ class Reversal:
         is_as_left = last.after is not None and same(live, last.after)
         if len(spans) > 1 or not is_as_left:
             self.disturbed.add(path)
+        elif last.after and live.version.mode == last.after.version.mode and not last.changes_nothing:
+            self.want(path, first.before)  # by far the commonest case
+            return
         spans = [each for each in spans if not (each.after and each.changes_nothing and same(each.before, each.after))]
         if not spans:
             return

@@ -15,10 +15,12 @@ from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from approval_shim.files import journal
-from approvald.config.schema import Undo
+
+if TYPE_CHECKING:
+    from approvald.config.schema import Undo
 
 MOST_SNAPSHOTS = 2000
 # Pruning costs more than saving a small edit, so those share one.
@@ -85,9 +87,11 @@ def remove(path: str) -> None:
 
 
 class Snapshots:
-    def __init__(self, directory: str, bounds: Undo) -> None:
+    def __init__(self, directory: str, bounds: "Undo | None") -> None:
+        """Without bounds it can be read and undone from, but not saved to or pruned."""
         self.directory = directory
-        self.bounds = bounds
+        if bounds:
+            self.bounds = bounds
 
     def snapshots(self) -> dict[int, Snapshot]:
         """Oldest first."""
