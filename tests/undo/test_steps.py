@@ -166,6 +166,16 @@ def test_a_repository_is_left_whole_once_the_person_has_built_on_the_agents_comm
     assert project.shell("git status -sb; git rev-list --count @").split() == "## topic D a 3".split()
 
 
+def test_a_branch_that_the_person_has_checked_out_stays_and_a_first_commit_goes(project, agent):
+    agent.run("git branch topic")
+    project.shell("git checkout -q topic")
+    assert "checked out topic" in undo(project).problems[f"{project.project}/.git"]
+    project.shell("git checkout -q --orphan new")
+    agent.run("git commit -qm first")
+    assert undo(project).problems == {}
+    assert "No commits yet on new" in project.shell("git status -sb")
+
+
 def test_nothing_is_restored_while_git_is_at_work(project, agent):
     agent.run("echo x > a; git add a")
     project.shell("touch .git/index.lock")

@@ -120,8 +120,10 @@ class _RepositoryReversal:
         if [line.split()[1] for line in lines] == [line.split()[1] for line in live]:
             return {}
         ids = [line.split()[1] for line in lines]
-        previous = ["0" * len(id) for id in ids[:1]] + ids
-        self._write(STASH_LOG, "".join(f"{old} {line.partition(' ')[2]}\n" for old, line in zip(previous, lines)))  # noqa: B905
+        previous = ["0" * len(id) for id in ids[:1]] + ids[:-1]
+        self._write(
+            STASH_LOG, "".join(f"{old} {line.partition(' ')[2]}\n" for old, line in zip(previous, lines, strict=True))
+        )
         return {STASH: ids[-1] if ids else ""}
 
     def _revert_index(self, name: str) -> None:
@@ -135,8 +137,8 @@ class _RepositoryReversal:
             old = files.index_entries(before)
             new = entries.copy() if after is None and reversal.is_forced else files.index_entries(after)
             for entry in (entry for entry in old.keys() | new.keys() if old.get(entry) != new.get(entry)):
-                if entries.get(entry) in (old.get(entry), new.get(entry)) or reversal.is_forced:
-                    entries[entry] = old.get(entry)  # type: ignore[assignment]
+                if (entries.get(entry) or None) in (old.get(entry), new.get(entry)) or reversal.is_forced:
+                    entries[entry] = old.get(entry, [])
                 else:
                     conflicts.add(entry)
         entries = {entry: stages for entry, stages in entries.items() if stages}
@@ -155,15 +157,12 @@ class _RepositoryReversal:
     def _check_refs(self) -> None:
         """HEAD must not name a branch that goes, nor a ref a commit that `git gc` has taken."""
         wanted = {path: each for path, each in self._reversal.wanted.items() if path.startswith(self._path(""))}
-        if self._path("HEAD") not in wanted:
-            branch = self._files.live_ref("HEAD").removeprefix("ref: ")
-            if self._path(branch) in wanted and not self._value(branch):
-                changes = self._files.ref_changes().get(branch, [("", "")])
-                has_history = (
-                    self._files.live(f"logs/{branch}").version.size < self._files.live("logs/HEAD").version.size
-                )
-                if not changes[0][0] and has_history and self._path("logs/HEAD") in self._reversal.disturbed:
-                    raise _ConflictError(f"somebody else has since checked out {branch.removeprefix('refs/heads/')}")
+        branch = self._files.live_ref("HEAD").removeprefix("ref: ")
+        if self._path("HEAD") not in wanted and branch and self._files.live_ref(branch) and not self._value(branch):
+            # It may, if that is only the first commit being taken back.
+            is_ours = "logs/HEAD" in self._names and self._path("logs/HEAD") not in self._reversal.disturbed
+            if not is_ours and self._files.live("logs/HEAD").version.mode:
+                raise _ConflictError(f"somebody else has since checked out {branch.removeprefix('refs/heads/')}")
         names = [path.removeprefix(self._path("")) for path in wanted]
         if not any(name.startswith("objects/") for name in names) and self._files.live("HEAD").version.mode:
             ids = {self._value(name): name for name in names if REF.fullmatch(name)}

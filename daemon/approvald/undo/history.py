@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
+from approval_shim.agents import KNOWN_AGENTS
 from approval_shim.files.journal import StoredStep, stored_steps
 from approval_shim.paths import is_within
 from approvald.base.atomic_files import read_if_present, replace_file
@@ -82,7 +83,7 @@ class History:
             return Description(label.command, label.cwd, label.cwd, "", "", label.left_out, label.is_precaution)
         header = item.header()
         command = _json_in(f"{item.folder}/label.json").get("command")
-        is_file_tool = header.agent and (not header.command or header.program in ("bash", "sh"))
+        is_file_tool = header.agent in KNOWN_AGENTS and not header.command
         command = command or (f"{header.agent} wrote files" if is_file_tool else header.program)
         return Description(command, header.cwd, header.project or header.cwd, header.session, header.agent)
 

@@ -70,7 +70,10 @@ class _Pruner:
                 self._drop(each)
         self._bound_numbers()
         if self._used > self._capacity:
-            self._measure_again()
+            self._make_room()
+
+    def _make_room(self) -> None:
+        self._measure_again()
         for way in self._ways_to_make_room():
             if self._used <= self._capacity:
                 break
