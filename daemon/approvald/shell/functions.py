@@ -35,6 +35,10 @@ class Functions:
         self._calls: list[_Call] = []
         self._expanding: set[str] = set()
 
+    @property
+    def is_in_call(self) -> bool:
+        return bool(self._calls)
+
     def define(self, function: Function) -> None:
         self.names.add(function.name)
         self._origins[function] = self.walker.script

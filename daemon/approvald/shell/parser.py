@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from approvald.shell.lexer import Lexer, simplified
+from approvald.shell.settings import with_settings_grouped
 from approvald.shell.syntax import (
     AndOr,
     Assignment,
@@ -75,7 +76,7 @@ def parse(text: str, is_file: bool = False) -> Node:
 @lru_cache(maxsize=16)
 def _parse_and_keep(text: str) -> Node:
     """Agents source the same snapshot, and builds run the same scripts, before every command."""
-    return Parser(text).script()
+    return with_settings_grouped(Parser(text).script())
 
 
 class Parser(Lexer):

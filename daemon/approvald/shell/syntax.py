@@ -1,4 +1,4 @@
-"""The syntax tree. Nodes are shared through the parse cache, so nothing changes them after parsing."""
+"""The syntax tree. Nodes are shared through the parse cache, so their syntax never changes after parsing."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -103,6 +103,13 @@ class AndOr:
 @dataclass(slots=True, eq=False)
 class Block:
     items: "list[Node]"
+
+
+@dataclass(slots=True, eq=False)
+class Settings(Block):
+    """Commands that can only test and set variables."""
+
+    last_outcome: object = None  # replay.py keeps it here, so that it lasts just as long as the tree
 
 
 @dataclass(slots=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from approvald.model.context import Context
 from approvald.model.findings import Finding
 from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN, derived_from, is_known
-from approvald.shell import salvage, scripts
+from approvald.shell import replay, salvage, scripts
 from approvald.shell.builtins import BUILTINS, assigned_value
 from approvald.shell.command import Command, Remote
 from approvald.shell.expansion import Expander
@@ -31,6 +31,7 @@ from approvald.shell.syntax import (
     Node,
     Pipeline,
     Redirected,
+    Settings,
     Simple,
     Subshell,
     Substitution,
@@ -336,6 +337,7 @@ _VISITORS: dict[type, Callable[[Walker, Any], Status]] = {
     Pipeline: Walker.pipeline,
     AndOr: Walker.and_or,
     Block: Walker.block,
+    Settings: replay.follow,
     Subshell: Walker.subshell,
     Negation: Walker.negation,
     Redirected: Walker.redirected,
