@@ -55,6 +55,7 @@ def test_pairing_shows_a_code_sends_a_test_and_is_kept(machine, server):
     shown = machine.ctl("phone", "pair", "--server", f"{server.url}/", "--name", "laptop").stdout
     topic = pair(machine, server)
     assert topic in shown and "\u2588" in shown and "can read each card" in shown and "not encrypted" in shown
+    assert "approve its own requests" in shown
     assert [card["title"] for card in server.cards(topic)] == ["laptop is paired"] * 2
     assert stat.S_IMODE((machine.state / "phone.json").stat().st_mode) == 0o600
     machine.restart()
@@ -137,15 +138,16 @@ def test_the_command_can_be_left_out(machine, server):
     assert [action["label"] for action in card["actions"]] == ["Once", "Deny"]
 
 
-def test_an_agent_with_a_terminal_gets_the_delay(machine, server):
-    machine.config.write_text("notify: {phone_delay: 600}\n")
+@pytest.mark.parametrize(("delay", "cards"), [(600, 2), (0, 3)])
+def test_an_agent_with_a_terminal_gets_the_delay(machine, server, delay, cards):
+    machine.config.write_text(f"notify: {{phone_delay: {delay}}}\n")
     topic = pair(machine, server)
     leader, follower = os.openpty()
     with open(leader), open(follower) as terminal:
         agent = ("setsid", "--ctty", "--wait", "sh", "-c", f"{machine.shim} -c '{ASKED}'; :")
         machine.held(lambda: machine.start(*agent, stdin=terminal))
         asked(machine, server, topic)
-        assert len(server.cards(topic)) == 2
+        assert len(server.cards(topic)) == cards
 
 
 def test_unpairing_voids_the_cards(machine, server, topic):

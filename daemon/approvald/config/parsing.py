@@ -274,13 +274,15 @@ def _rules(node: Node) -> Iterator[RuleSetting]:
 
 
 def _number(kind: type[int | float], text: str, node: Node, name: str) -> float:
+    may_be_zero = name.endswith("delay")
     try:
-        if 0 < (number := kind(text)) < math.inf:
+        if 0 < (number := kind(text)) < math.inf or (number == 0 and may_be_zero):
             return number
     except ValueError:
         pass
     unit = " of seconds" if name.endswith(("timeout", "delay")) else ""
-    raise _error(node, f"{name} must be a {'whole ' if kind is int else ''}number{unit} above zero, not {text!r}")
+    least = "from zero up" if may_be_zero else "above zero"
+    raise _error(node, f"{name} must be a {'whole ' if kind is int else ''}number{unit} {least}, not {text!r}")
 
 
 def _list(node: Node, name: str, are_patterns: bool) -> tuple[str, ...]:
