@@ -90,6 +90,11 @@ def _who_can_read(pairing: View) -> str:
         lines.append("Log in to it in the app. What is stored on this machine cannot read the cards.")
     else:
         lines.append("So can anyone who learns the topic, and any push service that it uses. Keep the topic secret.")
+        lines.append(
+            "The topic is stored on this machine. An agent's commands are refused it, but a program that hides what it"
+            " opens could read it and approve its own requests. A server with access tokens (--token) prevents that,"
+            " and a backend hides it from commands (`approvalctl run --backend`)."
+        )
     if server.scheme == "http":
         lines.append("The connection is not encrypted, so the same goes for the network on the way.")
     if pairing["shows_command"]:
