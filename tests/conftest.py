@@ -10,7 +10,6 @@ PROGRAMS = {
     "tests/guard/": "make",
     "32_bit": "cc",
     "busybox_as_sh": "busybox",
-    "sudo_is_refused": "bwrap",
     "traced_or_sandboxed": "bwrap strace",
     "a_build_asks_nothing": "autoreconf cc cmake git npm",
     "guard/test_housekeeping.py": "git",

@@ -17,7 +17,7 @@ from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 
 # Seen to start every command of their models through $SHELL or PATH.
-_ROUTED_AGENTS = frozenset(("claude", "gemini", "hermes", "opencode", *SHELLS))
+_USE_WRAPPER_SHELLS = frozenset(("claude", "gemini", "hermes", "opencode", *SHELLS))
 _TEMP_VARIABLES = (b"TMPDIR", b"TMP", b"TEMP", b"CLAUDE_CODE_TMPDIR")
 _ENDING_SECONDS = 60
 
@@ -34,18 +34,19 @@ def chosen_terminal(backend: Backend | None) -> Terminal | None:
 
 
 def check_routable(agent: str, program: str, backend: Backend, shell_only: bool) -> None:
-    cannot = f"{agent} cannot use the {backend} backend"
-    if agent in SHIM_BYPASSERS:
-        raise UserError(f"{cannot}: it starts its shell by an absolute path, so its commands would run on the host")
-    if agent in _ROUTED_AGENTS and not (agent in SHELLS and "/" in program):
+    if agent in _USE_WRAPPER_SHELLS and not (agent in SHELLS and "/" in program):
         return
     if shell_only:
-        raise UserError(f"{cannot} without the exec guard: nothing would stop a command that went around $SHELL")
-    click.echo(
-        f"approvald: {program!r} and the programs that it starts itself run on the host, with all prompts. "
-        f"Only what it gives to $SHELL, or to bash or sh on PATH, runs in {backend}.",
-        err=True,
-    )
+        raise UserError(
+            f"{agent} cannot use the {backend} backend without the exec guard: "
+            "nothing would stop a command that went around $SHELL"
+        )
+    if agent not in (*SHIM_BYPASSERS, *SHELLS):
+        click.echo(
+            f"approvald: {program!r} and the programs that it starts itself run on the host, with all prompts. "
+            f"Only what it gives to a shell runs in {backend}.",
+            err=True,
+        )
 
 
 def enclose(terminal: Terminal, launcher: str, paths: Paths, greeting: dict[str, str] | None) -> Enclosure:

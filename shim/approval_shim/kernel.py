@@ -9,7 +9,8 @@ from collections.abc import Iterable
 
 PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
-_PR_SET_NO_NEW_PRIVS = 38
+_MFD_CLOEXEC = 1
+PR_SET_NO_NEW_PRIVS = 38
 # Calls added since Linux 5.1 have one number on every architecture.
 _PIDFD_OPEN, _OPENAT2, _PIDFD_GETFD = 434, 437, 438
 RESOLVE_NO_SYMLINKS, RESOLVE_IN_ROOT, _RESOLVE_CACHED = 0x04, 0x10, 0x20
@@ -47,7 +48,7 @@ def forbid_inspection() -> None:
 
 
 def give_up_new_privileges() -> None:
-    _checked(_libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+    _checked(_libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 
 
 def pidfd_open(pid: int) -> int:
@@ -88,6 +89,11 @@ def signal_descriptor(signals: Iterable[int]) -> int:
     """A descriptor that is readable while one of these blocked signals is pending."""
     mask = (ctypes.c_uint64 * 16)(sum(1 << (number - 1) for number in signals))
     return _checked(_libc.signalfd(-1, mask, os.O_CLOEXEC))
+
+
+def memory_file() -> int:
+    """Pythons built against an old C library have no `os.memfd_create`."""
+    return _checked(_libc.memfd_create(b"approvald", _MFD_CLOEXEC))
 
 
 def timer_descriptor() -> int:

@@ -87,17 +87,41 @@ def test_a_volume_is_not_judged_by_the_hosts_folder_of_the_same_name(machine):
     assert_refused(Agent(machine).asks("rm -rf /mounted/data/notes.txt"), "denied")
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap", "podman"])
+def test_a_shell_started_by_its_path_is_routed(machine):
+    source = machine.folder("project/src")
+    agent = Agent(machine)
+    assert agent.is_inside("/bin/sh") and agent.is_inside("/bin/bash")
+    done = agent.run("echo out; echo err >&2; rm -rf ~/Documents; exit 3", "/bin/sh")
+    assert (done.returncode, done.stdout, done.stderr) == (3, "out\n", "err\n")
+    _, request = machine.held(lambda: agent.send("/bin/sh", "-c", "rm -rf src"))
+    machine.ctl("approve", request["id"])
+    assert agent.outcome().returncode == 0 and not source.exists()
+    machine.ctl("undo")
+    assert (source / "notes.txt").read_text() == "irreplaceable"
+
+
+@bubblewrap
+@pytest.mark.parametrize("launcher", ["", "env", "timeout 9", "bwrap --ro-bind / / --unshare-net --"])
+def test_a_known_agents_commands_are_routed_behind_any_launcher(machine, launcher):
+    agent = machine.root / "codex"
+    probe = f"test -e {machine.home}/host-only && echo host || echo inside"
+    agent.write_text(f"#!{sys.executable}\nimport os, subprocess\nsubprocess.run(os.environ['LINE'].split('|:'))\n")
+    agent.chmod(0o755)
+    line = "|:".join([*launcher.split(), "/bin/bash", "-c", probe])
+    assert machine.ctl("run", "--", agent, env=machine.env | {"LINE": line}).stdout == "inside\n"
+
+
 @bubblewrap
 def test_nothing_falls_back_to_the_host(machine):
     agent = Agent(machine)
-    assert_refused(agent.run("touch ran", "/bin/sh"), "outside the bubblewrap sandbox")
     agent.send(sys.executable, "/tmp/hermes_sandbox_abc/script.py")
     assert_refused(agent.outcome(), "outside the bubblewrap sandbox")
     assert_refused(machine.shell("touch ran"), "approvalctl run")
     machine.restart()
     assert agent.is_inside()
     for options, words in [
-        (["--", "mini"], "absolute path"),
+        (["--shell-only", "--", "mini"], "absolute path"),
         (["--shell-only", "--", sys.executable, "-c", "open('ran', 'w')"], "without the exec guard"),
         (["--shell-only", "--", "/bin/sh", "-c", "touch ran"], "without the exec guard"),
         (["--backend", "ssh", "--", "bash", "-c", "touch ran"], "ssh_host is not set"),

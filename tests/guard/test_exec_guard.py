@@ -233,12 +233,3 @@ def test_agents_timeouts_are_raised_unless_set(machine):
     mini = script(machine, "import sys; print(*sys.argv[1:])", "mini")
     assert run(machine, mini, "-y").stdout == "-c mini.yaml -c environment.timeout=1030 -y\n"
     assert run(machine, mini, "-c", "mine").stdout == "-c mine\n"
-
-
-def test_sudo_is_refused_with_the_way_to_have_it(machine):
-    sudo = machine.project / "sudo"
-    sudo.write_bytes(open("/bin/true", "rb").read())  # noqa: SIM115
-    sudo.chmod(0o4755)
-    as_a_user = ("bwrap", "--unshare-user", "--uid", "1000", "--dev-bind", "/", "/")
-    for command in ("./sudo true", "sudo rm -rf /etc/nginx"):
-        assert_refused(machine.run(*as_a_user, *RUN, "bash", "-c", command), "--shell-only")

@@ -1,6 +1,12 @@
 """Running things below the exec guard in a throwaway home."""
 
+import fcntl
+import os
+import select
+import shlex
+import struct
 import sys
+import termios
 
 import psutil
 from machine import BIN, finish, until
@@ -72,3 +78,42 @@ class Agent:
     def run(self, command):
         self.send(command)
         return self.outcome()
+
+
+class Terminal:
+    """The person's interactive shell."""
+
+    def __init__(self, machine):
+        self.master, slave = os.openpty()
+        self.resize(80)
+        self.shell = machine.start(
+            "bash",
+            "--norc",
+            "--noediting",
+            **dict.fromkeys(("stdin", "stdout", "stderr"), slave),
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        os.close(slave)
+        self._unread = ""
+
+    def resize(self, columns):
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+
+    def type(self, keys):
+        os.write(self.master, keys.encode())
+        return self.shell
+
+    def guard(self, *argv):
+        return self.type(shlex.join(map(str, (*RUN, *argv))) + "\n")
+
+    def expect(self, text):
+        """Returns the rest of the line."""
+
+        def has_come():
+            if select.select([self.master], [], [], 0)[0]:
+                self._unread += os.read(self.master, 4096).decode()
+            return "\n" in self._unread.partition(text)[2]
+
+        until(has_come)
+        rest, _, self._unread = self._unread.partition(text)[2].partition("\n")
+        return rest.strip()

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from approval_shim.mark import is_marked
 from approvalctl.display import VERDICT_COLOURS, paint, show_facts, show_finding, show_json, show_more
 from approvald.analysis.analysis import Analysis, analyse_text
 from approvald.analysis.secret_values import SecretValues
@@ -90,9 +91,18 @@ def check(
 
     analysis = analyse_text(command[0] if len(command) == 1 else shlex.join(command), context)
     analysis, decision, facts = _judge(analysis, policy_for, bounds)
+    if any(each.privileged and not each.remote for each in analysis.commands):
+        _warn_if_powerless()
     mask = SecretValues(analysis).mask
     (_show_as_json if as_json else _show)(decision, mask(facts), mask)
     raise SystemExit(_EXIT_CODES[decision.verdict])
+
+
+def _warn_if_powerless() -> None:
+    from approval_shim.guard import privilege  # Most commands do not need it.
+
+    if not is_marked() and os.geteuid() != 0 and (obstacle := privilege.obstacle()):
+        click.echo(f"warning: it cannot gain privilege here: {obstacle}", err=True)
 
 
 def _directory(path: str, has_disk: bool) -> str:

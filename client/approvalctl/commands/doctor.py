@@ -10,7 +10,7 @@ from typing import Literal
 import click
 
 from approval_shim.connection import DaemonError
-from approval_shim.guard import support
+from approval_shim.guard import privilege, support
 from approvalctl import backends
 from approvalctl.calls import call, call_if_running
 from approvalctl.commands.service import unit_for
@@ -95,6 +95,12 @@ def check_exec_guard(paths: Paths) -> Result:
     if obstacle := support.obstacle():
         return Result("note", obstacle, "`run` uses the wrapper shell instead, which some agents bypass")
     return Result("ok", "this kernel supports it")
+
+
+def check_privilege(paths: Paths) -> Result:
+    if not support.is_guarded() and os.geteuid() != 0 and (obstacle := privilege.obstacle()):
+        return Result("note", f"sudo and its kin cannot work: {obstacle}", "start agents where sudo works for you")
+    return Result("ok", "sudo and its kin are judged, then run outside the exec guard")
 
 
 def check_agents(paths: Paths) -> Result:
@@ -198,6 +204,7 @@ CHECKS: list[tuple[str, Callable[[Paths], Result]]] = [
     ("daemon", check_daemon),
     ("shim", check_shim),
     ("exec guard", check_exec_guard),
+    ("privilege", check_privilege),
     ("agents", check_agents),
     ("plain names", check_plain_names),
     ("backend", check_backend),

@@ -45,7 +45,7 @@ _UNGUARDED = "a shell started by its absolute path, and whatever a Makefile, scr
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--yolo", is_flag=True, help="Ask nothing in this session. Hardline and deny rules still hold.")
-@click.option("--shell-only", is_flag=True, help="Judge only what goes through $SHELL or PATH. sudo then works.")
+@click.option("--shell-only", is_flag=True, help="Judge only what goes through $SHELL or PATH.")
 @click.option(
     "--backend", type=click.Choice(get_args(Backend)), help="Where commands run, in place of terminal.backend."
 )

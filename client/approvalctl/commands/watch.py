@@ -17,6 +17,7 @@ from approvalctl.calls import call
 from approvalctl.commands.writes import approve_writes, reject_writes
 from approvalctl.display import View, show_request, show_warnings
 from approvalctl.terminal.inbox import Inbox
+from approvalctl.terminal.password import typing_hidden, wants_password
 from approvalctl.terminal.question import READING_SECONDS, Menu, Reply, answer_request, menu_for, status_line
 from approvalctl.write_display import show_changes
 from approvald.base.errors import UserError
@@ -92,9 +93,10 @@ class _Watch:
         question = _Question(
             menu_for(request), lambda: status_line(current(), inbox), lambda: current().get("id") == request_id
         )
-        for reply in self._replies(question):
-            if self._carry_out(request_id, partial(answer, reply)):
-                return
+        with typing_hidden() if wants_password(request) else contextlib.nullcontext():
+            for reply in self._replies(question):
+                if self._carry_out(request_id, partial(answer, reply)):
+                    return
         if any(each["id"] == request_id for each in inbox.requests):
             click.echo(f"\nRequest {request_id} has stopped waiting, so the others go first.")
         elif not inbox.error:

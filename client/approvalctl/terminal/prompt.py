@@ -1,7 +1,7 @@
 """The prompt in the agent's terminal: when it shows, what it looks like, and whose each key is.
 
 Someone may be typing to the agent, and not looking. So keys go on to the agent until they have paused, and later ones
-are an answer only if the whole line is one.
+are an answer only if the whole line is one. While a password is asked for, the agent gets no keys at all.
 """
 
 import math
@@ -11,7 +11,8 @@ from approvalctl.display import View, paint, request_lines
 from approvalctl.terminal.inbox import Inbox
 from approvalctl.terminal.keyboard import InputKind, Key, Keyboard
 from approvalctl.terminal.layout import frame, wrap
-from approvalctl.terminal.question import READING_SECONDS, answer_request, menu_for, status_line
+from approvalctl.terminal.password import edited, wants_password
+from approvalctl.terminal.question import READING_SECONDS, Reply, answer_request, menu_for, status_line
 from approvald.base.escaping import escape
 
 PAUSE_SECONDS = 1.5
@@ -20,6 +21,7 @@ _LONGEST_LINE = 2000
 _SLIPS = ("yes", "no", "ok")  # and any single character: tries at an answer, not words for the agent
 _TITLE = "approvald: the agent needs your approval"
 _FOOTER = "Esc shows the agent's screen, and Ctrl-] comes back."
+_LEAVING = (InputKind.ESCAPE, InputKind.RECALL, InputKind.SIGNAL)
 _SCROLLING = {InputKind.UP: -1, InputKind.DOWN: 1, InputKind.WHEEL_UP: -3, InputKind.WHEEL_DOWN: 3}
 _PAGING = {InputKind.PAGE_UP: -1, InputKind.PAGE_DOWN: 1}
 
@@ -41,6 +43,7 @@ class Prompt:
         self._was_called = False  # Only then is a request shown that no agent waits for.
         self._lingers_until = 0.0
         self._line: list[Key] = []
+        self._password = ""
         self._to_repeat: str | None = None
         self._notice = ""
         self._top = 0
@@ -62,11 +65,14 @@ class Prompt:
             # The rest of a half-typed answer must not reach the agent.
             self._lingers_until, self._can_answer = now + READING_SECONDS, False
             self._notice = f"Request {shown} no longer waits."
+        if has_changed and wants_password(self._request) and self.takes_keys and self._is_typing_password(now):
+            self._lingers_until, self._can_answer = self._keyboard.typed_at + PAUSE_SECONDS, False
+            self._notice = f"Request {shown} no longer waits."
         if now < self._lingers_until:
             return []
         for_agent = self._give_up_line() if has_changed else []
         if has_changed:
-            self._notice = "" if shown else self._notice
+            self._notice, self._password = "" if shown else self._notice, ""
             self._shown_at, self._can_answer, self._to_repeat, self._top = math.inf, False, None, 0
         self._request, self._lingers_until = request, 0
         if request is None or (request["abandoned"] and not (self._can_answer or self._was_called)):
@@ -75,6 +81,7 @@ class Prompt:
             self._is_aside, self.back_at = False, math.inf
         elif has_arrival or now >= self.back_at or not self._is_aside:
             self._come_forward()
+            self.takes_keys |= wants_password(request)
         if len(self._line) > 1 and not self._may_be_answer() and now >= self._keyboard.typed_at + PAUSE_SECONDS:
             self._is_unheeded = True
             for_agent += self._hand_back(self._line)
@@ -93,6 +100,8 @@ class Prompt:
                 for_agent.append(key)
                 if key.kind is InputKind.SIGNAL and self.is_wanted:
                     self._put_aside(now)
+            elif wants_password(self._request) and key.kind not in (*_LEAVING, *_SCROLLING, *_PAGING):
+                for_agent += self._take_for_password(key, now)
             elif key.kind is InputKind.ENTER:
                 is_last = all(each.kind is InputKind.REPORT for each in keys[keys.index(key) + 1 :])
                 for_agent += self._enter(key, is_last, now)
@@ -122,7 +131,7 @@ class Prompt:
 
     def _asking_lines(self, request: View) -> list[str]:
         lines = [paint(escape(self._notice), "yellow", True)] * bool(self._notice) + [status_line(request, self._inbox)]
-        if self._can_answer:
+        if self._can_answer or wants_password(request):
             return [*lines, menu_for(request).prompt() + escape(self._text())]
         return [
             *lines,
@@ -140,7 +149,7 @@ class Prompt:
 
     def _withdraw(self) -> None:
         self.is_wanted = self.takes_keys = self._can_answer = self._was_called = self._is_unheeded = False
-        self._shown_at, self._to_repeat, self._notice = math.inf, None, ""
+        self._shown_at, self._to_repeat, self._notice, self._password = math.inf, None, "", ""
 
     def _put_aside(self, now: float) -> None:
         assert self._request
@@ -150,7 +159,7 @@ class Prompt:
 
     def _take(self, key: Key, now: float) -> list[Key]:
         kind = key.kind
-        if kind in (InputKind.ESCAPE, InputKind.RECALL, InputKind.SIGNAL):
+        if kind in _LEAVING:
             for_agent = self._give_up_line() + [key] * (kind is InputKind.SIGNAL)
             self._put_aside(now)
             return for_agent
@@ -170,6 +179,20 @@ class Prompt:
             self._notice = menu_for(self._request).help()
         return []
 
+    def _take_for_password(self, key: Key, now: float) -> list[Key]:
+        assert self._request
+        if key.kind is not InputKind.ENTER:
+            self._password = edited(self._password, key)
+            return []
+        request, typed, self._password = self._request, self._password, ""
+        # An Enter that comes sooner ends something that was meant for the agent.
+        if now >= self._shown_at + READING_SECONDS and not self._lingers_until:
+            return self._answer(request, menu_for(request).read(typed) or Reply("deny"), now)
+        return []
+
+    def _is_typing_password(self, now: float) -> bool:
+        return bool(self._password) and now < self._keyboard.typed_at + PAUSE_SECONDS
+
     def _enter(self, key: Key, is_last: bool, now: float) -> list[Key]:
         assert self._request
         request, text = self._request, self._text()
@@ -188,12 +211,13 @@ class Prompt:
             self._to_repeat = text
             self._notice = f"You were typing to the agent. If you meant {reply.choice}, enter it again."
         else:
-            self._notice, self._can_answer = "", False
-            self._inbox.answer_in_background(
-                request["id"], partial(answer_request, request["id"], reply), self._complain
-            )
-            return self.advance(now)
+            return self._answer(request, reply, now)
         return []
+
+    def _answer(self, request: View, reply: Reply, now: float) -> list[Key]:
+        self._notice, self._can_answer = "", False
+        self._inbox.answer_in_background(request["id"], partial(answer_request, request["id"], reply), self._complain)
+        return self.advance(now)
 
     def _could_end_message(self, text: str) -> bool:
         """As with "use option " and, after some thought, "a". Few pause before a word's last "o"."""

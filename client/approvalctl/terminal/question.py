@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from approvalctl.calls import call
 from approvalctl.display import View, time_left
+from approvalctl.terminal.password import wants_password
 from approvald.base.escaping import escape
 
 if TYPE_CHECKING:
@@ -41,7 +42,20 @@ class Menu(NamedTuple):
         return f"Type {', '.join(others)} or {last}, then Enter.{reason}"
 
 
+class PasswordMenu(Menu):
+    """The whole line is the password, which its reply holds as the reason."""
+
+    def prompt(self) -> str:
+        return "Password (not shown, and not given to the agent; Enter alone declines): "
+
+    def read(self, line: str) -> Reply:
+        password = line.removesuffix("\n")
+        return Reply("password", password) if password else Reply("deny")
+
+
 def menu_for(request: View) -> Menu:
+    if wants_password(request):
+        return PasswordMenu((), "deny", "")
     return Menu([*request["scopes"], "deny"], "deny", "Enter denies")
 
 
@@ -56,6 +70,8 @@ def answer_request(request_id: str, reply: Reply) -> str:
     """Like the two below, it returns what to tell the person."""
     if reply.choice == "deny":
         return deny_request(request_id, reply.reason)
+    if reply.choice == "password":
+        return f"Gave the password to request {call('password', id=request_id, password=reply.reason)['id']}."
     return approve_request(request_id, reply.choice)
 
 

@@ -2,14 +2,12 @@
 
 import asyncio
 import contextlib
-import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from approval_shim.agents import KNOWN_AGENTS, program_name
-from approval_shim.guard.privilege import NEED_PRIVILEGE, privilege_refusal
 from approval_shim.words import words
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
@@ -66,14 +64,24 @@ class GuardedAgent:
         if not start.examine_at_once():
             await asyncio.get_running_loop().run_in_executor(self._daemon.workers, start.examine)
         self._origins.number(start.origin.command)
-        if session.enclosure and start.goes_around_backend():
-            return f"this would run on the host, outside the {session.backend} sandbox. Only $SHELL leads there."
         if refusal := await start.conclude(note):
             return refusal
         if start.origin is not above:
             with contextlib.suppress(ProcessLookupError, PermissionError):  # it may have lowered its own mark
                 self._origins.assign(attempt.pid, start.origin)
         return None
+
+    async def belongs_in_backend(self, attempt: Attempt) -> bool:
+        if not (self.session.enclosure and takes_models_code(attempt.argv)):
+            return False
+        try:
+            above = self._origins.of(attempt.pid, self._root)
+        except OSError:
+            return True
+        start = _Start(self._daemon, self.session, attempt, above, self._agent_pid)
+        if not start.examine_at_once():
+            await asyncio.get_running_loop().run_in_executor(self._daemon.workers, start.examine)
+        return not start.is_helpers()
 
     async def judge_file_call(self, held: HeldCall, note: Callable[[str], None]) -> FileVerdict:
         try:
@@ -95,7 +103,7 @@ class _Start:
         self._attempt = attempt
         self._above = above
         self._agent_pid = agent_pid
-        self._disk = ScriptSkippingDisk(above.scripts)
+        self._disk = ScriptSkippingDisk(above.scripts if attempt.watched else set())
         self._is_from_cache = False  # the analysis saw only what the kernel has cached
         self.origin = above  # of this program, and of what it starts
 
@@ -156,10 +164,14 @@ class _Start:
             return above
         return Origin(file_time(), above.agent, is_own, above.approved)
 
-    def goes_around_backend(self) -> bool:
+    def is_helpers(self) -> bool:
         """A known agent's own helpers stay on the host with it. Of an unknown one, any shell may be its model's."""
-        is_helpers = self.origin.agent and (self.origin.is_agents_own or self._above.began is not None)
-        return not is_helpers and takes_models_code(self._attempt.argv)
+        launcher = self._above.command.analysis  # such as `env` or `bwrap`, with this shell's text in its arguments
+        if launcher and self._attempt.argv[-1] in launcher.line.texts:
+            return False
+        if agent_wrappers.model_command(self._attempt.argv[-1:]):
+            return False
+        return bool(self.origin.agent) and (self.origin.is_agents_own or self._above.began is not None)
 
     @property
     def _is_new_command(self) -> bool:
@@ -178,8 +190,6 @@ class _Start:
 
     async def conclude(self, note: Callable[[str], None]) -> str | None:
         analysis, decision, attempt, session = self._analysis, self._decision, self._attempt, self._session
-        if decision.verdict is Verdict.ASK and (tool := self._privilege_tool()):
-            return privilege_refusal(tool)
         # Outside any command, each program stands alone.
         is_alone = self.origin.began is None and self._above.began is None
         is_typed = self._is_new_command or (is_alone and not self.origin.is_agents_own)
@@ -227,13 +237,6 @@ class _Start:
     def _add_approvals(self, findings: tuple[Finding, ...]) -> None:
         if new := [finding for finding in findings if finding not in self.origin.approved]:
             self.origin = replace(self.origin, approved=(*self.origin.approved, *new))
-
-    def _privilege_tool(self) -> str | None:
-        """A person should not be asked to approve what cannot work."""
-        if os.geteuid() == 0 or not any(finding.privileged for finding in self._decision.findings):
-            return None
-        local = (command.name for command in self._analysis.commands if not (command.remote or command.script))
-        return next((name for name in local if name in NEED_PRIVILEGE), None)
 
 
 def _carries_models_text(analysis: Analysis, agent: str) -> bool:

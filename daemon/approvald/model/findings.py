@@ -75,6 +75,7 @@ class Occurrence(NamedTuple):
     is_nested: bool = False  # another command of the line starts that program
     is_certain: bool = True  # it is raised whichever of their possible values the variables have
     in_throwaway_container: bool = False
+    is_below_privilege: bool = False  # a program with privilege starts it, so outside the exec guard
 
     def under(self, rule: Rule) -> "Occurrence":
         return self._replace(finding=replace(self.finding, rule=rule))

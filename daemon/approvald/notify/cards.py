@@ -36,6 +36,8 @@ def request_card(view: View, screen: Screen, until: float = 0, machine: str = ""
             view["ancestry"] and f"Run by {view['ancestry']}",
         ]
     )
+    if view["kind"] == "password":
+        return Card(title, command, ("Type it in the agent's terminal, or in: approvalctl watch",), until=until)
     if view["diff"]:
         # A change is approved only where all of it can be read.
         return Card(title, command, ("To see the change and answer: approvalctl watch", loss, *details), until=until)
@@ -100,6 +102,8 @@ def _title(view: View) -> str:
     agent = _cut(view["agent"], 30)
     if view["blocked"]:
         return f"The model blocked {agent} [{view['id']}]"
+    if view["kind"] == "password":
+        return f"A command of {agent} needs a password [{view['id']}]"
     return f"{agent} asks to run [{view['id']}]" if view["kind"] == "command" else f"An edit is held [{view['id']}]"
 
 

@@ -34,19 +34,19 @@ async def person(daemon: Daemon, call: Call) -> None:
 @op("approve", person_only=True)
 async def approve(daemon: Daemon, call: Call) -> dict[str, Any]:
     scope = cast(Scope, call.argument("scope", str))  # The queue checks it.
-    request = await _waiting(daemon, call)
+    request = await waiting_request(daemon, call)
     daemon.queue.close(request, Answer(True, "person", scope=scope))
     return request.view()
 
 
 @op("deny", person_only=True)
 async def deny(daemon: Daemon, call: Call) -> dict[str, Any]:
-    request = await _waiting(daemon, call)
+    request = await waiting_request(daemon, call)
     daemon.queue.close(request, Answer(False, "person", call.optional("reason", str) or ""))
     return request.view()
 
 
-async def _waiting(daemon: Daemon, call: Call) -> Request:
+async def waiting_request(daemon: Daemon, call: Call) -> Request:
     name = call.argument("id", str).strip().lower()
     if request := daemon.queue.requests.get(name):
         return request

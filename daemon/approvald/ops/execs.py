@@ -5,7 +5,8 @@ op "guard"     pid, mark, agent (its pid), name, cwd: the sender supervises this
   -> "programs" names, patterns, shells: what to ask about; and the file guard's settings. Sent again whenever
                 these change.
 op "exec"      as "judge", from a supervisor; argv1, argv2 ... are other programs that it may act as,
-               and path is the file that was given to exec
+               path is the file that was given to exec, and typed says that a shell will read a terminal.
+               Without watched, it will run outside the filter.
 """
 
 import os
@@ -13,6 +14,7 @@ from dataclasses import replace
 from itertools import count, takewhile
 
 from approval_shim import wire
+from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
 from approval_shim.words import words
 from approvald.app import Daemon
@@ -24,7 +26,7 @@ from approvald.judge.exec_start import GuardedAgent
 from approvald.judge.watchlist import watchlist
 from approvald.model.context import Context
 from approvald.model.disk import Disk
-from approvald.ops.judge import read_attempt
+from approvald.ops.judge import read_attempt, review
 from approvald.ops.launches import refuse_hand_off
 from approvald.ops.registry import OPS, Call, Op
 from approvald.policy.policy import Policy
@@ -110,13 +112,31 @@ async def judge_exec(daemon: Daemon, call: Call) -> None:
     if os.path.dirname(path) == daemon.paths.routed_dir:
         call.send({"kind": b"allow"})  # that wrapper shell asks for itself, as what it will be: inside the backend
         return
-    for each in _readings(call, path):
+    readings = _readings(call, path)
+    if (enclosure := supervisor.agent.session.enclosure) and await supervisor.agent.belongs_in_backend(readings[0]):
+        call.send(await _route(daemon, supervisor.agent.session, enclosure, readings[0], call))
+        return
+    for each in readings:
         refusal = await refuse_hand_off(daemon, each.pid, each.argv, each.cwd, each.raw_environment)
         if refusal := refusal or await supervisor.agent.judge(each, call.note):
             call.send({"kind": b"block", "text": wire.refusal(escape(refusal))})
             return
     supervisor.announce_changes()  # before the program can start one that a project's policy has just named
     call.send({"kind": b"allow"})
+
+
+async def _route(daemon: Daemon, session: Session, enclosure: Enclosure, attempt: Attempt, call: Call) -> wire.Message:
+    """It is judged as a wrapper shell's command would be: nothing sees the programs that it starts there."""
+    refusal: str | None = (
+        f"this would run on the host, outside the {session.backend} sandbox. Only a shell leads there."
+    )
+    if attempt.argv[0] in words(SHELLS):
+        unfinished = attempt.unfinished or "typed" in call.message
+        attempt = replace(attempt, enclosure=enclosure, watched=False, has_file_guard=False, unfinished=unfinished)
+        refusal = await review(daemon, session, attempt, call)
+    if refusal:
+        return {"kind": b"block", "text": wire.refusal(escape(refusal))}
+    return {"kind": b"allow", "route": os.fsencode(enclosure.route)}
 
 
 def _readings(call: Call, path: str) -> list[Attempt]:

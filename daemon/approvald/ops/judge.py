@@ -29,7 +29,7 @@ async def judge(daemon: Daemon, call: Call) -> None:
 
     if session.enclosure and not is_agents_own_script(session.enclosure, attempt.argv):
         attempt = replace(attempt, enclosure=session.enclosure)
-    refusal = _missing_backend(daemon, session, call) or await _review(daemon, session, attempt, call)
+    refusal = _missing_backend(daemon, session, call) or await review(daemon, session, attempt, call)
     if refusal is None:
         route = {"route": os.fsencode(attempt.enclosure.route)} if attempt.enclosure else {}
         call.send({"kind": b"allow", "mark": b"%d" % session.process.mark, **route})
@@ -37,7 +37,7 @@ async def judge(daemon: Daemon, call: Call) -> None:
         call.send({"kind": b"block", "text": wire.refusal(escape(refusal))})
 
 
-async def _review(daemon: Daemon, session: Session, attempt: Attempt, call: Call) -> str | None:
+async def review(daemon: Daemon, session: Session, attempt: Attempt, call: Call) -> str | None:
     if "continued" in call.message:
         return await Review(daemon, session, attempt, call.note).screen()
     if attempt.enclosure and attempt.enclosure.has_file_guard:

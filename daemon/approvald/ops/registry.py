@@ -11,6 +11,7 @@ from approval_shim.wire import Message
 from approvald.app import Daemon
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
+from approvald.base.processes import Process, ancestry
 
 T = TypeVar("T")
 
@@ -46,7 +47,8 @@ class Call:
 
     def require_person(self) -> None:
         try:
-            is_person = mark_of(self.pid) is None
+            # PAM may lift the mark from what sudo starts, but not from the process that ran sudo.
+            is_person = mark_of(self.pid) is None and not any(map(_is_marked, ancestry(self.pid)))
         except OSError:
             is_person = False
         if not is_person:
@@ -61,6 +63,13 @@ class Call:
         if not isinstance(arguments, dict):
             raise UserError("the message is malformed: its arguments are not a JSON object")
         return arguments
+
+
+def _is_marked(process: Process) -> bool:
+    try:
+        return mark_of(process.pid) is not None
+    except OSError:
+        return False
 
 
 Handler = Callable[[Daemon, Call], Awaitable[object]]

@@ -5,6 +5,7 @@ from functools import cache
 from approvald.model.findings import Finding
 from approvald.rules.files.readers import INERT
 from approvald.rules.pairing_file import READ_PAIRING, is_pairing
+from approvald.rules.privileged_code import judge_privileged_program
 from approvald.rules.registry import HANDLERS
 from approvald.rules.resources import note_resources
 from approvald.rules.secrets import flow
@@ -25,6 +26,8 @@ def after_handlers(command: Command, raised: list[Finding], output: str | None) 
         command.flag(READ_PAIRING)
     if not raised and command.name not in _TAKE_NO_VERBS:
         _judge_by_words(command)
+    if command.privileged:
+        judge_privileged_program(command)
     note_resources(command, raised)
     return flow.follow(command, output) if command.line.secrets.known else output
 

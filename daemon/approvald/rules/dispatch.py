@@ -128,6 +128,7 @@ class Dispatcher:
             program=command.name if is_in_arguments else "",
             is_nested=command.parent is not None,
             in_throwaway_container=remote is not None and remote.mounts is not None,
+            is_below_privilege=command.parent is not None and command.parent.privileged,
         )
         self._reports.setdefault(found, command)
         self._tried.setdefault(_harm(found), set()).add(command.choices)

@@ -57,5 +57,8 @@ def run_file(command: Command) -> str | None:
     start = command.read_start(command.path(command.program))
     if not start or runs_foreign_code(command, start):
         return None
-    is_script = _SHEBANG.match(start) if start.startswith("#!") else "\0" not in start and not is_vague(start[0])
-    return run_script(command, command.program, command.args) if is_script else None
+    return run_script(command, command.program, command.args) if is_shell_script(start) else None
+
+
+def is_shell_script(start: str) -> bool:
+    return bool(_SHEBANG.match(start)) if start.startswith("#!") else "\0" not in start and not is_vague(start[0])

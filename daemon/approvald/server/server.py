@@ -41,7 +41,7 @@ class Server:
         await daemon.stopping.wait()
 
         # Other kinds of request are stored by their owners, and are asked again after a restart.
-        for request in [request for request in daemon.queue.requests.values() if request.kind == "command"]:
+        for request in [each for each in daemon.queue.requests.values() if each.kind in ("command", "password")]:
             daemon.queue.close(request, Answer(False, "withdrawn", "the approvald daemon was stopped"))
         await asyncio.sleep(0.02)  # for those commands to be told
         await daemon.writes.stop()

@@ -131,6 +131,8 @@ def _is_seen_later(found: Occurrence, inputs: Inputs) -> bool:
     is_about_code = finding.rule in (OPAQUE, UNREADABLE)
     if not inputs.analysis.context.watched or finding.elsewhere or not (found.program or is_about_code):
         return False
+    if found.is_below_privilege:
+        return False
     if found.script:
         return is_guess(found) or _deletes_what_is_not_there_yet(found)
     # The model's own words are judged whole before any of them runs, as the wrapper shell judges them.

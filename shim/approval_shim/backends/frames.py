@@ -21,6 +21,7 @@ AGENT_FILE = 13  # path, NUL, content
 EXIT = 14  # the exit code, or minus a signal's number
 LINGERING = 15  # comes before EXIT if a background process still holds the output open
 DONE = 16  # the last about a job
+STOPPED = 19  # the command has stopped, as at Ctrl-Z, and waits for SIGCONT
 # Both ways.
 TAKEN = 17  # how many bytes of a stream were passed on, so that as many more may be sent
 CHANGE = 18  # to a file of a mirrored workspace

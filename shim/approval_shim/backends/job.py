@@ -1,14 +1,16 @@
-"""One command inside the sandbox, with its streams. Sent there with the runner, so it keeps to Python 3.8."""
+"""One command that a relay stands in for, with its streams. Sent to the sandbox, so it keeps to Python 3.8."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import os
 import resource
+import select
 import signal
 import termios
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from approval_shim.backends import frames
 
@@ -21,9 +23,12 @@ _RLIMIT_LOCKS = 10  # holds a command's tag and mark
 _RESET_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ)
 
 
-class SandboxJob:
-    def __init__(self, request: dict[str, Any], environment: dict[str, str], send: Callable[[int, bytes], None]):
-        """Start the command. Raises OSError."""
+class RelayedJob:
+    """The far end of a relay: a command's streams, as frames."""
+
+    pid: int
+
+    def __init__(self, send: Callable[[int, bytes], None]):
         self.outputs: dict[int, int] = {}  # descriptor -> the kind of frame that carries it
         self.input: int | None = None
         self.unwritten = bytearray()
@@ -31,13 +36,118 @@ class SandboxJob:
         self.exited = False
         self._input_ended = False
         self._send = send
+
+    def waits(self) -> Iterator[tuple[int, int, Callable[[], object]]]:
+        """Each descriptor to poll, with its event and what to do then."""
+        for descriptor in self.outputs if self.room > 0 else ():
+            yield descriptor, select.POLLIN, functools.partial(self.read_output, descriptor)
+        if self.input is not None and self.unwritten:
+            yield self.input, select.POLLOUT, self.write_input
+
+    def control(self, kind: int, payload: bytes) -> None:
+        """Act on a frame from the relay."""
+        if kind == frames.STDIN:
+            self.feed(payload)
+        elif kind == frames.TAKEN:
+            self.room += int(payload)
+        elif kind == frames.SIGNAL:
+            self.signal(int(payload))
+        elif kind == frames.RESIZE:
+            self.resize(payload)
+        elif kind == frames.UNWANTED:
+            self.drop_output(int(payload))
+        # A relay that has heard EXIT may leave before DONE is sent, and that must not kill a quiet background process.
+        elif kind == frames.ABANDON and (self.outputs or not self.exited):
+            self.signal(signal.SIGKILL)
+            self.close()
+
+    def feed(self, data: bytes) -> None:
+        if self.input is not None:
+            self.unwritten += data
+            self._input_ended = not data
+            self.write_input()
+
+    def write_input(self) -> None:
+        if self.input is not None and self.unwritten:
+            try:
+                count = os.write(self.input, self.unwritten)
+            except BlockingIOError:
+                return
+            except OSError:  # the command wants no more
+                self._close_input()
+                return
+            del self.unwritten[:count]
+            self._send(frames.TAKEN, b"%d" % count)
+        if self._input_ended and not self.unwritten:
+            self._close_input()
+
+    def read_output(self, descriptor: int) -> int:
+        try:
+            data = os.read(descriptor, frames.CHUNK_BYTES)
+        except BlockingIOError:
+            return 0
+        except OSError:  # how a terminal says that its other end is closed
+            data = b""
+        if data:
+            self.pass_output(self.outputs[descriptor], data)
+        else:
+            self._close_output(descriptor)
+        return len(data)
+
+    def pass_output(self, kind: int, data: bytes) -> None:
+        self.room -= len(data)
+        self._send(kind, data)
+
+    def drop_output(self, kind: int) -> None:
+        for descriptor in [descriptor for descriptor, carried in self.outputs.items() if carried == kind]:
+            self._close_output(descriptor)
+
+    def resize(self, size: bytes) -> None:
+        if self.input is not None:
+            fcntl.ioctl(self.input, termios.TIOCSWINSZ, size)
+
+    def signal(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            # Just after the fork it has no group of its own yet.
+            has_group = self.exited or os.getpgid(self.pid) == self.pid
+            os.kill(-self.pid if has_group else self.pid, number)
+
+    def wind_up(self) -> None:
+        """The command has ended: send all that it wrote, but do not wait for a background process that writes on."""
+        self.exited = True
+        self._close_input()
+        for descriptor in list(self.outputs):
+            left = frames.WINDOW_BYTES  # no pipe holds more
+            while left > 0 and (count := self.read_output(descriptor)):
+                left -= count
+
+    def close(self) -> None:
+        self._close_input()
+        for descriptor in list(self.outputs):
+            self._close_output(descriptor)
+
+    def _close_input(self) -> None:
+        if self.input is not None:
+            os.close(self.input)
+            self.input = None
+            self.unwritten.clear()
+
+    def _close_output(self, descriptor: int) -> None:
+        os.close(descriptor)
+        del self.outputs[descriptor]
+
+
+class SandboxJob(RelayedJob):
+    def __init__(self, request: dict[str, Any], environment: dict[str, str], send: Callable[[int, bytes], None]):
+        """Start the command. Raises OSError."""
+        super().__init__(send)
         self._agent_files: dict[str, bool] = request["agent_files"]
         for directory in request["directories"]:
             with contextlib.suppress(OSError):  # the command itself will say what it cannot write
                 os.makedirs(directory, 0o700, exist_ok=True)
         os.chdir(request["cwd"])
         environment = {**environment, **request["env"]}
-        shell = find_program(request["argv"][0], environment)
+        shell = _find_shell(request["argv"][0], environment)
         with contextlib.ExitStack() as theirs:
             try:
                 streams = self._open_streams(request, theirs)
@@ -87,83 +197,14 @@ class SandboxJob:
             os.set_blocking(descriptor, False)
         return streams
 
-    def feed(self, data: bytes) -> None:
-        if self.input is not None:
-            self.unwritten += data
-            self._input_ended = not data
-            self.write_input()
-
-    def write_input(self) -> None:
-        if self.input is not None and self.unwritten:
-            try:
-                count = os.write(self.input, self.unwritten)
-            except BlockingIOError:
-                return
-            except OSError:  # the command wants no more
-                self._close_input()
-                return
-            del self.unwritten[:count]
-            self._send(frames.TAKEN, b"%d" % count)
-        if self._input_ended and not self.unwritten:
-            self._close_input()
-
-    def read_output(self, descriptor: int) -> int:
-        try:
-            data = os.read(descriptor, frames.CHUNK_BYTES)
-        except BlockingIOError:
-            return 0
-        except OSError:  # how a terminal says that its other end is closed
-            data = b""
-        if data:
-            self.room -= len(data)
-            self._send(self.outputs[descriptor], data)
-        else:
-            self._close_output(descriptor)
-        return len(data)
-
-    def drop_output(self, kind: int) -> None:
-        for descriptor in [descriptor for descriptor, carried in self.outputs.items() if carried == kind]:
-            self._close_output(descriptor)
-
-    def resize(self, size: bytes) -> None:
-        if self.input is not None:
-            fcntl.ioctl(self.input, termios.TIOCSWINSZ, size)
-
-    def signal(self, number: int) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            # Just after the fork it has no group of its own yet.
-            has_group = self.exited or os.getpgid(self.pid) == self.pid
-            os.kill(-self.pid if has_group else self.pid, number)
-
     def wind_up(self) -> None:
-        """The shell has ended: send all that it wrote, but do not wait for a background process that writes on."""
-        self.exited = True
-        self._close_input()
-        for descriptor in list(self.outputs):
-            left = frames.WINDOW_BYTES  # no pipe holds more
-            while left > 0 and (count := self.read_output(descriptor)):
-                left -= count
+        super().wind_up()
         for path, is_disposable in self._agent_files.items():
             with contextlib.suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
                 content = file.read(_MAX_AGENT_FILE_BYTES) or b""
                 if is_disposable:
                     os.unlink(path)
                 self._send(frames.AGENT_FILE, os.fsencode(path) + b"\0" + content)
-
-    def close(self) -> None:
-        self._close_input()
-        for descriptor in list(self.outputs):
-            self._close_output(descriptor)
-
-    def _close_input(self) -> None:
-        if self.input is not None:
-            os.close(self.input)
-            self.input = None
-            self.unwritten.clear()
-
-    def _close_output(self, descriptor: int) -> None:
-        os.close(descriptor)
-        del self.outputs[descriptor]
 
 
 def _become(shell: str, request: dict[str, Any], environment: dict[str, str], streams: dict[int, int]) -> None:
@@ -184,6 +225,14 @@ def _become(shell: str, request: dict[str, Any], environment: dict[str, str], st
         os.write(2, os.fsencode(f"approvald: in the sandbox, {shell}: {error.strerror}\n"))
     finally:
         os._exit(126)
+
+
+def _find_shell(name: str, environment: dict[str, str]) -> str:
+    """An agent starts the user's own shell, and an image may have only bash."""
+    try:
+        return find_program(name, environment)
+    except FileNotFoundError:
+        return find_program("bash", environment)
 
 
 def find_program(name: str, environment: dict[str, str]) -> str:

@@ -7,7 +7,6 @@ sandbox it is process 1, which nothing inside can kill and which takes every oth
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 import os
 import select
@@ -59,12 +58,9 @@ class _Runner:
             events = select.poll()
             actions: dict[int, Callable[[], object]] = {}
             for job in self._jobs.values():
-                for descriptor in job.outputs if job.room > 0 else ():
-                    events.register(descriptor, select.POLLIN)
-                    actions[descriptor] = functools.partial(job.read_output, descriptor)
-                if job.input is not None and job.unwritten:
-                    events.register(job.input, select.POLLOUT)
-                    actions[job.input] = job.write_input
+                for descriptor, event, action in job.waits():
+                    events.register(descriptor, event)
+                    actions[descriptor] = action
             events.register(0, select.POLLIN)
             events.register(self._children, select.POLLIN)
             ready = dict(events.poll(self._patience and self._patience * 1000))
@@ -98,7 +94,7 @@ class _Runner:
             elif kind == frames.CHANGE and self._mirror:
                 self._mirror.apply(payload, defer=True)
             elif job := self._jobs.get(number):
-                _control(job, kind, payload)
+                job.control(kind, payload)
         self._heard_at = time.monotonic()
         return bool(data)
 
@@ -153,23 +149,6 @@ class _Runner:
         for change in self._mirror.changes() if self._mirror else ():
             _send(frames.CHANGE, number, change)
         self._heard_at = time.monotonic()
-
-
-def _control(job: SandboxJob, kind: int, payload: bytes) -> None:
-    if kind == frames.STDIN:
-        job.feed(payload)
-    elif kind == frames.TAKEN:
-        job.room += int(payload)
-    elif kind == frames.SIGNAL:
-        job.signal(int(payload))
-    elif kind == frames.RESIZE:
-        job.resize(payload)
-    elif kind == frames.UNWANTED:
-        job.drop_output(int(payload))
-    # A relay that has heard EXIT may leave before DONE is sent, and that must not kill a quiet background process.
-    elif kind == frames.ABANDON and (job.outputs or not job.exited):
-        job.signal(signal.SIGKILL)
-        job.close()
 
 
 def _hide_abstract_sockets() -> None:

@@ -133,7 +133,7 @@ class Sandbox:
         """Start a relay's command. Returns the job's number."""
         argv = list(map(os.fsdecode, wire.unpack_list(request["argv"])))
         files = AgentFiles(" ".join(argv), self._plan.home)
-        mark = _mark_of(relay) if self.launch.has_file_guard else None
+        mark = _mark_of(relay, request) if self.launch.has_file_guard else None
         await self._send_changes()
         self._serial += 1
         self._jobs[self._serial] = _Job(relay, files)
@@ -245,10 +245,12 @@ class Sandbox:
         )
 
 
-def _mark_of(relay: asyncio.StreamWriter) -> tuple[int, int] | None:
+def _mark_of(relay: asyncio.StreamWriter, request: wire.Message) -> tuple[int, int] | None:
     """Its tag and its mark. The command gets both, and the file guard knows it by them."""
     credentials = relay.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
     pid = struct.unpack("3i", credentials)[0]
+    if mark_of(pid) is None:  # a supervisor connected for it
+        pid = int(request.get("pid", pid))
     return None if (mark := mark_of(pid)) is None else (tag_of(pid), mark)
 
 

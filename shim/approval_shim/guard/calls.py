@@ -64,12 +64,13 @@ _NOT_NULL = 0xFFFFFFFF
 _SETS_ROUTINE_ACTION = (Equals(0, ROUTINE_SIGNALS), AnyBit(1, _NOT_NULL))
 _STARTS_TRACING = (Equals(0, (tracing.TRACEME, tracing.ATTACH, tracing.SEIZE)),)
 
-# One row for each call. Each row without an `error` needs a handler in the supervisor.
+# Of the rows for one call, the first that holds counts. Each row without an `error` needs a handler in the supervisor.
 TABLE = (
     Row("execve", (59, 520, 11, 221, 11)),
     Row("execveat", (322, 545, 358, 281, 387)),
     # A process that turned undumpable could not be read, and so could start nothing.
     Row("prctl", (157, 157, 172, 167, 172), (Equals(0, (kernel.PR_SET_DUMPABLE,)), Equals(1, (0,))), error=0),
+    Row("prctl", (157, 157, 172, 167, 172), (Equals(0, (kernel.PR_SET_NO_NEW_PRIVS,)),)),
     Row("seccomp", (317, 317, 354, 277, 383), (AnyBit(1, NEW_LISTENER), AnyBit(2, _NOT_NULL))),
     Row("rt_sigaction", (13, 512, 174, 134, 174), _SETS_ROUTINE_ACTION, against_eintr=True),
     Row("setitimer", (38, 38, 104, 103, 104), (Equals(0, tuple(TIMER_SIGNALS)),), against_eintr=True),

@@ -6,8 +6,9 @@ import os
 import signal
 import struct
 from collections.abc import Callable
+from itertools import accumulate
 
-from approval_shim import kernel
+from approval_shim import kernel, wire
 from approval_shim.guard import injected_calls, tracing
 from approval_shim.guard.calls import PROCEED, Syscall
 from approval_shim.guard.loop import start_thread
@@ -34,6 +35,12 @@ _REFUSAL_CODE = {
         "400080d2 080880d2 010000d4"  # mov x0, #2; mov x8, #64; svc #0
         "c00f80d2 c80b80d2 010000d4"  # mov x0, #126; mov x8, #94; svc #0
     ),
+}
+# execveat, whose first argument does not count with an absolute path. The end of a call overwrites that register.
+_EXEC_CODE = {
+    "x86-64": bytes.fromhex("b842010000 0f05"),  # mov eax, 322; syscall
+    "i386": bytes.fromhex("b866010000 cd80"),  # mov eax, 358; int 0x80
+    "aarch64": bytes.fromhex("282380d2 010000d4"),  # mov x8, #281; svc #0
 }
 
 # Gets a result, or None if there is none to be had.
@@ -97,8 +104,12 @@ class TraceHold:
 
     def refuse(self, message: bytes) -> None:
         """Turn the program into one that prints the message and exits 126."""
+        self.replace([], [], message)
+
+    def replace(self, argv: list[bytes], environment: list[bytes], message: bytes) -> None:
+        """Have the process exec another program. If that fails, or `argv` is empty, it is refused with the message."""
         try:
-            self._rewrite(message[: _MESSAGE_ROOM - 8])
+            self._rewrite(argv, environment, message[: _MESSAGE_ROOM - 8])
         except OSError:
             start_thread(self._kill, message)
         else:
@@ -109,13 +120,29 @@ class TraceHold:
         with contextlib.suppress(ProcessLookupError):
             os.kill(self.pid, signal.SIGKILL)
 
-    def _rewrite(self, message: bytes) -> None:
+    def _rewrite(self, argv: list[bytes], environment: list[bytes], message: bytes) -> None:
         registers = tracing.Registers(self.pid)
         processor = registers.processor
         stack = registers.values[processor.stack_pointer]
         tracing.poke(self.pid, stack - _MESSAGE_ROOM, message)
         tracing.poke(self.pid, stack, struct.pack(processor.word, len(message)))
-        tracing.poke(self.pid, registers.values[processor.program_counter], _REFUSAL_CODE[processor.name])
+        code = _REFUSAL_CODE[processor.name]
+        if argv:
+            argv_at, program_at = self._put_strings(argv, stack - _MESSAGE_ROOM, processor.word)
+            environment_at, _ = self._put_strings(environment, argv_at, processor.word)
+            for index, value in zip(processor.arguments[1:], (program_at, argv_at, environment_at, 0), strict=False):
+                registers.values[index] = value
+            registers.store()
+            code = _EXEC_CODE[processor.name] + code
+        tracing.poke(self.pid, registers.values[processor.program_counter], code)
+
+    def _put_strings(self, strings: list[bytes], below: int, word: str) -> tuple[int, int]:
+        """Write an array such as argv. Returns its address, and that of its first string."""
+        text, table = wire.pack_list(strings), struct.Struct(f"={len(strings) + 1}{word}")
+        start = below - table.size - len(text) - 8 & ~7
+        addresses = list(accumulate((len(each) + 1 for each in strings), initial=start + table.size))
+        tracing.poke(self.pid, start, table.pack(*addresses[:-1], 0) + text)
+        return start, addresses[0]
 
 
 class CallHold:

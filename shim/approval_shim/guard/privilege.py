@@ -1,10 +1,101 @@
-"""A seccomp filter needs no_new_privs, under which a set-user-id program gains nothing."""
+"""Which programs gain privilege from their file. A seccomp filter needs no_new_privs, under which none does."""
 
-NEED_PRIVILEGE = ("sudo", "sudo-rs", "su", "doas", "pkexec", "newuidmap", "newgidmap")
+import contextlib
+import grp
+import os
+import resource
+import stat
+import struct
+
+from approval_shim import kernel
+
+_CAPABILITIES = struct.Struct("<5I")  # struct vfs_cap_data: version, then permitted and inheritable, low and high
+_FIRST_USER = 1000  # above it lie people's ids, and the subordinate ones that a user can give to a file
+# ssh-agent is given one of these only so that no debugger can attach. They own nothing.
+_EMPTY_GROUPS = ("ssh", "_ssh", "nobody", "nogroup")
+_NAMESPACES = ("user", "mnt", "pid", "net", "ipc", "uts")
+# no_new_privs is set already, so a process that asks for it gets this hard RLIMIT_RSS, which Linux does not enforce.
+_RENOUNCED = (1 << 62) + 38
 
 
-def privilege_refusal(name: str) -> str:
+def may_gain(path: bytes, status: os.stat_result) -> bool:
+    return bool(status.st_mode & (stat.S_ISUID | stat.S_ISGID) or _capabilities(path))
+
+
+def gains_privilege(path: bytes) -> bool:
+    """Whether this binary, with its links followed, would gain something if the user started it."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    if not may_gain(path, status) or not _is_installed(path, status):
+        return False
     return (
-        f"{name} cannot gain privileges below approvald's exec guard. The user can run the command in their own "
-        "terminal, or start the agent with `approvalctl run --shell-only`."
+        (bool(status.st_mode & stat.S_ISUID) and os.geteuid() != 0)
+        or _gains_group(status)
+        or bool(_capabilities(path) & ~int(kernel.process_status(os.getpid())[b"CapPrm"], 16))
     )
+
+
+def becomes_root(path: bytes) -> bool:
+    status = os.stat(path)
+    return bool(status.st_mode & stat.S_ISUID) and status.st_uid == 0
+
+
+def _is_installed(path: bytes, status: os.stat_result) -> bool:
+    """The user, and so an agent, could neither have made it nor have put it there."""
+    if os.statvfs(path).f_flag & os.ST_NOSUID:
+        return False
+    folder = os.path.dirname(path)
+    owners = (status.st_uid, os.stat(folder).st_uid)
+    is_systems = all(owner < _FIRST_USER and owner != os.geteuid() for owner in owners)
+    return is_systems and not os.access(path, os.W_OK) and not os.access(folder, os.W_OK)
+
+
+def _gains_group(status: os.stat_result) -> bool:
+    if ~status.st_mode & (stat.S_ISGID | stat.S_IXGRP) or status.st_gid in (os.getegid(), *os.getgroups()):
+        return False
+    try:
+        return os.geteuid() != 0 and grp.getgrgid(status.st_gid).gr_name not in _EMPTY_GROUPS
+    except KeyError:
+        return False
+
+
+def _capabilities(path: bytes) -> int:
+    """The permitted set. A longer record names the root of some user namespace, and counts only there."""
+    try:
+        _, low, _, high, _ = _CAPABILITIES.unpack(os.getxattr(path, "security.capability"))
+    except (OSError, struct.error):
+        return 0
+    return int(high << 32 | low)
+
+
+def obstacle() -> str | None:
+    """Why no program that this process starts can gain privilege, with or without the exec guard."""
+    if kernel.process_status(os.getpid()).get(b"NoNewPrivs") == b"1":
+        return "approvalctl was started with no_new_privs, as a container or a service manager may set it"
+    return None
+
+
+def note_renunciation(tid: int) -> None:
+    """Remember, in a way that its descendants inherit, that a process has asked for no_new_privs."""
+    with contextlib.suppress(OSError, ValueError):  # it has gone, or is in a user namespace, which shows by itself
+        resource.prlimit(tid, resource.RLIMIT_RSS, (_RENOUNCED, _RENOUNCED))
+
+
+def is_confined(pid: int) -> bool:
+    """Whether a process is in a sandbox of its own, which it must not leave by way of the supervisor."""
+    if os.readlink(f"/proc/{pid}/root") != "/" or any(
+        os.readlink(f"/proc/{pid}/ns/{kind}") != os.readlink(f"/proc/self/ns/{kind}") for kind in _NAMESPACES
+    ):
+        return True
+    theirs, ours = kernel.process_status(pid), kernel.process_status(os.getpid())
+    return (
+        int(theirs.get(b"Seccomp_filters", 0)) > int(ours.get(b"Seccomp_filters", 0)) + 1
+        or resource.prlimit(pid, resource.RLIMIT_RSS)[1] != resource.getrlimit(resource.RLIMIT_RSS)[1]
+    )
+
+
+def goes_without(pid: int, path: bytes) -> bool:
+    """False in a container with a file of its own at that path, and for the root of a user namespace."""
+    return os.path.samefile(f"/proc/{pid}/exe", path) and not int(kernel.process_status(pid)[b"CapEff"], 16)

@@ -41,6 +41,13 @@ class Program(NamedTuple):
             names = [name for name in reversed(distinct.values()) if watchlist.has_name(name)]
         return [[name, *self.argv[1:]] for name in names] + readings
 
+    def installed_reading(self) -> list[bytes]:
+        """For a system's binary: it goes by another name only if it was installed under that too, as newgrp is sg."""
+        folder, real = os.path.split(self.executable)
+        claimed = os.path.basename(self.argv[0])
+        is_its_name = os.path.realpath(os.path.join(folder, claimed)) == self.executable
+        return [claimed if is_its_name else real, *self.argv[1:]]
+
 
 def _interpreter_line(path: bytes) -> list[bytes]:
     """The interpreter and optional argument after `#!`."""

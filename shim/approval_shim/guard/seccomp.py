@@ -21,7 +21,6 @@ from approval_shim.guard.calls import (
     X86_64,
     Abi,
     AnyBit,
-    Equals,
     Row,
     Syscall,
 )
@@ -41,7 +40,8 @@ _NUMBER, _ARCH, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
 _ALLOW, _NOTIFY, _ERRNO = 0x7FFF0000, 0x7FC00000, 0x00050000
 
 _RECEIVE, _SEND, _ID_VALID, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082102, 0x40082104
-_SYNC_WAKE_UP = _CONTINUE = 1
+_ADD_DESCRIPTOR = 0x40182103
+_SYNC_WAKE_UP = _CONTINUE = _AT_NUMBER = 1
 _BLANK_NOTIFICATION = bytes(80)
 _HEADER = struct.Struct("=QI4xQ")  # id, tid, and the call's number and architecture as one key
 # With 32-bit pointers the kernel ignores the upper halves.
@@ -53,25 +53,30 @@ def _instruction(code: int, value: int, skip_if_true: int = 0, skip_if_false: in
     return struct.pack("=HBBI", code, skip_if_true, skip_if_false, value)
 
 
-def _allow_unless(condition: Equals | AnyBit) -> list[bytes]:
-    if isinstance(condition, AnyBit):
-        tests = [_instruction(_JUMP_IF_ANY_BIT, condition.mask, 1)]
-    else:
-        count = len(condition.values)
-        tests = [_instruction(_JUMP_IF_EQUAL, value, count - index) for index, value in enumerate(condition.values)]
-    return [_instruction(_LOAD, _ARGUMENTS + 8 * condition.argument), *tests, _instruction(_RETURN, _ALLOW)]
+def _row_code(row: Row) -> list[bytes]:
+    """Unless all of the row's conditions hold, it goes on to whatever follows."""
+    code = [_instruction(_RETURN, _NOTIFY if row.error is None else _ERRNO | row.error)]
+    for condition in reversed(row.when):
+        if isinstance(condition, AnyBit):
+            tests = [_instruction(_JUMP_IF_ANY_BIT, condition.mask, 1)]
+        else:
+            count = len(condition.values)
+            tests = [_instruction(_JUMP_IF_EQUAL, value, count - index) for index, value in enumerate(condition.values)]
+        code = [_instruction(_LOAD, _ARGUMENTS + 8 * condition.argument), *tests, _instruction(_JUMP, len(code)), *code]
+    return code
 
 
 def _filter_code(abis: Sequence[Abi], table: Sequence[Row]) -> bytes:
     """No argument is read until a number has matched, so the kernel can tell that other calls need no filter."""
     code = [_instruction(_LOAD, _ARCH)]
     for arch in dict.fromkeys(abi.audit_arch for abi in abis):
-        block = [_instruction(_LOAD, _NUMBER)]
+        bodies: dict[int, list[bytes]] = {}
         for number, row in [(row.number(abi), row) for abi in abis if abi.audit_arch == arch for row in table]:
             if number is not None:
-                body = [instruction for condition in row.when for instruction in _allow_unless(condition)]
-                body.append(_instruction(_RETURN, _NOTIFY if row.error is None else _ERRNO | row.error))
-                block += [_instruction(_JUMP_IF_EQUAL, number, 0, len(body)), *body]
+                bodies.setdefault(number, []).extend(_row_code(row))
+        block = [_instruction(_LOAD, _NUMBER)]
+        for number, body in bodies.items():
+            block += [_instruction(_JUMP_IF_EQUAL, number, 0, len(body) + 1), *body, _instruction(_RETURN, _ALLOW)]
         block.append(_instruction(_RETURN, _ALLOW))
         code += [_instruction(_JUMP_IF_EQUAL, arch, 1), _instruction(_JUMP, len(block)), *block]
     return b"".join([*code, _instruction(_RETURN, _ALLOW)])
@@ -136,6 +141,10 @@ class Listener:
             fcntl.ioctl(self.descriptor, _SEND, _RESPONSE.pack(call.id, 0, -error, 0 if error else _CONTINUE))
         except FileNotFoundError:  # the caller was killed or interrupted
             pass
+
+    def add_descriptor(self, call: Syscall, ours: int, number: int) -> None:
+        """Give the caller a duplicate of one of our descriptors. Raises OSError, always so before Linux 5.9."""
+        fcntl.ioctl(self.descriptor, _ADD_DESCRIPTOR, struct.pack("=QIIII", call.id, _AT_NUMBER, ours, number, 0))
 
     def still_waits(self, call: Syscall) -> bool:
         try:

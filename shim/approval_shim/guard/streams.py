@@ -38,10 +38,18 @@ def say(stream: int, message: bytes) -> None:
 
 
 def is_socket(pid: int, descriptor: int) -> bool:
+    return _name_of(pid, descriptor).startswith("socket:")
+
+
+def is_terminal(pid: int, descriptor: int) -> bool:
+    return _name_of(pid, descriptor).startswith(("/dev/pts/", "/dev/tty"))
+
+
+def _name_of(pid: int, descriptor: int) -> str:
     try:
-        return os.readlink(f"/proc/{pid}/fd/{descriptor}").startswith("socket:")
-    except FileNotFoundError:
-        return False
+        return os.readlink(f"/proc/{pid}/fd/{descriptor}")
+    except OSError:
+        return ""
 
 
 class ScriptStream:

@@ -12,13 +12,14 @@ from collections.abc import Callable
 
 from approval_shim import kernel, wire
 from approval_shim.files.session import FileSession
-from approval_shim.guard import front, restarts, sigactions, signal_effects, tracing
+from approval_shim.guard import front, privilege, restarts, sigactions, signal_effects, tracing
 from approval_shim.guard.calls import LATER, PROCEED, Handler, Syscall
 from approval_shim.guard.link import Link
 from approval_shim.guard.loop import Loop, start_thread
 from approval_shim.guard.program import Caller
 from approval_shim.guard.receiver import Receiver
 from approval_shim.guard.seccomp import Listener
+from approval_shim.guard.stand_ins import StandIns
 from approval_shim.guard.streams import tell
 from approval_shim.guard.tracer import Tracer
 
@@ -42,11 +43,12 @@ class Supervisor:
         self._ends_to_come = 2  # the agent's, and that of the last process below the filter
         self._next_round = 0.0
         self._slow_calls: set[Syscall] = set()  # at the last round
-        self._tracer = Tracer(listener, link, loop)
+        self._stand_ins = StandIns(listener, link, loop)
+        self._tracer = Tracer(listener, link, loop, self._stand_ins)
         # These run off the main thread, several at once if one blocks.
         handlers: dict[str, Handler] = {"execve": self._on_exec, "execveat": self._on_exec}
         handlers |= {"rt_sigaction": self._on_sigaction, "ptrace": self._on_ptrace, "seccomp": _on_second_listener}
-        handlers |= {"setitimer": self._on_timer, "timer_create": self._on_timer}
+        handlers |= {"setitimer": self._on_timer, "timer_create": self._on_timer, "prctl": _on_no_new_privs}
         self._files = FileSession(link, self.request)
         self._receiver = Receiver(listener, handlers | self._files.handlers, self._on_fault)
 
@@ -82,6 +84,9 @@ class Supervisor:
                 self._listener.answer(call, errno.EINTR)
 
     def _on_exec(self, call: Syscall) -> int:
+        if self._stand_ins.is_awaited(call.tid):
+            self._loop.post(self._stand_ins.equip, call)
+            return LATER
         try:
             caller = Caller(call)
             path = caller.path()
@@ -172,6 +177,11 @@ class Supervisor:
     def _report(self, kind: bytes, value: bytes) -> None:
         with contextlib.suppress(OSError):
             self._reports.send(kind + value, socket.MSG_DONTWAIT)
+
+
+def _on_no_new_privs(call: Syscall) -> int:
+    privilege.note_renunciation(call.tid)
+    return PROCEED
 
 
 def _on_second_listener(call: Syscall) -> int:

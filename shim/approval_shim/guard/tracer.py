@@ -14,10 +14,12 @@ from approval_shim.guard.loop import Loop, start_thread
 from approval_shim.guard.program import Caller, started_program
 from approval_shim.guard.restarts import ERESTARTNOINTR, Restarter
 from approval_shim.guard.seccomp import Listener
+from approval_shim.guard.stand_ins import StandIns
 
 
 class Tracer:
-    def __init__(self, listener: Listener, link: Link, loop: Loop) -> None:
+    def __init__(self, listener: Listener, link: Link, loop: Loop, stand_ins: StandIns) -> None:
+        self._stand_ins = stand_ins
         self._listener = listener
         self._link = link
         self._loop = loop
@@ -154,7 +156,7 @@ class Tracer:
             self._on_let_go(tid)
 
         self._abandon(tid)
-        self._held[tid] = HeldProgram(hold, self._link, self._loop, on_close)
+        self._held[tid] = HeldProgram(hold, self._link, self._loop, self._stand_ins, on_close)
         return self._held[tid]
 
     def _abandon(self, tid: int) -> None:

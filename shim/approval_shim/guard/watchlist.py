@@ -5,6 +5,7 @@ import os
 import stat
 
 from approval_shim import wire
+from approval_shim.guard.privilege import may_gain
 from approval_shim.program_names import program_key
 
 _REMEMBERED = 4096
@@ -26,12 +27,12 @@ class Watchlist:
         return name in self._shells
 
     def has_file(self, path: bytes, status: os.stat_result) -> bool:
-        """Whether a file might be a watched program under another name, or be run by one."""
+        """Whether a file might be a watched program under another name, be run by one, or need privilege."""
         key = (status.st_dev, status.st_ino, status.st_ctime_ns)
         if key not in self._files:
             if len(self._files) >= _REMEMBERED:
                 self._files.clear()
-            self._files[key] = stat.S_ISREG(status.st_mode) and self._inspect(path)
+            self._files[key] = stat.S_ISREG(status.st_mode) and (may_gain(path, status) or self._inspect(path))
         return self._files[key]
 
     def _inspect(self, path: bytes) -> bool:

@@ -56,7 +56,7 @@ yarn publish --dry-run
 """
 
 ALLOWED = r"""
-sudo -E npm test
+sudo -E npm ls
 bun test -p 3
 eval "$(ssh-agent -s)"; eval "$(direnv export bash)"
 export $(cat .env | xargs) && npm start

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from approvald.model.values import is_vague
 from approvald.rules import file_effects
 from approvald.rules.code import runs_foreign_code
 from approvald.rules.languages import dialects
@@ -13,6 +14,7 @@ from approvald.rules.languages.dialects import Dialect
 from approvald.rules.languages.program import InlineProgram
 from approvald.rules.languages.python import judge_python
 from approvald.rules.options import Options
+from approvald.rules.privileged_code import runs_unread_file, runs_unread_input, runs_unread_module
 from approvald.rules.registry import HANDLERS, handles
 from approvald.rules.secrets.sources import shows
 from approvald.shell.command import Command
@@ -27,8 +29,11 @@ def _judge(command: Command, dialect: Dialect, inline: Sequence[str], operands: 
         _hand_on(command, script.rpartition("/")[2], argv)
         # Only a file that this very line has written is followed.
         text = command.line.files.get(command.path(script), "")
+        runs_unread_file(command, script)
     else:
         text = "\n".join(inline) or command.read(script) or ""
+    if command.args in ([], ["-"]) and (not text or is_vague(text)):
+        runs_unread_input(command)
     if script.startswith(("http://", "https://")):
         text = command.run(["curl", script])
     if not text or any(runs_foreign_code(command, piece) for piece in inline or [text]):
@@ -68,6 +73,7 @@ def python(command: Command) -> str | None:
         if found := re.fullmatch(rf"(?s)-{_PYTHON_SWITCHES}([cm])(.*)", arg):
             value, *argv = [*filter(None, [found[2]]), *command.args[index + 1 :]] or [""]
             if found[1] == "m":
+                runs_unread_module(command, value)
                 _hand_on(command, re.sub(r"\.(main|__main__|cli)$", "", value), argv)
                 return None
             return _judge(command, dialects.PYTHON, [value], argv)

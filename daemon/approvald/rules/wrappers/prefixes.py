@@ -1,11 +1,12 @@
 """Programs that take a command after their own options: sudo, env, timeout and their kin."""
 
+import grp
 import re
 import shlex
 
 from approval_shim.words import words
 from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN
-from approvald.rules.code import runs_as_shell_code, runs_foreign_code
+from approvald.rules.code import OPAQUE, runs_as_shell_code, runs_foreign_code
 from approvald.rules.file_effects import WriteMode, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
@@ -186,7 +187,7 @@ def printenv(command: Command) -> str:
     )
 
 
-@handles("sudo doas pkexec run0", despite_help=True)
+@handles("sudo sudo-rs sudo.ws doas pkexec run0", despite_help=True)
 def sudo(command: Command) -> str:
     options = Options(command.args, _SUDO_VALUED, in_order=True)
     changes, argv = _assignments(options.operands)
@@ -198,6 +199,8 @@ def sudo(command: Command) -> str:
         argv = ["sudoedit", *argv]
     elif options.has("-s --shell -i --login"):
         argv = ["sh", "-c", argv[0]] if len(argv) == 1 else argv or ["sh"]
+    elif not argv and command.name in ("pkexec", "run0") and not options.has("--help --version"):
+        argv = ["sh"]
     keeps_all = options.has("-E --preserve-env") and not options.values("--preserve-env")
     kept = ["HOME", "PATH", "USER", *",".join(options.values("--preserve-env")).split(",")]
     env = {name: command.variable(name) for name in kept if name}
@@ -206,16 +209,44 @@ def sudo(command: Command) -> str:
     )
 
 
-@handles("su runuser sg", despite_help=True)
+@handles("su su-rs runuser", despite_help=True)
 def su(command: Command) -> str:
-    if command.name == "sg" and re.fullmatch(r"run|scan|test|new|lsp|-.+", "".join(command.args[:1])):
-        return UNKNOWN  # ast-grep goes by this name too
     options = Options(command.args, "-c --command --session-command -s --shell -u --user -g -G")
-    text = options.value("-c --command --session-command")
-    if text is None and command.name == "sg":
-        text = " ".join(options.operands[1:])
-    argv = ["sh", "-c", text] if text is not None else options.operands if options.has("-u --user") else ["sh"]
+    text, shell = options.value("-c --command --session-command"), options.value("-s --shell") or "sh"
+    argv = [shell, "-c", text] if text is not None else options.operands if options.has("-u --user") else [shell]
     return command.run(argv, privileged=True)
+
+
+@handles("sg", despite_help=True)
+def sg(command: Command) -> str:
+    group, *rest = command.args[command.args[:1] in (["-"], ["-l"]) :] or ["-"]
+    if re.fullmatch(r"run|scan|test|new|lsp|-.+", "".join(command.args[:1])) and not _is_group(group):
+        return UNKNOWN  # ast-grep goes by this name too
+    text = " ".join(rest[rest[:1] == ["-c"] :])
+    return command.run(["sh", "-c", text] if text else ["sh"], privileged=True)
+
+
+def _is_group(name: str) -> bool:
+    try:
+        return name.isdigit() or bool(grp.getgrnam(name))
+    except (KeyError, ValueError):
+        return False
+
+
+@handles("newgrp")
+def newgrp(command: Command) -> str:
+    return command.run(["sh"], privileged=True)
+
+
+@handles("snap-confine", despite_help=True)
+def snap_confine(command: Command) -> str:
+    """Every snap starts as `snap-confine TAG snap-exec [--command=shell] SNAP[.APP] ARGS`."""
+    start = next((index + 1 for index, arg in enumerate(command.args) if arg.endswith("/snap-exec")), None)
+    options = Options(command.args[start:], "--command --hook -r", in_order=True)
+    if start is None or not options.operands or options.value("--command") in ("shell", "gdb", "gdbserver"):
+        command.flag(OPAQUE)
+        return UNKNOWN
+    return command.run([options.operands[0].rpartition(".")[2], *options.operands[1:]])
 
 
 @handles("flock", despite_help=True)
