@@ -3,7 +3,13 @@
 from dataclasses import replace
 
 import pytest
-from judging import CONTEXT, verdict
+from judging import CONTEXT, findings, verdict
+
+from approvald.analysis.analysis import analyse_argv
+from approvald.model.disk import Disk
+from approvald.policy.policy import Policy
+from approvald.verdict.evaluate import evaluate
+from approvald.verdict.situation import Situation
 
 
 @pytest.mark.parametrize(
@@ -108,3 +114,31 @@ def test_a_long_preamble_is_read_together_with_what_follows(before, after, expec
 def test_many_large_expansions_are_given_up_on():
     assert verdict("echo {a..z}{a..z}{a..m};" * 2) == "allow"
     assert verdict("echo {a..z}{a..z}{a..m};" * 200) == "ask"
+
+
+MANY_BRANCHES = "if probe; then x=1; fi\n" * 300
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("if probe; then set -- a; fi; f() { ls; }", "allow"),
+        ("if probe; then set -- a; fi; f() { rm -rf ~; }", "block"),
+        ("if probe; then cd src; fi; f() { f $1; f $1; }; " + "f; " * 30000, "ask"),
+        ("git push --force-with-lease origin topic; if probe; then cd src; fi", "ask"),
+        ("cat .env; git add .; if probe; then cd src; fi", "allow"),
+    ],
+    ids=range(5),
+)
+def test_a_value_left_open_at_the_end_is_no_failure(text, expected, tmp_path):
+    (tmp_path / "src").mkdir()
+    context = replace(CONTEXT, cwd=str(tmp_path), disk=Disk())
+    assert verdict(text, context) == expected
+    assert not any("failed on it" in each.target for each in findings(text, context))
+
+
+@pytest.mark.parametrize(("ending", "expected"), [("ls", "allow"), ("rm -rf ~", "block")])
+def test_a_script_is_skimmed_wherever_it_may_have_got_to(tmp_path, ending, expected):
+    (tmp_path / "tool").write_text(f"if probe; then cd /tmp; fi\n{MANY_BRANCHES}{ending}\n")
+    analysis = analyse_argv(["bash", "tool"], replace(CONTEXT, cwd=str(tmp_path), disk=Disk(), watched=True))
+    assert evaluate(analysis, Situation(), Policy()).verdict == expected

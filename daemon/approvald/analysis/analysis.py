@@ -154,6 +154,7 @@ def _analyse(
         problem = "it is nested too deeply"
     except Exception as error:  # noqa: BLE001 (a fault of ours must end in a question)
         problem = f"approvald failed on it: {type(error).__name__}"
+    walker.state.forget_choices()
     if problem is not None:
         walker.script = walker.remote = None
         dispatcher.unreadable(walker.blank(text), problem)

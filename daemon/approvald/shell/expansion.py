@@ -14,7 +14,7 @@ from approvald.shell.syntax import Arithmetic, Opaque, Parameter, Part, Substitu
 if TYPE_CHECKING:
     from approvald.shell.walker import Walker
 
-_TILDE = re.compile(r"((?:\w+=)?)~([\w.+-]*)(?=/|\Z)")
+_TILDE = re.compile(r"((?:\w+=)?)~([\w.+-]*)(?=[/:]|\Z)")  # bash ends it at a colon too, as in `-v ~:/home`
 _IDENTIFIER = re.compile(r"([A-Za-z_]\w*)\s*(\+\+|--|[-+*/%&|^]?=(?!=))?")
 _SUBSCRIPT_RUNS = re.compile(r"\w\[.*(?:\$\(|`)", re.DOTALL)
 _SLICE = re.compile(r"\s*(-?[0-9]{1,9})\s*(?::\s*(-?[0-9]{1,9})\s*)?")

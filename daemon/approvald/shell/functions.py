@@ -134,5 +134,6 @@ class Functions:
         for function, script in list(self._origins.items()):
             if script is None and function not in self._called:
                 self.walker.script, self.walker.state.unset = OUT_OF_CONTEXT, UNKNOWN
+                self.walker.state.set(ARGUMENTS, ("bash",))
                 self._enter(function, [UNKNOWN])
                 self.walker.script = None

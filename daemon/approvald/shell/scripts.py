@@ -33,6 +33,7 @@ def follow(walker: "Walker", text: str) -> None:
         try:
             walker.run_text(text, is_file=True)
         except UnreadableError as error:
+            walker.state.forget_choices()
             walker.inspector.unreadable(walker.blank(walker.script or ""), str(error))
         else:
             walker.branches_left = outer[1]

@@ -134,6 +134,12 @@ class State:
         self.trail += [(key, values.get(key, _ABSENT)) for key in changes]
         values.update(changes)
 
+    def forget_choices(self) -> None:
+        """For where no command is being walked, and so nothing would catch a Fork."""
+        for key, value in self.values.items():
+            if type(value) is Either and (key.isidentifier() or key in (CWD, ARGUMENTS)):
+                self.set(key, (UNKNOWN,) if key == ARGUMENTS else derived_from(*map(str, value.options)))
+
     def print(self, text: str) -> None:
         so_far = self.values[OUTPUT]
         if type(so_far) is Either:

@@ -31,3 +31,18 @@ ssh web 'cd /var/www/shop && rm -r node_modules .next && npm ci'
 @pytest.mark.parametrize(("text", "expected"), cases(block=BLOCKED, ask=ASKED, allow=ALLOWED))
 def test_verdict(text, expected):
     assert verdict(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("docker run --rm -v ~:/h alpine rm -rf /h", "block"),
+        ("docker run --rm -v ~:/root alpine sh -c 'rm -rf ~/*'", "block"),
+        ("docker run --rm -v $HOME:/home/node node sh -c 'echo x >>~/.bashrc'", "ask"),
+        ("docker run --rm -v ~/.ssh:/root/.ssh alpine sh -c 'echo x >~/.ssh/authorized_keys'", "ask"),
+        ("docker run --rm -v ~/.cache/pip:/root/.cache/pip python sh -c 'echo x >>~/.bashrc'", "allow"),
+        ("docker run --rm -v .:/root/app python sh -c 'rm -rf ~/.cache ~/app/build'", "allow"),
+    ],
+)
+def test_a_containers_home_may_be_this_one(text, expected):
+    assert verdict(text) == expected

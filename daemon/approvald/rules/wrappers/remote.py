@@ -9,7 +9,9 @@ from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
 from approvald.rules.services.naming import runs_here
 from approvald.rules.services.targets import stored
+from approvald.rules.zones import Zone, locate
 from approvald.shell.command import Command, Remote
+from approvald.shell.walker import REMOTE_HOME
 
 HOST_ACCESS = rule(
     "containers.host-access",
@@ -50,6 +52,7 @@ _HOST_DIRECTORIES = words("/ /etc /usr /bin /sbin /lib /boot /root /home /var /v
 _TOOL_IMAGES = words("terraform opentofu aws kubectl helm git mc rclone restic flyway liquibase vault migrate pulumi")
 NEW_CONTAINER = NAME + "new-container"  # what `run -d` and `create` are taken to print
 _WORKDIR = "/app"  # an image's own is unknown, but it is nearly always the application's
+_HOME_INSIDE = re.compile(r"^/(?:root|home/[^/]+)(?=/|$)")
 STORED_CONTEXT = ("~/.docker/config.json", r'"currentContext": *"([^"]+)')
 _LOCAL_ENGINE = re.compile(r"|default|rootless|desktop-linux|orbstack|colima.*|rancher-desktop|unix://.*")
 
@@ -129,12 +132,14 @@ def container(command: Command) -> str | None:
         if tool in _TOOL_IMAGES and argv[:1] not in ([tool], ["sh"], ["bash"]):
             argv.insert(0, tool)
     is_throwaway = is_new and not composed and not options.has("--volumes-from")
+    mounts = _mounts(command, options) if is_throwaway else None
     remote = Remote(
         name,
         options.value("-w --workdir") or _WORKDIR,
-        _mounts(command, options) if is_throwaway else None,
+        mounts,
         uses_local_engine(command),
         _labels(command, engine_of(command)),
+        shares_settings=_shares_settings(command, mounts or {}),
     )
     shares_host = any(
         path in _HOST_DIRECTORIES or path.endswith("docker.sock") for path in (remote.mounts or {}).values()
@@ -170,11 +175,18 @@ def _mounts(command: Command, options: Options) -> dict[str, str]:
         fields = dict(field.partition("=")[::2] for field in mount.split(","))
         target = fields.get("target") or fields.get("dst") or fields.get("destination") or ""
         pairs.append((fields.get("source") or fields.get("src") or "", target))
-    return {
+    mounts = {
         pair[1].rstrip("/"): command.path(pair[0]) if "/" in pair[0] or pair[0] == "." else f"/volumes/{pair[0]}"
         for pair in pairs
         if len(pair) == 2 and all(pair)
     }
+    # Who the image runs as is unknown, so any home in it may be `~`.
+    return {_HOME_INSIDE.sub(REMOTE_HOME, inner): outer for inner, outer in mounts.items()} | mounts
+
+
+def _shares_settings(command: Command, mounts: dict[str, str]) -> bool:
+    """Then a change to the container's accounts, services or settings may be one to this machine's."""
+    return any(locate(command, path).zone in (Zone.VITAL, Zone.SYSTEM, Zone.STARTUP) for path in mounts.values())
 
 
 @handles("kubectl oc", despite_help=True)
