@@ -5,7 +5,7 @@ import os
 
 import pytest
 from changing import put, steps, tree
-from machine import BIN, finish, until
+from machine import BIN, assert_refused, finish, until
 
 from backends.agent import Agent
 
@@ -137,3 +137,38 @@ def test_it_carries_on_after_the_daemon_and_the_sandbox_restart(machine):
     assert "tool0" in machine.ctl("undo", "--list").stdout
     machine.ctl("undo")
     assert file.read_text() == "irreplaceable"
+
+
+@pytest.fixture
+def clone(machine):
+    (machine.home / ".gitconfig").write_text("[user]\nname = Ann\nemail = ann@example.invalid\n")
+    set_up = """
+git init -q -b main && git commit -q --allow-empty -m start && git remote add origin https://example.invalid/a.git
+git update-ref refs/remotes/origin/one HEAD && git update-ref refs/remotes/origin/two HEAD
+"""
+    assert machine.run("bash", "-ec", set_up).returncode == 0
+    return machine.project
+
+
+def test_everyday_git_changes_the_config_and_can_be_undone(machine, clone):
+    before, agent = (clone / ".git/config").read_text(), Agent(machine)
+    everyday = """
+git checkout -q --track origin/one && git switch -q two && git branch -m two second && git branch -qd one &&
+git remote add upstream git@example.invalid:b/a.git && git config user.name Bo && git worktree add -q .worktrees/x one
+"""
+    assert run(agent, everyday).stderr == ""
+    assert machine.run("git", "config", "branch.second.merge").stdout == "refs/heads/two\n"
+    config = (clone / ".git/config").read_text()
+    refused = agent.run(hidden(machine, "os.system('git config core.fsmonitor ./x; echo x >>.git/config')"))
+    assert "core.fsmonitor cannot be changed from the sandbox" in refused.stderr and "restarting" not in refused.stderr
+    assert (clone / ".git/config").read_text() == config and not (clone / ".git/config.lock").exists()
+    machine.ctl("undo", "--session")
+    assert (clone / ".git/config").read_text() == before
+
+
+def test_work_trees_outside_the_workspace_are_refused_with_the_reason(machine, clone):
+    machine.run("git", "worktree", "add", "../mine")
+    agent = Agent(machine)
+    assert_refused(agent.run("git worktree add -b new ../x"), ".worktrees/NAME")
+    assert_refused(agent.run("git worktree prune"), f"{machine.home}/mine")
+    run(agent, "git worktree prune -n && git worktree add --detach /tmp/old && git worktree remove /tmp/old")

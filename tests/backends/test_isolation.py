@@ -132,6 +132,11 @@ def test_git_stays_protected_after_the_host_rewrites_its_config(new_box):
 
 
 @local
+def test_a_config_that_cannot_be_changed_is_explained(box):
+    assert b"config is read-only in this sandbox" in box.run("git config user.name Ann")[2]
+
+
+@local
 def test_repositories_side_by_side_and_a_new_one_are_protected(new_box, tmp_path):
     home, project = make_home(tmp_path)
     (code := home / "code").mkdir()

@@ -1,7 +1,6 @@
 """The exec guard's ops.
 
-op "guard"     pid, mark, agent (its pid), name, cwd: the sender supervises this session, or with
-               private_home, its sandbox
+op "guard"     pid, mark, agent (its pid), name, cwd: the sender supervises this session or its sandbox
   -> "programs" names, patterns, shells: what to ask about; and the file guard's settings. Sent again whenever
                 these change.
 op "exec"      as "judge", from a supervisor; argv1, argv2 ... are other programs that it may act as,
@@ -51,7 +50,6 @@ class _Supervisor:
         if policy is not self._policy or session.patterns is not self._patterns:
             self._policy, self._patterns = policy, session.patterns
             settings = _file_settings(self._daemon, session, self._started_in)
-            settings["private_home"] = self._call.message.get("private_home", b"")
             self._call.send({"kind": b"programs", **watchlist(policy.patterns | self._patterns), **settings})
 
 

@@ -5,7 +5,6 @@ import os
 import shlex
 import stat
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 from approval_shim.backends import host_python
@@ -52,9 +51,8 @@ def launch(plan: Plan) -> SandboxLaunch:
     argv += ["--remount-ro", "/", "--", *runner]
     bare = SandboxLaunch(argv, mounts, environment, advice=_advice(engine))
     # Below a filter, a setuid bwrap would not get its privilege.
-    if plan.supervision and not os.stat(engine).st_mode & stat.S_ISUID:
-        return replace(bare, argv=guarded(plan, plan.supervision, argv), has_file_guard=True)
-    return bare
+    is_setuid = os.stat(engine).st_mode & stat.S_ISUID
+    return guarded(plan, plan.supervision, bare) if plan.supervision and not is_setuid else bare
 
 
 def _advice(engine: str) -> dict[str, str]:

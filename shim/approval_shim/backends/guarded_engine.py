@@ -7,20 +7,27 @@ only what they do to shared files reaches the host.
 import json
 import os
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
-from approval_shim.backends.plan import Plan, Supervision
+from approval_shim.backends.host_git import git_directories_in
+from approval_shim.backends.plan import Plan, SandboxLaunch, Supervision
 from approval_shim.guard.calls import FILE_TABLE
 from approval_shim.guard.front import exit_as
 from approval_shim.guard.start import run_guarded
 from approval_shim.launch import connect_or_start
 
 
-def guarded(plan: Plan, supervision: Supervision, argv: list[str]) -> list[str]:
-    greeting = supervision.greeting | {"private_home": os.path.realpath(plan.own_home)}
+def guarded(plan: Plan, supervision: Supervision, launch: SandboxLaunch) -> SandboxLaunch:
+    configs = {f"{directory}/config" for directory in git_directories_in(launch.mounts)}
+    greeting = supervision.greeting | {
+        "private_home": os.path.realpath(plan.own_home),
+        "git_configs": "\0".join(configs),
+    }
+    greeting |= {"network": ""} if plan.terminal.docker_network else {}
     settings = json.dumps(asdict(supervision) | {"greeting": greeting})
-    return [sys.executable, "-P", "-Xutf8", "-m", __name__, settings, *argv]
+    argv = [sys.executable, "-P", "-Xutf8", "-m", __name__, settings, *launch.argv]
+    return replace(launch, argv=argv, has_file_guard=True)
 
 
 def main() -> None:

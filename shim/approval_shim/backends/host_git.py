@@ -35,8 +35,7 @@ def set_aside_redirects(workspace: str, mounts: Iterable[Mount]) -> Iterator[str
 
     No mount can keep it from being made, since git would obey the mount point too.
     """
-    directories = {os.path.dirname(mount.source) for mount in mounts if mount.source.endswith("/config")}
-    for directory in sorted({f"{workspace}/.git", *directories}):
+    for directory in sorted({f"{workspace}/.git", *git_directories_in(mounts)}):
         if os.path.lexists(f"{directory}/commondir") and not _is_linked_work_tree(Path(directory)):
             aside = f"commondir.sandbox-{os.urandom(3).hex()}"
             with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
@@ -45,6 +44,11 @@ def set_aside_redirects(workspace: str, mounts: Iterable[Mount]) -> Iterator[str
                 os.fchmod(folder, os.fstat(folder).st_mode | 0o700)
                 os.rename("commondir", aside, src_dir_fd=folder, dst_dir_fd=folder)
                 yield f"{directory}/commondir would have redirected the host's git, and is now {aside}"
+
+
+def git_directories_in(mounts: Iterable[Mount]) -> set[str]:
+    """Those whose config is read-only."""
+    return {os.path.dirname(mount.source) for mount in mounts if mount.source.endswith("/config")}
 
 
 def git_mounts(shared: list[str]) -> Iterator[Mount]:

@@ -30,6 +30,11 @@ _FOR_RELAY = (frames.STDOUT, frames.STDERR, frames.TAKEN, frames.LINGERING, fram
 _FROM_RELAY = (frames.STDIN, frames.SIGNAL, frames.RESIZE, frames.UNWANTED, frames.TAKEN)
 # Where a project that is not under git keeps its secrets.
 _SECRET = re.compile(r"(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)(?:\.[^/]*)?|\.netrc)$")
+_CONFIG_IS_BUSY = b"/config: Device or resource busy"
+_WHY_BUSY = (
+    b"approvald: a repository's config is read-only in this sandbox, because the host's git would obey it. "
+    b"Use `--no-track`, `git push REMOTE BRANCH` or `git -c`, or ask the user.\n"
+)
 
 
 @dataclass
@@ -37,6 +42,7 @@ class _Job:
     relay: asyncio.StreamWriter
     files: AgentFiles
     is_over: bool = False
+    has_met_config: bool = False
 
 
 async def read_frame(stream: asyncio.StreamReader) -> tuple[int, int, bytes] | None:
@@ -205,6 +211,10 @@ class Sandbox:
         if (job := self._jobs.get(number)) is None:
             return
         job.is_over |= kind == frames.DONE
+        if kind in (frames.STDOUT, frames.STDERR) and self._protected and not self.launch.has_file_guard:
+            job.has_met_config |= _CONFIG_IS_BUSY in payload
+        elif kind == frames.EXIT and job.has_met_config:
+            self._on_frame(frames.STDERR, number, _WHY_BUSY)
         if kind == frames.AGENT_FILE:
             job.files.receive(payload)
         elif kind in _FOR_RELAY and not job.relay.is_closing():

@@ -6,12 +6,14 @@ import stat
 import sys
 from collections.abc import Callable
 
+from approval_shim.files import git_config
 from approval_shim.files.guard import FileGuard
 from approval_shim.files.locating import Locator, status_of
 from approval_shim.files.questions import RefusedError
 from approval_shim.files.recorder import Effect
-from approval_shim.guard.calls import AT_FDCWD, OPEN_TO_CHANGE, PROCEED, Handler, Syscall
+from approval_shim.guard.calls import AT_FDCWD, DONE, OPEN_TO_CHANGE, PROCEED, Handler, Syscall
 from approval_shim.guard.memory import read_bytes, read_string
+from approval_shim.guard.streams import tell
 from approval_shim.kernel import RESOLVE_IN_ROOT
 
 _AT_REMOVEDIR, _AT_SYMLINK_FOLLOW = 0x200, 0x400
@@ -27,12 +29,13 @@ Operand = tuple[int | None, int]
 
 
 class Handlers:
-    def __init__(self, guard: FileGuard, locator: Locator) -> None:
+    def __init__(self, guard: FileGuard, locator: Locator, git_configs: git_config.GitConfigs) -> None:
         self._guard = guard
         self._locator = locator
+        self._git_configs = git_configs
 
     def by_name(self) -> dict[str, Handler]:
-        calls: dict[str, Callable[[Syscall], None]] = {
+        calls: dict[str, Callable[[Syscall], int | None]] = {
             "open": lambda call: self._open(call, (None, 0), call.arguments[1]),
             "openat": lambda call: self._open(call, (0, 1), call.arguments[2]),
             "openat2": self._open_with_structure,
@@ -63,11 +66,11 @@ class Handlers:
         handlers = {name: self._answering(handle) for name, handle in calls.items()}
         return handlers | dict.fromkeys(("mount", "move_mount", "pivot_root", "chroot", "setns"), self._change_view)
 
-    def _answering(self, handle: Callable[[Syscall], None]) -> Handler:
+    def _answering(self, handle: Callable[[Syscall], int | None]) -> Handler:
         def answer(call: Syscall) -> int:
             try:
                 try:
-                    handle(call)
+                    return handle(call) or PROCEED
                 except OSError as error:
                     if error.errno == errno.EACCES and not _is_unreadable(call):
                         return errno.EACCES
@@ -123,14 +126,29 @@ class Handlers:
         if path := self._name(call, operand):
             self._guard.removes(call, path, bool(flags & _AT_REMOVEDIR))
 
-    def _rename(self, call: Syscall, first: Operand, second: Operand, flags: int) -> None:
+    def _rename(self, call: Syscall, first: Operand, second: Operand, flags: int) -> int:
         if (source := self._name(call, first)) and (target := self._name(call, second)):
+            if self._git_configs.is_update(source, target) and not flags:
+                return self._update_git_config(call, target)
             if flags & _RENAME_EXCHANGE:
                 self._guard.exchanges(call, source, target)
             else:
                 self._guard.renames(call, source, target, may_replace=not flags & _RENAME_NOREPLACE)
             if not ((status := status_of(source)) and stat.S_ISREG(status.st_mode)) or flags & _RENAME_EXCHANGE:
                 self._locator.forget_folders()
+        return PROCEED
+
+    def _update_git_config(self, call: Syscall, path: str) -> int:
+        try:
+            content = self._git_configs.proposed(path)
+            self._guard.writes(call, path, status_of(path), Effect.OVERWRITES)
+            git_config.update(path, content)
+        except git_config.ConfigRefusedError as error:
+            tell(call.tid, f"approvald: {error}. Use `git -c`, or ask the user.\n".encode(errors="backslashreplace"))
+            return errno.EPERM
+        except OSError as error:
+            return error.errno or errno.EPERM
+        return DONE
 
     def _create(self, call: Syscall, operand: Operand, is_folder: bool = False) -> None:
         if path := self._name(call, operand):

@@ -8,6 +8,7 @@ from approval_shim import kernel, wire
 from approval_shim.agents import KNOWN_AGENTS
 from approval_shim.files.areas import Areas
 from approval_shim.files.commands import Commands, OpenCommand
+from approval_shim.files.git_config import GitConfigs
 from approval_shim.files.guard import FileGuard
 from approval_shim.files.handlers import Handlers
 from approval_shim.files.journal import Header
@@ -28,12 +29,15 @@ class FileSession:
         self._recorder = Recorder()
         self._unpruned_steps, self._unpruned_bytes = _PRUNE_EVERY_STEPS, 0
         guard_paths = map(os.fsdecode, wire.unpack_list(link.settings["guard_paths"]))
-        home, project, private_home = map(self._setting, ("home", "project", "private_home"))
-        areas = Areas(home, project, guard_paths, os.environ, private_home)
+        # Only a sandbox's supervisor has these.
+        private_home, configs = (os.fsdecode(link.greeting.get(name, b"")) for name in ("private_home", "git_configs"))
+        git_configs = GitConfigs(configs.split("\0"), may_name_servers="network" in link.greeting)
+        areas = Areas(self._setting("home"), self._setting("project"), guard_paths, os.environ, private_home)
         self._mark = int(link.settings["mark"])
         self._commands = Commands(self._mark, self._setting("agent") in KNOWN_AGENTS, areas.home, self)
         questions = Questions(request, lambda command: self._recorder.settle(command))
-        self.handlers = Handlers(FileGuard(areas, self._commands, self._recorder, questions), Locator()).by_name()
+        guard = FileGuard(areas, self._commands, self._recorder, questions)
+        self.handlers = Handlers(guard, Locator(), git_configs).by_name()
         self.settle_all: Callable[[], None] = self._commands.settle_all
 
     def open_step(self, command: OpenCommand) -> Step:

@@ -134,4 +134,5 @@ class Syscall(NamedTuple):
 
 # A handler returns an errno, or one of these. After LATER it must see to `Listener.answer` itself.
 PROCEED, LATER = 0, -1
+DONE = -2  # the handler has done the call's work, and it returns 0
 Handler = Callable[[Syscall], int]

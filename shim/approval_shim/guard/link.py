@@ -31,7 +31,7 @@ class Link:
     def __init__(self, connect: Callable[[], Connection], greeting: wire.Message, loop: Loop) -> None:
         """`connect` starts the daemon if need be; `greeting` is the "guard" request. Raises DaemonError."""
         self._connect = connect
-        self._greeting = greeting
+        self.greeting = greeting
         self._loop = loop
         self._connection: Connection | None = None
         self._questions: dict[bytes, _OpenRequest] = {}
@@ -82,7 +82,7 @@ class Link:
     def _open(self) -> Connection:
         connection = self._connect()
         try:
-            connection.send(self._greeting)
+            connection.send(self.greeting)
             reply = connection.receive()
             if reply["kind"] != b"programs":
                 raise DaemonError(reply["text"].decode())

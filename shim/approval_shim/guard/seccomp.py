@@ -136,9 +136,9 @@ class Listener:
                 return tuple.__new__(Syscall, (call_id, tid, name, pointer_size, unpack(notification)))
 
     def answer(self, call: Syscall, error: int) -> None:
-        """Fail the call with an errno, or let it PROCEED."""
+        """Fail the call with an errno, let it PROCEED, or say that it is DONE."""
         try:  # noqa: SIM105 - suppress would double the time spent here
-            fcntl.ioctl(self.descriptor, _SEND, _RESPONSE.pack(call.id, 0, -error, 0 if error else _CONTINUE))
+            fcntl.ioctl(self.descriptor, _SEND, _RESPONSE.pack(call.id, 0, -max(error, 0), 0 if error else _CONTINUE))
         except FileNotFoundError:  # the caller was killed or interrupted
             pass
 
