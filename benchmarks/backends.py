@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import timeit
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from benchmarks.timing import Action, program, report
 _COMMAND = "echo hi && cd /"
 _ENGINES = {"bubblewrap": "bwrap", "podman": "podman", "singularity": "apptainer"}
 _BULK_MB = 200
+_FILES = 2000
 
 
 def measure(machine: Machine) -> None:
@@ -52,6 +54,12 @@ def _measure_one(machine: Machine, name: str, engine: Any) -> None:
     )
     detail = f"{routed * 1e3:.1f} ms; bare exec {engines_own * 1e3:.1f} ms; wrapper {(wrapped - plain) * 1e3:.1f} ms"
     report(f"{name}: added to its bare exec", (routed - engines_own) / (wrapped - plain), "wrapper", 1, detail)
+
+    if name == "bubblewrap":
+        for label, folder in (("its workspace", "."), ("its home", "~"), ("its /tmp", "/tmp")):
+            loop = f"cd {folder}; for ((n = 0; n < {_FILES}; n++)); do : >made$n; done"
+            seconds = timeit.timeit(partial(agent.run, loop), number=1) - routed
+            report(f"{name}: making a file in {label}", seconds / _FILES * 1e6, "us")
 
     agent.process.communicate()
 

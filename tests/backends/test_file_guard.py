@@ -52,7 +52,8 @@ def test_each_command_is_a_step_of_the_session(machine):
     first = hidden(machine, "shutil.rmtree('d'); open('new', 'w')")
     second = hidden(machine, "open('a', 'w').write('changed'); os.unlink('.env')")
     before, agent = tree(machine.project), Agent(machine)
-    assert "d/b" in run(agent, f"API_TOKEN=hunter2hunter2 {first}").stderr
+    said = run(agent, f"API_TOKEN=hunter2hunter2 {first} && pwd >/tmp/cwd && echo ended >&2").stderr
+    assert "d/b" in said and said.endswith("ended\n")  # an agent may stop reading once its wrapper ends
     between = tree(machine.project)
     run(agent, second)
     listing = machine.ctl("undo", "--list").stdout

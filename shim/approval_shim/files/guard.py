@@ -131,6 +131,10 @@ class FileGuard:
             if status and (command := self._watching(call, target, self._areas.of(target))):
                 self._move(call, command, moves.moved(self._areas, source, target, status), False, True)
 
+    def ignores(self, call: Syscall) -> None:
+        if self._commands.with_deletions:
+            self._commands.report_before_end(call.tid)
+
     def cannot_see(self, call: Syscall, why: str) -> None:
         self._questions.ask(call, self._command(call), Concern.UNSEEN, "", details=[why])
 
@@ -144,8 +148,7 @@ class FileGuard:
         """The caller's command, unless the path is a tool's own business."""
         area = place.area
         if area is Area.UNWATCHED or (area is Area.AGENT and self._commands.tag_of(call.tid).is_agents_own):
-            if self._commands.with_deletions:
-                self._commands.report_before_end(call.tid)
+            self.ignores(call)
             return None
         command = self._command(call)
         if area is not Area.GENERATED or path == place.top:

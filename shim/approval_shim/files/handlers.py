@@ -106,6 +106,8 @@ class Handlers:
                 links.append(name)
             elif effect := _effect_of(flags) if status else Effect.KEEPS if flags & os.O_CREAT else None:
                 self._guard.writes(call, name, status, effect, links)
+                return
+        self._guard.ignores(call)  # as in a sandbox's own /tmp
 
     def _open_with_structure(self, call: Syscall) -> None:
         flags, _, resolve = memoryview(read_bytes(call.tid, call.arguments[2], 24)).cast("Q")

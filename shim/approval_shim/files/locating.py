@@ -79,8 +79,10 @@ class Locator:
         """Each link on the way, and last the file itself, which may be missing."""
         is_foreign = self.has_other_views and self._has_other_view(tid)
         for _ in range(_MOST_LINKS):
-            found = self._existing_file(tid, start, path) if is_foreign and path else None
-            name, target = found or (self.name(tid, start, path), None)
+            if is_foreign and path:
+                name, target = self._foreign_file(tid, start, path)
+            else:
+                name, target = self.name(tid, start, path), None
             if name:
                 yield name, (status := status_of(name))
                 target = os.readlink(name) if status and stat.S_ISLNK(status.st_mode) else None
@@ -96,14 +98,15 @@ class Locator:
         path = os.readlink(link, dir_fd=self._processes)
         return path if path.startswith("/") else None
 
-    def _existing_file(self, tid: int, start: int, path: str) -> tuple[str | None, str | None] | None:
+    def _foreign_file(self, tid: int, start: int, path: str) -> tuple[str | None, str | None]:
         """Its name, and a link's target. It may be a mount point, or a link from a private folder to a shared one."""
         folder, _, leaf = path.rpartition("/")
         above = self._open_folder(tid, _base(tid, start), path[0] == "/", folder, is_foreign=True)
         try:
             handle = os.open(leaf, os.O_PATH | os.O_NOFOLLOW, dir_fd=above)
         except FileNotFoundError:
-            return None
+            real = self._path_of(tid, os.dup(above), is_foreign=True)
+            return real and os.path.join(real, leaf), None
         finally:
             os.close(above)
         target = os.readlink("", dir_fd=handle) if stat.S_ISLNK(os.fstat(handle).st_mode) else None
