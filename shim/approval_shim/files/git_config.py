@@ -78,7 +78,8 @@ def _read(path: str) -> bytes:
 def _settings(content: bytes) -> list[Setting]:
     argv = ["git", "config", "--file", "-", "--no-includes", "--list", "--null"]
     # A fixed PATH: the user's may lead into the workspace.
-    listing = subprocess.run(argv, input=content, capture_output=True, env={"PATH": f"/usr/local/bin:{os.defpath}"})
+    environment = {"PATH": f"/usr/local/bin:{os.defpath}"}
+    listing = subprocess.run(argv, input=content, capture_output=True, env=environment, cwd="/")
     if listing.stderr:  # the supervisor's main thread may have taken the exit status
         raise ConfigRefusedError("git cannot read the new config")
     return [entry.partition("\n")[::2] for entry in os.fsdecode(listing.stdout).split("\0")[:-1]]
