@@ -194,3 +194,11 @@ def test_work_trees_outside_the_workspace_are_refused_with_the_reason(machine, c
     assert_refused(agent.run("git worktree add -b new ../x"), ".worktrees/NAME")
     assert_refused(agent.run("git worktree prune"), f"{machine.home}/mine")
     run(agent, "git worktree prune -n && git worktree add --detach /tmp/old && git worktree remove /tmp/old")
+
+
+def test_its_own_work_is_discarded_without_a_question(machine, clone):
+    machine.folder("project/theirs")
+    agent = Agent(machine)
+    run(agent, hidden(machine, "os.mkdir('scratch'); open('scratch/notes', 'w').write('x')"))
+    run(agent, "rm -rf scratch")
+    assert_refused(agent.asks("rm -rf theirs"), "denied")
