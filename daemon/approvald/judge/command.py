@@ -7,7 +7,6 @@ from functools import partial
 from typing import TypeVar
 
 from approvald.analysis.analysis import Analysis
-from approvald.analysis.sandboxed_git import worktree_obstacle
 from approvald.analysis.secret_values import SecretValues
 from approvald.app import Daemon
 from approvald.assessor.opinion import Judgment, ModelFailure
@@ -155,12 +154,6 @@ class Review:
             situation = replace(situation, judged_paths=attempt.file_call.judged_paths)
         decision = evaluate(analysis, situation, self._policy(analysis))
         self._mask = SecretValues(plan.analysis).mask
-        if (
-            attempt.enclosure
-            and decision.verdict is not Verdict.BLOCK
-            and (obstacle := worktree_obstacle(attempt.enclosure, analysis))
-        ):
-            return Decision(Verdict.BLOCK, "backend", obstacle)
         return decision
 
     async def _with_earlier_approvals(self, analysis: Analysis, decision: Decision) -> Decision:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from approvald.analysis.analysis import Analysis
+from approvald.analysis.sandboxed_git import worktree_obstacle
 from approvald.facts.staged import private_files_found
 from approvald.model.findings import Finding, Occurrence, Tier
 from approvald.policy.policy import USER_ASK, Policy
@@ -20,13 +21,16 @@ def evaluate(analysis: Analysis, situation: Situation, policy: Policy) -> Decisi
     if analysis.effects:
         analysis = analysis.adding(list(private_files_found(analysis.line)))
     has_patterns = policy.deny or policy.ask or policy.restrictions
-    if not (analysis.findings or has_patterns or (analysis.effects and situation.probe)):
+    obstacle = situation.enclosure and worktree_obstacle(situation.enclosure, analysis)
+    if not (analysis.findings or has_patterns or obstacle or (analysis.effects and situation.probe)):
         return _NO_FINDINGS
     inputs = Inputs(analysis, situation, policy, frozenset(situation.approved))
 
     found, softened = _apply(Stage.SOFTEN, analysis.occurrences, inputs)
     if hardline := [each for each in found if each.finding.rule.tier is Tier.HARDLINE]:
         return _stop(Verdict.BLOCK, "hardline", hardline, [])
+    if obstacle:
+        return Decision(Verdict.BLOCK, "backend", obstacle)
 
     found, dismissed = _apply(Stage.DISMISS, found, inputs)
     verdicts = verdicts_by_pattern(inputs, has_findings=bool(found))
