@@ -45,6 +45,7 @@ class Daemon:
         self.queue.observers += [self.log, self.desktop, self.phone, self.notify_command, self.smart]
         self.sessions = Sessions(self.database, self.queue, paths.home)
         self.reloader = ConfigReloader(paths, self.database, self.queue)
+        self.reloader.authors.is_guarded = self.sessions.is_guarded
         loop, saved = asyncio.get_running_loop(), self.database.get_all(PROJECT_KEY)
         self.projects = Projects(paths.home, saved, lambda *pair: loop.call_soon_threadsafe(self.database.put, *pair))
         self.writes = Writes(Parts(paths, self.database, self.log, self.queue, self.sessions, self.reloader))

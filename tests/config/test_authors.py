@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -48,9 +49,26 @@ def test_an_edit_just_after_the_agent_exits_applies(machine, options):
     assert mode(machine) == "off" and not machine.pending()
 
 
-@pytest.mark.parametrize("options", [(), ("--shell-only",)])
-def test_an_edit_just_before_the_agent_exits_is_held(machine, options):
-    agent = start_agent(machine, *options)
+@pytest.mark.parametrize(("other", "expected"), [(None, "off"), ("shell only", "smart"), ("known", "smart")])
+def test_an_edit_applies_while_every_agent_is_under_the_file_guard(machine, other, expected):
+    start_agent(machine)
+    if other:
+        start_known_agent(machine) if other == "known" else start_agent(machine, "--shell-only")
+    machine.config.write_text(LOOSE)
+    assert mode(machine) == expected and bool(machine.pending()) == bool(other)
+
+
+def test_an_edit_is_held_once_the_agent_has_handed_work_to_a_service(machine):
+    (stub := machine.project / "docker").write_bytes(Path("/bin/true").read_bytes())
+    stub.chmod(0o755)
+    agent = machine.start("approvalctl", "run", "sh", "-c", "./docker run image; echo; cat", stdin=-1)
+    agent.stdout.readline()
+    machine.config.write_text(LOOSE)
+    assert mode(machine) == "smart"
+
+
+def test_an_edit_just_before_the_agent_exits_is_held(machine):
+    agent = start_agent(machine, "--shell-only")
     with daemon_asleep(machine):
         machine.config.write_text(LOOSE)
         finish(agent)
@@ -103,7 +121,7 @@ def test_a_background_jobs_write_to_memory_is_held_too(machine):
 @pytest.fixture
 def denied_edit(machine):
     machine.config.write_text(STRICT)
-    agent = start_agent(machine)
+    agent = start_agent(machine, "--shell-only")
     machine.config.write_text(LOOSE)
     machine.ctl("deny", until(machine.pending)[0]["id"])
     finish(agent)
@@ -129,7 +147,7 @@ def test_once_it_is_taken_out_a_person_can_make_the_same_change(machine, denied_
 
 @pytest.mark.parametrize(("by_agent", "expected"), [(True, "smart"), (False, "off")])
 def test_mending_a_typo_does_not_approve_an_agents_file(machine, by_agent, expected):
-    agent = start_agent(machine)
+    agent = start_agent(machine, "--shell-only")
     if not by_agent:
         finish(agent)
     machine.config.write_text("approvals: {mode: off, timeout: x}")

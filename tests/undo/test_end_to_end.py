@@ -61,12 +61,12 @@ def test_deletes_seen_only_as_they_start_join_their_commands_step(machine, repos
     assert all(path.exists() for path in (first / "notes.txt", second / "notes.txt", repository / "notes.md"))
 
 
-def test_what_a_program_moves_into_the_target_is_saved_as_the_delete_starts(machine, repository):
+def test_what_a_program_moves_into_the_target_goes_back(machine, repository):
     stage, letter = machine.folder("stage"), machine.folder("letters") / "notes.txt"
     (repository / "gather.py").write_text(f"import os; os.rename('{letter}', '{stage}/moved')")
     under(machine, [], "python3 gather.py && rm -rf ~/stage", "--yolo")
     machine.ctl("undo")
-    assert sorted(path.name for path in stage.iterdir()) == ["moved", "notes.txt"]
+    assert letter.exists() and [path.name for path in stage.iterdir()] == ["notes.txt"]
 
 
 def test_a_build_is_one_step_and_no_snapshot(machine, repository):

@@ -27,8 +27,8 @@ def memory(machine):
 
 
 def start_agent(machine, **environment):
-    """It is live until its stdin is closed."""
-    command = (BIN / "approvalctl", "run", "--", "cat")
+    """It is live until its stdin is closed, and with no file guard any write may be its."""
+    command = (BIN / "approvalctl", "run", "--shell-only", "--", "cat")
     agent = machine.start(*command, stdin=subprocess.PIPE, env=machine.env | environment)
     agent.stdin.write("running\n")
     agent.stdin.flush()

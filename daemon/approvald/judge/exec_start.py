@@ -23,6 +23,7 @@ from approvald.judge.command import Review
 from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
 from approvald.judge.file_call import FileVerdict, HeldCall, judge_file_call
 from approvald.judge.origins import Origin, StartedCommand, file_time, origins_of
+from approvald.judge.outside_guard import works_through_a_service
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
 from approvald.policy.grants import was_shown
@@ -66,6 +67,8 @@ class GuardedAgent:
         self._origins.number(start.origin.command)
         if refusal := await start.conclude(note):
             return refusal
+        if not attempt.has_file_guard or works_through_a_service(attempt.argv):
+            self._daemon.sessions.set_guarded(session, False)
         if start.origin is not above:
             with contextlib.suppress(ProcessLookupError, PermissionError):  # it may have lowered its own mark
                 self._origins.assign(attempt.pid, start.origin)

@@ -67,6 +67,9 @@ async def guard(daemon: Daemon, call: Call) -> None:
     guarded = GuardedAgent(daemon, int(mark), int(agent), name, project)
     _SUPERVISORS[call.pid] = supervisor = _Supervisor(daemon, call, guarded, project)
 
+    if "private_home" not in call.message:  # a sandbox's supervisor does not see the agent
+        daemon.sessions.set_guarded(guarded.session, True)
+
     def forget() -> None:
         _SUPERVISORS.pop(call.pid, None)
         daemon.queue.announce_change()

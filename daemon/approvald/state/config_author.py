@@ -6,11 +6,13 @@ the order in which they became ready, so one epoll set holds the file's inotify 
 """
 
 import asyncio
+import contextlib
 import os
 import select
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from approval_shim.mark import mark_of
 from approvald.base.inotify import CONTENT, NAMES, FolderWatcher
 from approvald.base.processes import Process, boot_id, marked_processes, running_agents, since_boot
 from approvald.state.database import Database
@@ -29,7 +31,8 @@ class EditAuthors:
         self._on_change = on_change
         self._boot = boot_id()
         self._followed: dict[int, Process] = {}  # by pidfd
-        self._has_looked = False
+        self.is_guarded: Callable[[int], bool] = lambda mark: False  # the file guard sees all that the session writes
+        self._has_looked = self._had_links = False
         self._patience = 0.0  # until when an event is waited for
         self._names: set[str] = set()
         self._watcher = FolderWatcher(NAMES | CONTENT, self._settled)
@@ -60,6 +63,18 @@ class EditAuthors:
         """Whether any process of a session still runs, even of one that has ended."""
         return bool(self._followed)
 
+    @property
+    def has_unguarded_session(self) -> bool:
+        return not all(map(self.is_guarded, self._marks))
+
+    def unguarded_agents(self) -> Iterator[Process]:
+        """Known agents, with a session or without."""
+        for process in running_agents(self._home):
+            with contextlib.suppress(OSError):
+                if (mark := mark_of(process.pid)) is not None and self.is_guarded(mark):
+                    continue
+            yield process
+
     def catch_up(self) -> None:
         for descriptor, _ in self._events.poll(0):
             if descriptor in self._followed:
@@ -68,7 +83,7 @@ class EditAuthors:
                 os.close(descriptor)
                 self._follow_survivors()
             elif self._watcher.read() & self._names:
-                self._saw_agent = self._saw_agent or bool(self._followed) or self._is_known_agent_running()
+                self._saw_agent = self._saw_agent or self._could_be_written() or self._is_known_agent_running()
 
     def suspects_agent(self) -> bool | None:
         """Of the changes since `forget`. None if it is too early to say; `on_change` is then called again."""
@@ -76,7 +91,12 @@ class EditAuthors:
         self._watch()
         if self._saw_agent is not None:
             return self._saw_agent
-        if self._had_agent and not self._followed and self._has_looked and self._watcher.descriptor is not None:
+        if (
+            self._had_agent
+            and not self._could_be_written()
+            and self._has_looked
+            and self._watcher.descriptor is not None
+        ):
             # A write shows in stat a moment before its event, whose place in the order decides.
             loop = asyncio.get_running_loop()
             self._patience = self._patience or loop.time() + _EVENT_SECONDS
@@ -89,7 +109,17 @@ class EditAuthors:
     def forget(self) -> None:
         """The file has been seen as it is since the last `catch_up`."""
         self._saw_agent, self._had_agent = None, bool(self._followed)
-        self._has_looked, self._patience = True, 0
+        self._has_looked, self._patience, self._had_links = True, 0, self._has_links()
+
+    def _could_be_written(self) -> bool:
+        """By a live session. The file guard refuses that, but cannot know the file by another hard link."""
+        return bool(self._followed) and (self.has_unguarded_session or self._had_links or self._has_links())
+
+    def _has_links(self) -> bool:
+        try:
+            return os.stat(self._path).st_nlink > 1
+        except OSError:
+            return False
 
     def _settled(self) -> None:
         self._watch()
@@ -126,7 +156,7 @@ class EditAuthors:
     def _is_known_agent_running(self) -> bool:
         """One can write files before its first command opens a session."""
         moment = self._edited_at()
-        return any(process.ran_at(moment) for process in running_agents(self._home))
+        return any(process.ran_at(moment) for process in self.unguarded_agents())
 
     def _edited_at(self) -> float:
         """Unlike mtime, ctime cannot be set."""

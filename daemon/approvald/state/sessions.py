@@ -42,6 +42,7 @@ class Session:
     project: str | None
     backend: str | None = None  # None unless `run` started it
     enclosure: Enclosure | None = None
+    is_guarded: bool | None = None  # the file guard has seen all its writes; None until a supervisor reports
     yolo_until: float = 0  # seconds since boot
     timeout: float | None = None  # in place of approvals.timeout; with 0, nothing waits
     grant_entries: list[str] = field(default_factory=list)
@@ -163,6 +164,16 @@ class Sessions:
         session.backend, session.enclosure = enclosure.backend if enclosure else "local", enclosure
         self._save(session)
 
+    def set_guarded(self, session: Session, is_guarded: bool) -> None:
+        """Once False, it stays so: what was started outside the file guard may run for any time."""
+        if session.is_guarded not in (False, is_guarded):
+            session.is_guarded = is_guarded
+            self._save(session)
+
+    def is_guarded(self, mark: int) -> bool:
+        session = self.live.get(mark)
+        return bool(session and session.is_guarded and (not session.enclosure or session.enclosure.has_file_guard))
+
     def set_timeout(self, session: Session, seconds: float | None) -> None:
         session.timeout = seconds
         self._save(session)
@@ -223,5 +234,6 @@ class Sessions:
             saved = {
                 name: getattr(session, name) for name in ("agent", "project", "yolo_until", "timeout", "grant_entries")
             }
+            saved["is_guarded"] = session.is_guarded
             saved |= {"backend": session.backend, "enclosure": session.enclosure and session.enclosure.to_json()}
             self._database.put(f"{SESSION_KEY}{session.process.mark}", saved | {"boot": self._boot})

@@ -155,6 +155,7 @@ class _Pruner:
                 self._store.discard(part)
             return
         self._used -= sum(self._steps.pop(each))
+        self._store.note_loss(each)
         self._store.discard(each.folder)
         _known.pop(each.folder, None)
         note = f"{self._store.directory}/{INCOMPLETE}/{each.mark}"

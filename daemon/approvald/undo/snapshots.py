@@ -26,6 +26,7 @@ MOST_SNAPSHOTS = 2000
 # Pruning costs more than saving a small edit, so those share one.
 PRUNE_EVERY = 16
 INCOMPLETE = "incomplete"  # a folder with a file for each session that has lost a step
+_LAST_LOSS = "last-loss"
 _TINY = 64 * 1024
 _PART = re.compile(r"(\d+)-(\d+)-(\d+)-(\d+)(-minor)?(-spare)?")
 _HIDDEN = ".unfinished-"
@@ -170,6 +171,19 @@ class Snapshots:
 
     def has_lost_steps(self, mark: int) -> bool:
         return os.path.exists(f"{self.directory}/{INCOMPLETE}/{mark}")
+
+    def last_loss(self) -> float:
+        """No step that has been pruned has a record later than this."""
+        try:
+            return os.stat(f"{self.directory}/{_LAST_LOSS}").st_mtime
+        except FileNotFoundError:
+            return 0
+
+    def note_loss(self, step: journal.StoredStep) -> None:
+        with suppress(OSError):
+            latest = max(self.last_loss(), os.stat(f"{step.folder}/journal").st_mtime)
+            os.close(os.open(f"{self.directory}/{_LAST_LOSS}", os.O_WRONLY | os.O_CREAT, 0o600))
+            os.utime(f"{self.directory}/{_LAST_LOSS}", (latest, latest))
 
     def discard(self, folder: str) -> None:
         """Take a part or a step out at once. It is deleted once the store is unlocked."""

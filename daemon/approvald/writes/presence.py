@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 
-from approvald.base.processes import running_agents
 from approvald.state.config_author import EditAuthors
 from approvald.state.sessions import Sessions
 
@@ -11,10 +10,9 @@ _GLANCE_EVERY_SECONDS = 0.2
 
 
 class Presence:
-    def __init__(self, sessions: Sessions, authors: EditAuthors, home: str, before_exit: Callable[[], None]) -> None:
+    def __init__(self, sessions: Sessions, authors: EditAuthors, before_exit: Callable[[], None]) -> None:
         self._sessions = sessions
         self._authors = authors
-        self._home = home
         self._before_exit = before_exit
         self._is_following = False
         self._is_resting = self._is_glance_due = False
@@ -24,8 +22,13 @@ class Presence:
         """Whether one is live, as far as is known without a search."""
         return self._is_following or bool(self._sessions.live) or self._authors.is_following
 
+    @property
+    def has_unguarded(self) -> bool:
+        """Whether one is known whose writes the file guard would not record."""
+        return self._is_following or self._authors.has_unguarded_session
+
     def search(self) -> bool:
-        if not self.is_known:
+        if not self.has_unguarded:
             self._follow_one()
         return self.is_known
 
@@ -47,7 +50,7 @@ class Presence:
             self.glance()
 
     def _follow_one(self) -> None:
-        if process := next(running_agents(self._home), None):
+        if process := next(self._authors.unguarded_agents(), None):
             self._is_following = True
             process.on_exit(self._exited)
 

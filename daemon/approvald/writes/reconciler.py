@@ -38,6 +38,7 @@ class Reconciler:
         self.steps = Steps(database)
         self.layout = GuardedLayout()
         self.watcher: Watcher | None = None
+        self.by_person: Callable[[list[str]], set[str]] | None = None  # picks the paths that no agent has changed
         self._places: Sequence[GuardedPath] = ()
         self._links: dict[str, str] = {}
         self._stray_links: dict[str, str] = {}
@@ -58,6 +59,10 @@ class Reconciler:
         delays = [max((now - since) / 4, 0.01) for _, since in self._postponed.values()]
         delays += [max(since + GRACE_SECONDS - now, (now - since) / 4) for since in self.steps.aside_since]
         return min(delays, default=None)
+
+    @property
+    def has_postponed(self) -> bool:
+        return bool(self._postponed)
 
     @property
     def paused(self) -> dict[str, float]:
@@ -188,6 +193,8 @@ class Reconciler:
         batches: dict[tuple[Kind, str, WriteState], list[FileChange]] = defaultdict(list)
         steps = []
         history_of = cache(self._history_of)
+        suspect = [change.path for change in changes if state_of(change.path) is WriteState.HELD]
+        persons = self.by_person(suspect) if self.by_person else set()
         for change in changes:
             place = self.layout.place_of(change.path)
             assert place
@@ -195,6 +202,7 @@ class Reconciler:
             if state is WriteState.HELD and place.project:
                 contents = (self.database.content(change.before), self.database.content(change.after))
                 state = WriteState.ADOPTED if history_of(place.project).explains(change.path, *contents) else state
+            state = WriteState.ACCEPTED if state is WriteState.HELD and change.path in persons else state
             if state is WriteState.HELD:
                 reverse = FileChange(change.path, change.after, change.before)
                 steps.append(self.database.add_step(place.kind, place.owner, reverse))

@@ -15,7 +15,9 @@ from approvald.base.errors import UserError
 from approvald.base.systemd import log_location
 from approvald.config.schema import Config
 from approvald.state.database import unusable
+from approvald.undo.snapshots import Snapshots
 from approvald.writes import racy_files
+from approvald.writes.authorship import Authorship
 from approvald.writes.database import WritesDatabase
 from approvald.writes.model import Kind, WriteState
 from approvald.writes.parts import Parts
@@ -35,6 +37,7 @@ QUIET_SECONDS = 0.025
 LONGEST_BURST_SECONDS = 1.0
 _RETRY_SECONDS = 5.0
 _BUSY_SECONDS = 2.0
+_AT_REST_SECONDS = 3.0  # by when the file guard has recorded how a write ended
 
 
 class Service:
@@ -53,7 +56,9 @@ class Service:
         self._marks: dict[str, WriteState] = {}
         self._burst_began = self._last_event = 0.0
         self._burst_has_agent = False
-        self._presence = Presence(parts.sessions, parts.reloader.authors, parts.paths.home, self.listen)
+        self._heard_until = 0.0  # every change before this time has been marked
+        self._unsettled_since: float | None = None  # no marked or postponed change is older; 0 if journals cannot tell
+        self._presence = Presence(parts.sessions, parts.reloader.authors, self.listen)
         self.reports = Reports(parts)
 
     @cached_property
@@ -92,7 +97,10 @@ class Service:
 
     def listen(self) -> None:
         """Mark each changed path with what its change is to become, which depends on who is live right now."""
-        if not self._watcher or (changed := self._watcher.changed()) is None:
+        if not self._watcher:
+            return
+        since, self._heard_until = self._heard_until, time.time()
+        if (changed := self._watcher.changed()) is None:
             return
         if not (paths := [path for path in changed if self._reconciler.layout.concerns(path)]):
             self._presence.glance()
@@ -101,6 +109,8 @@ class Service:
         if not self._marks:
             self._burst_began, self._burst_has_agent = self._last_event, self._presence.search()
         state = WriteState.HELD if self._burst_has_agent or self._presence.is_known else WriteState.ACCEPTED
+        if self._unsettled_since is None or self._presence.has_unguarded:
+            self._unsettled_since = 0 if self._presence.has_unguarded else since
         self._mark(dict.fromkeys(paths, state))
         self._schedule()
 
@@ -174,16 +184,26 @@ class Service:
                 await self._report()
 
     async def _settle(self, marks: dict[str, WriteState]) -> None:
-        wanted = self._wanted
+        wanted, parts = self._wanted, self._parts
+        store = Snapshots(parts.paths.snapshots, parts.reloader.config.undo)
+
+        def by_person(paths: list[str]) -> set[str]:
+            since = self._unsettled_since
+            return Authorship(store, parts.paths.home, since).by_person(paths) if since else set()
 
         def settle(reconciler: Reconciler) -> None:
-            reconciler.watcher = self._watcher
+            reconciler.watcher, reconciler.by_person = self._watcher, by_person
             reconciler.settle(marks)
+            reconciler.by_person = None  # what a new survey finds was never heard of
             if wanted:
                 reconciler.guard(*wanted)
 
         await self._on_thread(settle)
         self._has_started = True
+        if not (self._marks or self._reconciler.has_postponed):
+            self._unsettled_since = None
+        if marks:  # so that an agent's write now casts no doubt on a person's later
+            self._loop.call_later(_AT_REST_SECONDS, self.listen)
         if self._wanted is wanted:
             self._wanted = None
 
