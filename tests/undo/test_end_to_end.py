@@ -1,6 +1,7 @@
 """Facts and undo as a person meets them: through the wrapper shell, the exec guard and approvalctl."""
 
 import json
+import stat
 
 import pytest
 from losing import PROJECT, picture
@@ -22,6 +23,11 @@ def under(machine, way, text, *options):
     assert "BLOCKED" not in result.stderr
 
 
+def files_in(folder):
+    """The file guard does not keep a folder's time."""
+    return {path: facts[:1] if stat.S_ISDIR(facts[0]) else facts for path, facts in picture(folder).items()}
+
+
 def snapshots(machine):
     return machine.ctl_json("undo", "--list")
 
@@ -30,13 +36,13 @@ def snapshots(machine):
 def test_under_yolo_a_deleted_folder_comes_back(machine, way):
     documents = machine.folder("Documents/2024").parent
     (documents / "empty").mkdir()
-    before = picture(documents)
+    before = files_in(documents)
     under(machine, way, "rm -rf ~/Documents", "--yolo")
     assert not documents.exists()
     [snapshot] = snapshots(machine)
     assert "rm -rf ~/Documents" in snapshot["command"]
     assert "restored 1 file" in machine.ctl("undo").stdout
-    assert picture(documents) == before
+    assert files_in(documents) == before
 
 
 @WAYS

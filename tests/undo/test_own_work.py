@@ -113,15 +113,6 @@ def test_anybody_elses_is_asked_about(machine, steps):
     assert play(Project(machine), steps).count("BLOCKED") == 1
 
 
-@pytest.mark.parametrize(("maker", "refusals"), [("", 0), ("person: ", 1)])
-def test_a_test_run_may_reset_a_repository_that_it_made_in_temp(machine, maker, refusals):
-    folder = tempfile.mkdtemp(dir=machine.env["SCRATCH"])
-    make = f"cd {folder}; git init -q; echo 1 > a; git add a; git commit -qm a; echo 2 > a"
-    recipe = f"{'true' if maker else make}; cd {folder}; echo 3 >> a; git reset --hard"
-    (machine.home / "Makefile").write_text(f"test:\n\t{recipe}\n")
-    assert play(Project(machine), [maker + make if maker else "true", "make -C .."]).count("BLOCKED") == refusals
-
-
 def test_what_the_person_adds_while_the_command_runs_is_asked_about_and_named_alone(machine):
     project = Project(machine)
     wait = "until [ -e repro/notes.md ]; do sleep 0.02; done"

@@ -255,7 +255,7 @@ def test_a_bare_undo_takes_the_latest_edit_though_its_files_were_not_named(world
 
 
 def test_large_output_is_not_saved_in_case(world):
-    world.shell("mkdir build; truncate -s 30M build/program")
+    world.shell("mkdir build; truncate -s 300M build/program")
     assert world.run("rm -rf build") is None
 
 

@@ -164,11 +164,9 @@ class Census:
 
     def _output(self, root: str, folder: str, is_directory: bool) -> None:
         """`root` is at or below the output directory `folder`."""
-        damage, known = self._damage, self._known
+        damage = self._damage
         if not path_names.is_generated(os.path.basename(folder)):
             damage.spare.add(root)
-            if known.repository and not known.ignores(folder):
-                damage.unignored.add(root)
         found = self._work_below(root, folder) if is_directory else [root] * self._is_work(root, folder)
         work = {path: status for each in found for path, status in self._files_at(each)}
         damage.only_copies += work

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections import Counter
 
 from approvald.analysis.analysis import Analysis
@@ -11,19 +12,20 @@ from approvald.facts.census import Census
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
-from approvald.facts.edits import possible_files, probe_edit
 from approvald.facts.git_calls import takes_work_out
 from approvald.facts.git_setup import users_environment
-from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_parents
+from approvald.facts.patterns import Pattern, may_overlap, outermost, status_of, with_real_parents
 from approvald.facts.steps import ProbeStep
 from approvald.facts.tracking import Tracker
+from approvald.facts.unnamed import unrestorable
 from approvald.model.context import Context
-from approvald.model.values import UNKNOWN, has_glob, is_known
-from approvald.rules.file_effects import KEEPING, Deleted, Written
+from approvald.model.values import UNKNOWN, as_pattern, has_glob, is_known, is_vague
+from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, Written
 from approvald.rules.secrets.sources import is_settings_file
-from approvald.rules.zones import Zone, is_users_cache
+from approvald.rules.zones import Zone, is_users_cache, project_of
 from approvald.shell.command import Command
 
+_MOST_EDITED_BYTES = 50 * 10**6
 # With these in the line, the glob that stands for what find selects is only a likeness.
 _LOOSE_TESTS = frozenset(("-path", "-ipath", "-wholename"))
 _FOLLOWING = frozenset(("-L", "-follow", "--follow"))
@@ -35,12 +37,9 @@ def probe_files(
 ) -> None:
     context, earlier = step.command.context, Earlier(analysis, step)
     deadline = tracker.deadline
-    if step.finding is None and isinstance(effect, Written):
-        probe_edit(step, effect, earlier, damage, deadline)
+    if step.finding is None and (isinstance(effect, Written) or not is_known(effect.location.path)):
+        _note_unflagged(effect, context, damage, tracker)
         _add_origins(step.command, effect.location.path, damage, deadline)
-        return
-    if step.finding is None and not is_known(effect.location.path):
-        damage.spare.update(possible_files(effect.location.path, deadline))
         return
     pattern = _pattern(analysis, step, effect.location.path, damage)
     if pattern is None:
@@ -88,6 +87,28 @@ def probe_files(
     damage.finished = True
     if damage.loses_something or damage.doubt:
         census.count_regenerable()
+
+
+def _note_unflagged(effect: Deleted | Written, context: Context, damage: Damage, tracker: Tracker) -> None:
+    """Only finds what to save. Copying a named file costs less than asking git whether it needs copying."""
+    path = effect.location.path
+    if is_vague(path):
+        damage.spare.update(unrestorable(project_of(context), tracker))
+    if is_vague(path) and effect.location.zone is not Zone.PROJECT:
+        return
+    found = {each: status_of(each) for each in Pattern(as_pattern(path)).paths(tracker.deadline)}
+    sizes = {each: status.st_size for each, status in found.items() if status and stat.S_ISREG(status.st_mode)}
+    sizes = {each: size for each, size in sizes.items() if size}
+    if not is_known(path):
+        damage.spare.update(with_real_parents(list(sizes)))
+    elif len(sizes) > 1 and sum(sizes.values()) > _MOST_EDITED_BYTES:  # an edit of all that `find` lists
+        damage.spare.update(unrestorable(os.path.commonpath(list(sizes)), tracker))
+    else:
+        damage.roots += sizes
+        damage.files |= sizes
+        damage.bytes_to_save += sum(sizes.values())
+    if isinstance(effect, Written) and is_known(path) and (isinstance(effect, Unpacked) or effect.how not in KEEPING):
+        damage.spare.update(each for folder in found if folder not in sizes for each in unrestorable(folder, tracker))
 
 
 def _allow_for_git(earlier: Earlier, target: str, context: Context, damage: Damage) -> None:

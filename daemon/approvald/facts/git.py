@@ -1,11 +1,9 @@
 """The probe for what a git command would discard."""
 
-import glob
 import os
 import re
 from collections.abc import Iterable
 
-from approval_shim.path_names import is_generated
 from approval_shim.paths import is_within
 from approvald.analysis.analysis import Analysis
 from approvald.facts.census import Census
@@ -14,13 +12,13 @@ from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, could_add_to, only_unstages
 from approvald.facts.patterns import may_overlap, outermost, status_of
-from approvald.facts.repository import GitError
 from approvald.facts.steps import ProbeStep
 from approvald.facts.tracking import Tracker
+from approvald.facts.unnamed import unrestorable
 from approvald.model.values import is_known
 from approvald.rules.git.local import DROP_REF
 from approvald.rules.git.losses import Head, Loss, LossKind
-from approvald.rules.zones import Zone, is_secret_name
+from approvald.rules.zones import Zone
 
 _MERGE_STATE = "MERGE_HEAD MERGE_MSG MERGE_MODE SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD".split()
 # Git reads these patterns as the shell does, or more widely.
@@ -77,7 +75,7 @@ class GitProbe:
         return os.path.isdir(self._loss.directory) and os.path.lexists(self._repository.top + "/.git")
 
     def _is_a_real_loss(self) -> bool:
-        """Of a command that raised no finding. The files that such a command drops are only saved in case."""
+        """Of a command that raised no finding. A checkout or a merge does not name the files that it drops."""
         loss, damage = self._loss, self._damage
         is_known_now = loss.directory and is_known("".join((loss.directory, loss.repository, *loss.names)))
         if not (is_known_now and self._is_in_repository()):
@@ -86,25 +84,10 @@ class GitProbe:
         if loss.directory != loss.repository and any(makers):
             return False  # it will run in a new repository, not in the one around that
         if loss.kind is not LossKind.REFS:
-            damage.spare.update(self._dropped_in_passing())
+            damage.spare.update(unrestorable(self._repository.top, self._tracker))
         elif self._commits.would_be_orphaned():
             damage.alarm = DROP_REF
         return damage.alarm is not None
-
-    def _dropped_in_passing(self) -> list[str]:
-        loss, repository, top = self._loss, self._repository, self._repository.top
-        if loss.kind is LossKind.WORK_TREE:
-            return [path for path in repository.cleaned(top, ["-dX"], []) if not is_generated(os.path.basename(path))]
-        if loss.kind is LossKind.CHANGES:
-            return [f"{top}/{path}" for path in repository.changes(loss.names, loss.directory)]
-        if not loss.revision or not is_known(loss.revision) or self._is_fetched_first():
-            return [path for path in glob.glob(glob.escape(top) + "/.env*") if is_secret_name(path)]
-        added = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", "--end-of-options", "HEAD")
-        try:
-            paths = repository.records(*added, loss.revision, "--")
-        except GitError:
-            return []  # there is no such commit yet
-        return [f"{top}/{path}" for path in paths if os.path.lexists(f"{top}/{path}")]
 
     @property
     def _pathspecs(self) -> list[str]:
@@ -155,7 +138,7 @@ class GitProbe:
             return  # the exec guard sees this step again, after the fetch
         if self._save_only(self._repository.cleaned(top, ["-d"], self._pathspecs)):
             damage.doubt = "what is fetched first could overwrite untracked files"
-        damage.spare.update(filter(os.path.isfile, self._repository.cleaned(top, ["-X"], self._pathspecs)))
+        damage.spare.update(unrestorable(top, self._tracker))
 
     def _incoming(self, pathspecs: list[str]) -> list[str]:
         """The paths that differ in the commit that files will be taken from."""

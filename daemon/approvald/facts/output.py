@@ -85,14 +85,6 @@ def ending_of(path: str) -> str:
     return path.rpartition("/")[2].rpartition(".")[2]
 
 
-def is_document(path: str) -> bool:
-    return ending_of(path) in _DOCUMENTS
-
-
-def is_named_like_work(path: str) -> bool:
-    return ending_of(path) in _HANDWRITTEN or is_secret_name(path)
-
-
 def may_be_source(path: str) -> bool:
     return ending_of(path) in _SOURCES or is_settings_file(path)
 
@@ -171,10 +163,6 @@ def installed_in(directory: str) -> set[str]:
 
 def is_tools_subfolder(name: str) -> bool:
     return _TOOLS_SUBFOLDER.fullmatch(name) is not None or path_names.is_generated(name)
-
-
-def may_hide_documents(name: str) -> bool:
-    return name in ("reports", "html", "latex", "tmp", "gen", "generated")
 
 
 def may_hide_work(output: str, directory: str, is_tools_own: bool) -> bool:

@@ -10,7 +10,7 @@ from approvald.analysis.analysis import Analysis
 from approvald.facts import output
 from approvald.model.context import Context
 from approvald.model.findings import Finding
-from approvald.model.values import is_known, is_vague
+from approvald.model.values import is_known
 from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, WriteMode, Written
 from approvald.rules.files.removal import SHRED
 from approvald.rules.git.losses import Loss, LossKind
@@ -121,7 +121,7 @@ def _may_overwrite_work(command: Command, effect: Written) -> bool:
     is_edit = edits_in_place(command, effect)
     if isinstance(effect, Unpacked):
         is_ours = zone in (Zone.PROJECT, Zone.ELSEWHERE) or path == context.home
-        return is_ours and is_known(path) and not command.script
+        return is_ours and not command.script
     if effect.how in KEEPING and not is_edit:
         return False
     if command.script or zone is Zone.OUTPUT:
@@ -131,9 +131,7 @@ def _may_overwrite_work(command: Command, effect: Written) -> bool:
             return False
     if is_known(path):
         return zone in ORDINARY or (is_edit and zone is Zone.VITAL)
-    if is_edit:
-        return zone is not Zone.TEMP and not context.watched  # the exec guard sees the editor start
-    return zone is Zone.PROJECT and is_vague(path)  # a name made of a date or a number is a new one
+    return zone not in (Zone.TEMP, *_NOT_FILES)
 
 
 def _may_delete_work(command: Command, effect: Deleted) -> bool:
@@ -141,7 +139,7 @@ def _may_delete_work(command: Command, effect: Deleted) -> bool:
     if zone not in ORDINARY or ("/.git/" in path and "/.git/hooks/" not in path):
         return False
     if not is_known(path):
-        return zone is Zone.PROJECT and not (command.script or command.context.watched)
+        return zone is Zone.PROJECT and not command.script
     if zone is not Zone.OUTPUT or is_settings_file(path):
         return True
     if path.endswith(output.ARTIFACTS if effect.recursive else output.LEFTOVERS):

@@ -67,7 +67,6 @@ class _Owner:
         tracker = Tracker(context, self._deadline)
         self._git = cache(lambda top: SessionGit(tracker.repository(top), records, contents))
         self._top_above = cache(top_above)
-        self._is_new_repository = cache(self._was_made_by_command)
 
     def left_out(self, result: ProbeResult) -> ProbeResult:
         effect, damage = result.step.effect, result.damage
@@ -93,8 +92,6 @@ class _Owner:
         top = os.path.realpath(loss.repository)
         if not loss.directory or not os.path.isdir(top + "/.git"):
             return False
-        if is_unrecorded(top, self._context):
-            return self._is_new_repository(top)
         if not (made := self._lineage.present(top + "/.git")) or made.start.version.mode:
             return False
         files = [path for path, _ in walk(top, self._deadline)]
@@ -143,8 +140,6 @@ class _Owner:
         }
 
     def _owns_commit(self, top: str, commit: str, damage: Damage) -> bool:
-        if is_unrecorded(top, self._context):
-            return self._is_new_repository(top)
         git = self._git(top)
         if commit not in git.made:
             return False
@@ -185,17 +180,7 @@ class _Owner:
         return None if "/.git/" in path else self._top_above(os.path.dirname(path))
 
     def _was_written_by_command(self, path: str) -> bool:
-        """Nothing is recorded in a temp folder, where tests lay out their projects, so only times can tell."""
-        top = self._top_above(os.path.dirname(path))
-        return self._is_new_repository(top) if top else self._is_since_command_began(path)
-
-    def _was_made_by_command(self, top: str) -> bool:
-        """git leaves some of its folders alone from the day that it makes them."""
-        folder = top + "/.git"
-        paths = [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else [folder]
-        return all(map(self._is_since_command_began, paths))
-
-    def _is_since_command_began(self, path: str) -> bool:
+        """Nothing is recorded in a temp folder, so only the time can tell."""
         return self._began is not None and os.lstat(path).st_ctime_ns >= self._began
 
 

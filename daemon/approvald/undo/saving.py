@@ -2,23 +2,28 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+import stat
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 
 from approvald.facts.damage import Damage, GitPlan
-from approvald.facts.patterns import outermost
+from approvald.facts.deadline import Deadline, OutOfTimeError
+from approvald.facts.patterns import outermost, status_of
+from approvald.facts.unnamed import is_tools_folder
+from approvald.facts.walking import walk
 from approvald.undo import archive, repositories
-from approvald.undo.archive import Found
+from approvald.undo.archive import DoesNotFitError, Found
 from approvald.undo.repositories import GitState
 from approvald.undo.snapshots import Snapshots
-from approvald.undo.spares import Bounds, all_of, likeliest_work
 
 # What a tool can make again is saved along with the rest only while that is quick.
-_MOST_REGENERABLE = Bounds(50 * 10**6, 5000)
-# And less still is spent on a line that probably loses nothing.
-_MOST_SPARE = Bounds(20 * 10**6, 1000)
-# But nobody has said of files that git does not ignore that they are output.
-_MOST_UNIGNORED = Bounds(500 * 10**6, 20_000)
+_MOST_REGENERABLE_BYTES, _MOST_REGENERABLE_FILES = 50 * 10**6, 5000
+# And likewise what is not known to be a loss.
+_MOST_SPARE_BYTES, _MOST_SPARE_FILES = 100 * 10**6, 2000
+_MOST_SPARE_SEEN, _SPARE_SECONDS = 20_000, 5
 FORMAT = 1  # of all the files in a part; raised whenever an older reader would misread one
 
 
@@ -42,9 +47,11 @@ def save(
     skipping = regenerable.union(*(damage.unreadable for damage in damages))
     found = archive.find(outermost(root for damage in damages for root in damage.roots), room, skipping)
     found += archive.find(_missing_from(found, (damage.rescued for damage in damages)), _left(room, found))
-    found += _in_case(damages, found, room)
+    found += _spares(_missing_from(found, (damage.spare for damage in damages)), dict(found), _left(room, found))
     if unsaved := _missing_from(found, [regenerable]):
-        found += all_of(unsaved, _MOST_REGENERABLE.within(_left(room, found)), dict(found))
+        with suppress(DoesNotFitError, PermissionError):
+            most_bytes = min(_MOST_REGENERABLE_BYTES, _left(room, found))
+            found += archive.find(unsaved, most_bytes, dict(found), _MOST_REGENERABLE_FILES)
     if minor and not found:
         return None
     left_out = sorted(regenerable.difference(path for path, _ in found))
@@ -54,16 +61,28 @@ def save(
         return store.keep(draft, joining, minor, spare)
 
 
-def _in_case(damages: Sequence[Damage], found: list[Found], room: int) -> list[Found]:
-    saved, left = dict(found), _left(room, found)
-    spare = _missing_from(found, (damage.spare for damage in damages))
-    if whole := all_of(spare, _MOST_SPARE.within(left), saved):
-        return whole
-    unignored = set().union(*(damage.unignored for damage in damages)).intersection(spare)
-    picked = likeliest_work(unignored, _MOST_UNIGNORED.within(left), saved)
-    return picked + likeliest_work(
-        set(spare) - unignored, _MOST_SPARE.within(_left(left, picked)), saved | dict(picked)
-    )
+def _spares(roots: list[str], saved: Container[str], room: int) -> list[Found]:
+    """If not all fit, those with the rarest endings and then the smallest: a tool makes many files of a kind."""
+    room = min(room, _MOST_SPARE_BYTES)
+    files: list[tuple[str, os.stat_result]] = []
+    with suppress(OutOfTimeError):
+        files += islice(_files_at(roots), _MOST_SPARE_SEEN)
+    endings = Counter(os.path.splitext(path)[1] for path, _ in files)
+    chosen: list[Found] = []
+    for path, status in sorted(files, key=lambda each: (endings[os.path.splitext(each[0])[1]], each[1].st_size)):
+        is_wanted = path not in saved and len(chosen) < _MOST_SPARE_FILES and os.access(path, os.R_OK)
+        if is_wanted and archive.weight(status) <= room:
+            chosen.append((path, status))
+            room -= archive.weight(status)
+    return chosen
+
+
+def _files_at(roots: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+    deadline = Deadline(_SPARE_SECONDS)
+    found = [(root, status) for root in roots if (status := status_of(root))]
+    yield from (each for each in found if not stat.S_ISDIR(each[1].st_mode))
+    for folder in (root for root, status in found if stat.S_ISDIR(status.st_mode)):
+        yield from walk(folder, deadline, lambda inner: not is_tools_folder(inner))
 
 
 def _missing_from(found: list[Found], groups: Iterable[set[str]]) -> list[str]:
