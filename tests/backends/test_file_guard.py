@@ -56,7 +56,7 @@ def test_each_command_is_a_step_of_the_session(machine):
     said = run(agent, f"API_TOKEN=hunter2hunter2 {first} && pwd >/tmp/cwd && echo ended >&2").stderr
     assert "d/b" in said and said.endswith("ended\n")  # an agent may stop reading once its wrapper ends
     between = tree(machine.project)
-    run(agent, second)
+    assert agent.run(second, "/bin/sh").returncode == 0
     listing = machine.ctl("undo", "--list").stdout
     assert len(own_steps(machine)) == 2 and "tool0" in listing and "tool1" in listing and "hunter2" not in listing
     assert "+changed" in machine.ctl("diff").stdout
