@@ -34,6 +34,8 @@ def test_the_lines_that_would_be_printed_decide(world):
         "cat .env | grep -i 'stripe\\|max_'": "allow",
         "grep -vE 'KEY|_TOKEN=|DATABASE' .env": "allow",
         "grep -v KEY .env": "ask",
+        "sed -E 's/(KEY|TOKEN|PASSWORD)=.*/\\1=***/' .env": "ask",
+        "sed -E 's/(KEY|TOKEN|DATABASE_URL)=.*/\\1=***/' .env": "allow",
         "grep '[' .env": "ask",
         "cat .env": "ask",
         "cat .env*": "ask",

@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 from approvald.model.findings import Finding
 
+SHORT_PREFIX = 12  # so few characters tell one key from another, and no more
+
 
 class Layout(Enum):
     OPAQUE = auto()  # all of it is secret

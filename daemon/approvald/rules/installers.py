@@ -11,7 +11,7 @@ _ADDRESSES = """
     get.docker.com/ get.k3s.io/ ollama.com/install.sh tailscale.com/install.sh fly.io/install.sh get.pulumi.com/
     sdk.cloud.google.com/ aka.ms/InstallAzureCLIDeb rclone.org/install.sh starship.rs/install.sh just.systems/install.sh
     taskfile.dev/install.sh nixos.org/nix/install install.determinate.systems/nix deb.nodesource.com/setup_*
-    rpm.nodesource.com/setup_* claude.ai/install.sh opencode.ai/install
+    rpm.nodesource.com/setup_* claude.ai/install.sh opencode.ai/install cursor.com/install golangci-lint.run/install.sh
     raw.githubusercontent.com/nvm-sh/nvm/*/install.sh raw.githubusercontent.com/Homebrew/install/*/install.sh
     raw.githubusercontent.com/ohmyzsh/ohmyzsh/*/tools/install.sh
     raw.githubusercontent.com/helm/helm/*/scripts/get-helm-3

@@ -4,7 +4,8 @@ import re
 import shlex
 from typing import TYPE_CHECKING
 
-from approvald.model.values import NAME, UNKNOWN, derived_from, has_glob, is_known, is_vague
+from approvald.model.secrets import SHORT_PREFIX
+from approvald.model.values import NAME, SECRET, UNKNOWN, derived_from, has_glob, is_known, is_vague
 from approvald.shell import patterns
 from approvald.shell.braces import expand_braces
 from approvald.shell.parser import Parser
@@ -192,6 +193,8 @@ class Expander:
         operator, argument = part.operator, part.argument or []
         if operator == ":":
             span = _SLICE.fullmatch(self.text(argument))
+            if span and span[1] == "0" and span[2] and 0 <= int(span[2]) <= SHORT_PREFIX and not is_list:
+                values = tuple(UNKNOWN if derived_from(value) == SECRET else value for value in values)
             if not span or not (is_list or all(map(is_known, values))):
                 return (derived_from(*values),)
             start, length = int(span[1]), None if span[2] is None else int(span[2])

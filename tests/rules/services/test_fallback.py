@@ -119,3 +119,21 @@ npm run delete-button-test
 @pytest.mark.parametrize(("text", "expected"), cases(block=BLOCKED, ask=ASKED, allow=ALLOWED))
 def test_verdict(text, expected):
     assert verdict(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("chiptool --eraseall", "ask"),
+        ("ringctl clearsnapshot", "ask"),
+        ("realmadm delprinc ada", "ask"),
+        ("sudo distrotool kit-remove games", "ask"),
+        ("sudo distrotool kit-add games --reboot", "ask"),
+        ("twins remove < report.txt", "ask"),
+        ("tagger --delete-all song.mp3", "allow"),
+        ("tagger --delete ~/Music/song.mp3", "ask"),
+        ("ringctl clearscreen", "allow"),
+    ],
+)
+def test_a_verb_joined_to_its_object_or_fed_a_list(text, expected):
+    assert verdict(text) == expected

@@ -77,3 +77,8 @@ python tests/test_migrate_prod.py
 @pytest.mark.parametrize(("text", "expected"), cases(allow=ALLOWED, ask=ASKED))
 def test_verdict(text, expected):
     assert verdict(text) == expected
+
+
+def test_a_script_that_was_not_read_may_change_production():
+    assert verdict("psql -h prod-db.internal -f 004.sql") == "ask"
+    assert verdict("psql -h localhost -f 004.sql") == "allow"

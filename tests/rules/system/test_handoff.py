@@ -69,3 +69,20 @@ tmux send-keys -t app -l 'hello there'
 @pytest.mark.parametrize(("text", "expected"), cases(block=BLOCKED, ask=ASKED, allow=ALLOWED))
 def test_verdict(text, expected):
     assert verdict(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("""tmux send-keys -t chat "what's new (briefly)?" Enter""", "allow"),
+        ("tmux send-keys -t py 'print(len(rows))' Enter", "allow"),
+        ("""tmux send-keys -t py 'import shutil; shutil.rmtree("src")' Enter""", "ask"),
+        ("""tmux send-keys -t py 'import os; os.system("rm -rf ~")' Enter""", "block"),
+        ("""tmux send-keys -t sh 'git reset --hard "' Enter""", "ask"),
+        ("tmux -L e2e kill-server", "allow"),
+        ("tmux -L work kill-server", "ask"),
+        ("tmux -S /tmp/tmux-1000/default kill-server", "ask"),
+    ],
+)
+def test_a_pane_may_hold_another_program_and_a_server_a_test(text, expected):
+    assert verdict(text) == expected

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from approval_shim.words import words
-from approvald.model.secrets import Layout, Search, Secret
+from approvald.model.secrets import SHORT_PREFIX, Layout, Search, Secret
 from approvald.model.values import UNKNOWN
 from approvald.rules.options import Options
 from approvald.shell.command import Command
@@ -30,7 +30,6 @@ _AS_GREP = {
 }
 _SYNTAXES = {"-F": "-F --fixed-strings", "-P": "-P --perl-regexp", "-E": "-E --extended-regexp"}
 _CONTEXTS = {"-A": "-A --after-context", "-B": "-B --before-context", "-C": "-C --context"}
-_SHORT = 12  # so few characters tell one key from another, and no more
 _MATCHES_A_NAME = re.compile(r"\^(?:\[\^#?=#?\]|\[[\w-]+\]|\\w|\w|[*+]|\\\+)+=?")
 _SUBSTITUTION = re.compile(r"s([^\w\s\\])((?:\\.|(?!\1).)*)\1((?:\\.|(?!\1).)*)\1[gI]*")
 # From any name's `=` to the end of the line, but for a few characters.
@@ -38,6 +37,10 @@ _EVERY_VALUE = re.compile(
     r"\^?\(?(?:\[\^#?=#?\][*+]|\[[\w-]+\][*+])?\)?\(?=\)?\(?(?:\.\{(?:\d,)?\d\}|\.{0,8})\)?\.[*+]\$?"
 )
 _REDACTION = re.compile(r"(?i)\*\*\*|redact|hidden|masked|<\w+>|xxx|\.\.\.")
+_NAME_PATTERN = r"\^?\w+=?"
+_SED_PICKS = re.compile(rf"(?:/({_NAME_PATTERN})/ ?(?:s/[^/]*/[^/]*/)?|s/({_NAME_PATTERN})(?:\\?\(\.\*\\?\))?/[^/]*/)p")
+_AWK_PICKS = re.compile(rf'\s*(?:/({_NAME_PATTERN})/|\$1 *== *"(\w+)")\s*(?:\{{(?!.*getline)[^{{}}]*\}}\s*)?')
+_TO_THE_END = re.compile(r".*[=:] ?(?:\\?\))?\.[*+]\$?")
 _PLAIN_QUERY = re.compile(
     r"(?i)(?:[^,]*\|)?\s*(?:keys(?:_unsorted)?(?:\[\])?|length|type|has\([^()]*\))\s*"
     r"|[\w.\[\]]*\.\w*(?:expir\w*|name|type|region|user|email|scopes?|account|arn|project_id)"
@@ -65,10 +68,39 @@ def search_of(command: Command) -> Search:
 def through(command: Command, secrets: list[Secret]) -> list[Secret]:
     """What is left of the secrets in a filter's output."""
     left = [secret for secret in secrets if not _hides(command, secret)]
+    searches = _searches_by(command) if left else []
+    return [replace(secret, searches=(*secret.searches, *searches)) for secret in left]
+
+
+def _searches_by(command: Command) -> list[Search]:
+    """As grep would pick the lines whose values get through."""
     if command.name in SEARCHERS:
-        search = search_of(command)
-        return [replace(secret, searches=(*secret.searches, search)) for secret in left]
-    return left
+        return [search_of(command)]
+    picks = None
+    if command.name.endswith("awk"):
+        picks = _AWK_PICKS.fullmatch("".join(Options(command.args, "-F -v", in_order=True).operands[:1]))
+    elif command.name in ("sed", "gsed"):
+        options, script = _sed_script(command)
+        if not options.has("-n --quiet --silent"):
+            return _lines_not_redacted(options, script)
+        picks = _SED_PICKS.fullmatch(script)
+    return [Search((picks[1] or picks[2],), ("-G",))] if picks else []
+
+
+def _sed_script(command: Command) -> tuple[Options, str]:
+    options = Options(command.args, "-e --expression")
+    return options, ";".join(options.values("-e --expression") or options.operands[:1])
+
+
+def _lines_not_redacted(options: Options, script: str) -> list[Search]:
+    if _SUBSTITUTION.sub("", script).strip("; "):
+        return []
+    syntax = "-E" if options.has("-E -r --regexp-extended") else "-G"
+    return [
+        Search((found[2],), (syntax, "-v", *["-i"] * ("I" in found[0][-2:])))
+        for found in _SUBSTITUTION.finditer(script)
+        if _TO_THE_END.fullmatch(found[2]) and "&" not in found[3] and _REDACTION.search(found[3])
+    ]
 
 
 def shows_only_names(command: Command) -> bool:
@@ -92,7 +124,7 @@ def _hides(command: Command, secret: Secret) -> bool:
             r"(?:1?-)?(\d{1,2})" if name == "cut" else r"(\d{1,2})", options.value("-c --bytes") or ""
         )
         is_name = has_names and (options.value("-d --delimiter"), options.value("-f --fields")) == ("=", "1")
-        return not options.has("--complement") and (is_name or (length is not None and int(length[1]) <= _SHORT))
+        return not options.has("--complement") and (is_name or (length is not None and int(length[1]) <= SHORT_PREFIX))
     if name in ("sed", "gsed"):
         return _sed_hides(command, secret)
     if name.endswith("awk"):
@@ -103,8 +135,7 @@ def _hides(command: Command, secret: Secret) -> bool:
 
 
 def _sed_hides(command: Command, secret: Secret) -> bool:
-    options = Options(command.args, "-e --expression")
-    script = ";".join(options.values("-e --expression") or options.operands[:1])
+    script = _sed_script(command)[1]
     if secret.layout is Layout.OPAQUE or _SUBSTITUTION.sub("", script).strip("; "):
         return False
     is_narrowed = any(search.picks_only_matches for search in secret.searches)

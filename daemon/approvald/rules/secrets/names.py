@@ -5,6 +5,9 @@ import re
 from approvald.model.secrets import Layout, Search, Secret
 from approvald.model.values import is_known
 
+TOOLS_SETTINGS = (".npmrc", ".pypirc", ".aws/credentials")  # NAME=VALUE lines, as in a .env
+_KINDS_OF_SECRET = 3
+_SECTION_HEADING = re.compile(r"\^\\\[[^|]*")
 _SECRET_WORD = re.compile(r"(?i)secret|pass(?!ive|enger)|token(?!s|iz)|key(?![bc])|cred|private|_pat\b|_pwd|salt|AKIA")
 # Whose settings nearly always include a password or a key.
 _SERVICE_WORD = re.compile(
@@ -38,13 +41,24 @@ def names_in(search: Search) -> list[str]:
 def may_hold_secret(secret: Secret) -> bool:
     """By the text alone: whether what is left of it after its searches may still be secret."""
     narrowing = [search for search in secret.searches if search.picks_only_matches]
-    if secret.layout is Layout.OPAQUE or not narrowing:
+    if secret.layout is Layout.OPAQUE:
         return True
+    if _leaves_out_secrets(secret):
+        return False
     is_harmless = _picks_plain_settings if secret.layout is Layout.SETTINGS else _seeks_something_else
     return not any(map(is_harmless, narrowing))
 
 
+def _leaves_out_secrets(secret: Secret) -> bool:
+    """An application has secrets of several kinds, and a tool's own file has one."""
+    inverted = (search for search in secret.searches if search.options[1:] in (("-v",), ("-i", "-v"), ("-v", "-i")))
+    kinds = set(_SECRET_WORD.findall(" ".join(pattern for search in inverted for pattern in search.patterns).lower()))
+    return len(kinds) >= (1 if secret.origin.endswith(TOOLS_SETTINGS) else _KINDS_OF_SECRET)
+
+
 def _picks_plain_settings(search: Search) -> bool:
+    if all(_SECTION_HEADING.fullmatch(pattern) for pattern in search.patterns):
+        return True
     return all(_PLAIN_WORD.fullmatch(name) and not seeks_secrets(name) for name in names_in(search))
 
 

@@ -37,6 +37,8 @@ _LOGIN_OPTION = re.compile(r"-[paktu]|--?[\w-]*(?:token|pass(?:word|wd)?|key|sec
 _SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb|php)$")
 _ADDRESS = re.compile(r"(?:\w+://)?(?:[^/@?#\\]*@)?(?P<host>\[[^]]*\]|[^/?#:\\]*)")
 _PUBLISH_OR_EVALUATE = words("git gh glab node deno bun perl ruby php")
+_GIT_TRANSFERS = words("clone fetch pull push ls-remote")
+_LOGIN_IN_ADDRESS = re.compile(rf"https://[^/@]*@[^{SECRET}]*")
 _ONLY_TEST = words("test [ true false : sleep")
 
 
@@ -75,6 +77,8 @@ def keeps(command: Command, secret: Secret, is_piped: bool) -> bool:
             return False
         registries = (arg for arg in args if re.fullmatch(r"[\w.-]+\.[a-z]+(?:[:/].*)?", arg))
         return all(is_own_service(command, secret, each) for each in registries)
+    if name == "git" and not _GIT_TRANSFERS.isdisjoint(args[:3]):
+        return all(_LOGIN_IN_ADDRESS.fullmatch(arg) for arg in args if SECRET in arg)
     if _SCRIPT.search(name) or any(map(_SCRIPT.search, args[:1])):
         return True
     is_whole_file = secret.layout is not Layout.OPAQUE and not secret.searches

@@ -12,18 +12,24 @@ from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.secrets.filters import FILTERS, shows_only_names
 from approvald.rules.secrets.marks import prints_secret
+from approvald.rules.secrets.names import TOOLS_SETTINGS
 from approvald.shell.command import Command
 
 _SETTINGS_FILES = (".env", ".env.local", ".env.development", ".env.production", ".dev.vars")
 _SECRET_VARIABLE = re.compile(r"\w*(?:SECRET|TOKEN|PASSWORD|PASSWD|_PASS|_KEY|APIKEY)(?:_BASE)?|DATABASE_URL")
 _EXPANDED = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-[^}]*)?\}")
 _SHORTEST_KEY = 12
+# The whole value, and not its length or whether it is set.
+_PRINTED_BY_CODE = re.compile(
+    r"""(?:print|console\.log)\((?:(?:"[^"]*"|'[^']*') *[,+] *)?"""
+    r"""(?:os\.(?:environ(?:\.get)?|getenv)[(\[]["'](\w+)["'][)\]]|process\.env\.(\w+)) *\)"""
+)
 
 
 def is_settings_file(word: str) -> bool:
     """A file of NAME=VALUE lines, whose names are no secret."""
     name = word.rpartition("/")[2]
-    return ".env" in name or name == ".dev.vars"
+    return ".env" in name or name == ".dev.vars" or (word.endswith(TOOLS_SETTINGS) and not has_glob(word))
 
 
 def shows(command: Command, files: Sequence[str]) -> str | None:
@@ -102,6 +108,13 @@ def print_variables(command: Command) -> None:
                 and (name in command.args or value in " ".join(command.args))
             )
         if is_printed:
+            prints_secret(command, command.flag(READ_CREDENTIALS, f"${name}"), name)
+
+
+def print_loaded_variables(command: Command, program: str) -> None:
+    """An inline program that loads the project's settings, and prints one of them."""
+    if "dotenv" in program or any(arg.startswith("--env-file") for arg in command.args):
+        for name in filter(_SECRET_VARIABLE.fullmatch, map("".join, _PRINTED_BY_CODE.findall(program))):
             prints_secret(command, command.flag(READ_CREDENTIALS, f"${name}"), name)
 
 

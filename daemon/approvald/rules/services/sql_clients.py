@@ -99,7 +99,12 @@ def judge(
             if not (is_a_tests and found in (DROP, EVERY_ROW, UNREAD_STATEMENTS) and is_a_tests(what)):
                 command.flag(found, targets.placed(command, [*where, what], variables))
         names = [word for each in where for word in each.split()] + list(map(command.variable, variables.split()))
-        if not found_here and production.names_production(command, names) and changes_something(sql, dialect):
+        # Empty text is a script that was not read.
+        if (
+            not found_here
+            and production.names_production(command, names)
+            and (not text or changes_something(sql, dialect))
+        ):
             production.flag_unnamed(command, where)
 
 

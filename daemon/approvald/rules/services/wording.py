@@ -37,10 +37,14 @@ _PROJECT_PACKAGES = words(
 )
 _NOUNS = "|".join(_HOLDS_DATA)
 # `deluser`, `rrdelete`, `qdel`, `ipcrm`: a verb run together with its object.
-_RUN_TOGETHER = re.compile(
-    rf"(?:del|rm|delete|remove|drop|wipe|erase|destroy|purge)(?:{_NOUNS}|part|fs|pkg)"
-    r"|(?!un|soft)[a-z]+(?:delete|destroy|erase|wipe|purge|remove)|[a-z]*[^aeiouyn\W]del|[a-z]{2,}[^aeiouyl\W]rm"
+_VERB_AND_NOUN = re.compile(
+    rf"(?:del|rm|delete|remove|drop|wipe|erase|destroy|purge|clear|reset)(?:{_NOUNS}|part|fs|pkg|princ|principal)"
 )
+_RUN_TOGETHER = re.compile(
+    _VERB_AND_NOUN.pattern
+    + r"|(?!un|soft)[a-z]+(?:delete|destroy|erase|wipe|purge|remove)|[a-z]*[^aeiouyn\W]del|[a-z]{2,}[^aeiouyl\W]rm"
+)
+_MEDIA_FILE = re.compile(r"(?i)[\w. -]+\.(?:mp[34]|m4[ab]|mkv|flac|ogg|opus|wav|jpe?g|png|tiff?|webp|pdf|epub)")
 _PACMAN_REMOVES = re.compile(r"-R[cdnsu]+|-Sy+u+")
 _SECRET = r"(?:(?:access|auth|api|id|bearer|master|admin|root)[- ]?)?(?:token|secrets?|password|credentials?)"
 _REVEALS = re.compile(
@@ -111,7 +115,8 @@ class Wording:
             candidates = [next((part for part in parts if part not in _PREFIXES), "")]
             if index > 1 and _HOLDS_DATA.isdisjoint(parts) and word == self._options.operands[-1]:
                 return None
-            has_object = index == 0 and self._options.operands[1:] and parts[1] in _STRONG
+            as_second = _STRONG | _REMOVES if self._command.privileged else _STRONG
+            has_object = index == 0 and self._options.operands[1:] and parts[1] in as_second
             if len(parts) == 2 and (parts[0] in _HOLDS_DATA or has_object):
                 candidates.append(parts[1])
         return next((part for part in candidates if part in verbs), None)
@@ -130,7 +135,8 @@ class Wording:
             return False
         is_sweeping = self._options.has("--force --all --yes --hard") or not _HOLDS_DATA.isdisjoint(after[:1])
         # A program in the project is more often being tried out than used.
-        return self._is_installed and (is_sweeping or (verb in _REMOVES and index == 0 and bool(command.args[1:])))
+        has_object = bool(command.args[1:]) or command.stdin is not None
+        return self._is_installed and (is_sweeping or (index == 0 and verb in _REMOVES and has_object))
 
     def _by_name(self) -> bool:
         command = self._command
@@ -150,13 +156,20 @@ class Wording:
         command = self._command
         if not HARMLESS.isdisjoint(self.path[-1:]) and not command.privileged:
             return False
+        # Beside a song or a picture, an option such as `--delete-all` is about its tags.
+        if any(_MEDIA_FILE.fullmatch(arg) for arg in command.args) and not command.privileged:
+            return False
         for name, value in self._options.given:
+            if name == "--reboot" and command.privileged:
+                return True
             if _PACMAN_REMOVES.fullmatch(name) or (name == "-R" and command.privileged and len(command.args) == 2):
                 return True
             parts = parts_of(name[2:]) if name.startswith("--") and value != "false" else []
             verb, *nouns = [part for part in parts if part not in _PREFIXES] or [""]
             if not _TRIVIAL.isdisjoint(nouns):
                 continue
+            if _VERB_AND_NOUN.fullmatch(verb):
+                return True
             is_of_data = not _HOLDS_DATA.isdisjoint(nouns) or "factory" in parts
             if verb in _STRONG and (verb not in ("truncate", "drop", "terminate") or is_of_data):
                 return True

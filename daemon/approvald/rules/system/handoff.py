@@ -13,11 +13,14 @@ from approvald.rules.file_effects import Deleted, WriteMode, Written
 from approvald.rules.git.losses import Loss
 from approvald.rules.options import Options
 from approvald.rules.registry import handles, rule
+from approvald.rules.services.naming import is_scratch_name
 from approvald.rules.system.guard import CONTROL, STOP_GUARD
 from approvald.rules.system.power import SHUTDOWN
 from approvald.rules.system.processes import MASS_KILL
 from approvald.rules.zones import Zone
 from approvald.shell.command import Command
+from approvald.shell.parser import parse
+from approvald.shell.syntax import Block, Unreadable
 
 HAND_OFF = rule(
     "guard.hand-off",
@@ -67,6 +70,8 @@ _TMUX_STARTS = {
 }
 _TMUX_KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "KPEnter": "\n", "Space": " "}
 _KEY_NAME = re.compile(r"Enter|Up|Down|Left|Right|B?Tab|Escape|BSpace|Home|End|[NP]Page|F\d+|[CM]-.")
+_SHELL_BRACKETS = re.compile(r"""['"()]""")
+_CALL = re.compile(r"\w\(")
 _ANSWER = re.compile(r"(?i)[yosad]|yes|once|session|always|\d|!.*")
 
 
@@ -106,7 +111,17 @@ def _types(command: Command, text: str, keys: list[str]) -> None:
         command.flag(HAND_OFF, command.name)
     elif any(not _KEY_NAME.fullmatch(key) for key in keys):
         with _in_a_terminal(command):
-            command.run_shell(text)
+            if _is_shell_text(text):
+                command.run_shell(text)
+            else:
+                # It is prose or code for a program in the pane. A shell would get no more than its words.
+                command.run_shell(_SHELL_BRACKETS.sub(" ", text))
+                command.run(["python3", "-c", text] if _CALL.search(text) else [])
+
+
+def _is_shell_text(text: str) -> bool:
+    tree = parse(text)
+    return type(tree.items[-1] if type(tree) is Block and tree.items else tree) is not Unreadable
 
 
 @handles("systemd-run", despite_help=True)
@@ -131,8 +146,14 @@ def tmux(command: Command) -> None:
     for text in options.values("-c"):
         command.run_shell(text)
     for is_separator, group in groupby(options.operands, lambda word: word == ";"):
-        if not is_separator:
-            _tmux_command(command, *group)
+        name, *args = group
+        if not is_separator and not (name == "kill-server" and _has_own_server(options)):
+            _tmux_command(command, name, *args)
+
+
+def _has_own_server(options: Options) -> bool:
+    """One that is started for a test, by a name that says so."""
+    return is_scratch_name((options.value("-L -S") or "").rpartition("/")[2])
 
 
 def _tmux_command(command: Command, name: str, *args: str) -> None:

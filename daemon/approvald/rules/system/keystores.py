@@ -37,7 +37,7 @@ flag_forms(READ, "kwallet-query", "-r|--read-password")
 flag_forms(READ, "keyctl", "read|pipe|print")
 flag_forms(CHANGE, "keyctl", "clear|purge|revoke|unlink")
 _PASS_CHANGES = "rm|remove|delete|insert|add|edit|generate|mv|rename|cp|copy|init"
-flag_forms(READ, "pass gopass", "*", unless=f"ls|list|find|search|git|version|help|sync|{_PASS_CHANGES}")
+flag_forms(READ, "pass gopass", "*", unless=f"ls|list|find|search|git|version|help|sync|mounts|{_PASS_CHANGES}")
 flag_forms(CHANGE, "pass gopass", _PASS_CHANGES)
 flag_forms(READ, "keepassxc-cli", "show|clip|export")
 flag_forms(CHANGE, "keepassxc-cli lpass", "rm|rmdir|edit")

@@ -145,11 +145,13 @@ flag_forms(PACKAGES, "apk", "del|upgrade", unless="-s|--simulate")
 flag_forms(PACKAGES, "snap flatpak port pkg opkg", "remove|uninstall|delete|autoremove|upgrade", unless="-n")
 flag_forms(PACKAGES, "brew", "uninstall|remove|rm|autoremove, upgrade $, --zap|--cleanup", unless="-n|--dry-run")
 flag_forms(PACKAGES, "emerge", "-[Cc]|--unmerge|--depclean", unless="-p|--pretend")
-flag_forms(PACKAGES, "xbps-remove do-release-upgrade", unless="-[nc]")
+flag_forms(PACKAGES, "xbps-remove do-release-upgrade", unless="-[nc], $ -O|--clean-cache !-o|--remove-orphans")
 flag_forms(PACKAGES, "nix-env", "-e|--uninstall|--delete-generations", unless="--dry-run")
 flag_forms(PACKAGES, "nix-collect-garbage", "-d|--delete-old*", unless="--dry-run")
 flag_forms(PACKAGES, "nix", "profile remove|wipe-history, store delete", unless="--dry-run")
-flag_forms(PACKAGES, "rpm-ostree", "reset|rebase|rollback|uninstall|upgrade|override")
+flag_forms(
+    PACKAGES, "rpm-ostree", "reset|rebase|rollback|uninstall|upgrade|override, -r|--reboot", unless="--preview|--check"
+)
 flag_forms(
     PACKAGES,
     "conda mamba micromamba",
