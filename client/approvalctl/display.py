@@ -100,6 +100,8 @@ def request_lines(request: View, command_last: bool = False) -> Iterator[str]:
         state += "; it has stopped waiting, so approval lets one retry through"
     yield f"{paint(request['id'], 'yellow', True)}  {paint(escape(request['reason']), bold=True)}  ({state})"
     command = _field("command", _cut(request["command"], [finding["part"] for finding in request["findings"]]))
+    if request.get("is_file_call"):  # What matters is the change: the program may be the agent itself.
+        command, command_last = _field("program", _cut(request["command"], [])), True
     if not command_last:
         yield from command
     if request["agent"]:

@@ -17,6 +17,8 @@ def test_deleting_outside_every_project_asks_once_for_the_folder(machine, docume
     process, request = hold(machine, hidden(machine, "shutil.rmtree(home + '/Documents')"))
     assert [finding["grant"] for finding in request["findings"]] == [f"files.delete {documents}"]
     assert "tool0" in request["command"] and "can be undone" in request["facts"]
+    shown = machine.ctl("pending").stdout
+    assert shown.index(f"  loss       deletes {documents}/") < shown.index("  program ") and "  command " not in shown
     machine.ctl("approve", request["id"])
     assert finish(process).returncode == 0 and not documents.exists()
     machine.ctl("undo")

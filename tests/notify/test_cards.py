@@ -1,6 +1,6 @@
 import pytest
 
-from approvald.notify.cards import request_card
+from approvald.notify.cards import request_card, without_command
 from approvald.notify.screens import DESKTOPS, PHONE, Screen
 
 SCREENS = {**DESKTOPS, "phone": PHONE}
@@ -9,7 +9,7 @@ LOSS = "deletes 214 files (38 MB); 3 exist nowhere else: notes.md, a.csv, b.csv;
 
 def view(*targets, facts="", prefix=""):
     findings = [{"part": f"rm -rf {each}", "scope": f"delete anything under {each}", "grant": each} for each in targets]
-    return dict.fromkeys(("opinion", "ancestry", "diff", "blocked"), "") | {
+    return dict.fromkeys(("opinion", "ancestry", "diff", "blocked", "is_file_call"), "") | {
         "id": "abc123",
         "kind": "command",
         "agent": "claude",
@@ -43,6 +43,17 @@ def test_a_grant_is_offered_only_with_its_whole_scope_in_sight(name, count):
 def test_a_loss_that_cannot_be_undone_is_in_sight(name):
     card = request_card(view("/home/me/data", facts=LOSS + "cannot be undone"), SCREENS[name])
     assert "annot be undone" in card.lines[0] and SCREENS[name].shows(card.title, [card.command, card.lines[0]])
+
+
+@pytest.mark.parametrize("name", SCREENS)
+def test_a_file_call_leads_with_the_change_and_not_with_the_program(name):
+    request = view("/home/me/.bashrc", facts="changes /home/me/.bashrc; can be undone")
+    request |= {"is_file_call": True, "command": "claude --resume"}
+    request["findings"][0]["reason"] = "changes a start-up file"
+    card = request_card(request, SCREENS[name])
+    assert "asks to change files" in card.title and card.command == "Changes /home/me/.bashrc; can be undone"
+    assert "Program: claude --resume" in card.lines
+    assert "bashrc" not in str(request_card(without_command(request), SCREENS[name]))
 
 
 def test_the_flagged_part_of_a_long_command_comes_first():

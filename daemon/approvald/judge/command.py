@@ -209,6 +209,7 @@ class Review:
             ancestry=attempt.ancestry,
             findings=decision.findings,
             facts=attempt.file_call.facts if attempt.file_call else facts,
+            is_file_call=bool(attempt.file_call),
             impact=self._undo_plan.impact,
             mask=self._mask,
         )

@@ -31,11 +31,11 @@ from approvald.verdict.situation import Situation
 
 # The rule, and what the prompt says of the call.
 _BY_CONCERN: dict[Concern, tuple[Rule, str]] = {
-    Concern.DELETE: (file_effects.DELETE, f"is about to delete {{path}}, and may go on; {CAN_BE_UNDONE}"),
-    Concern.REWRITE: (file_effects.OVERWRITE, f"is rewriting many files, next {{path}}; {CAN_BE_UNDONE}"),
-    Concern.STARTUP: (file_effects.EDIT_STARTUP, f"is about to change {{path}}; {CAN_BE_UNDONE}"),
-    Concern.UNSAVED: (UNSAVED, f"is about to destroy {{path}}; {CANNOT_BE_UNDONE} ({{detail}})"),
-    Concern.UNSEEN: (file_effects.DELETE_UNKNOWN, f"is changing files unseen ({{detail}}); {CANNOT_BE_UNDONE}"),
+    Concern.DELETE: (file_effects.DELETE, f"deletes {{path}}, and may go on; {CAN_BE_UNDONE}"),
+    Concern.REWRITE: (file_effects.OVERWRITE, f"rewrites many files, next {{path}}; {CAN_BE_UNDONE}"),
+    Concern.STARTUP: (file_effects.EDIT_STARTUP, f"changes {{path}}; {CAN_BE_UNDONE}"),
+    Concern.UNSAVED: (UNSAVED, f"destroys {{path}}; {CANNOT_BE_UNDONE} ({{detail}})"),
+    Concern.UNSEEN: (file_effects.DELETE_UNKNOWN, f"changes files unseen ({{detail}}); {CANNOT_BE_UNDONE}"),
     Concern.DISK: (file_effects.WRITE_DISK, ""),
     Concern.GUARD: (file_effects.GUARD_FILES, ""),
     Concern.EMPTY: (file_effects.DELETE_VITAL, ""),

@@ -27,9 +27,13 @@ class Card:
 def request_card(view: View, screen: Screen, until: float = 0, machine: str = "") -> Card:
     title = f"{_cut(machine, 40)}: {_title(view)}" if machine else _title(view)
     command, *other_command = _command_lines(view, screen)
+    facts = _sentence(view["facts"])
+    if view["is_file_call"] and view["findings"]:  # What matters is the change: the program may be the agent itself.
+        program = _cut(view["command"], LONGEST_COMMAND)
+        command, facts, other_command = _cut(facts, LONGEST_COMMAND), "", [f"Program: {program}"]
     loss, *details = _fitted(
         [
-            _sentence(view["facts"]),
+            facts,
             _sentence(view["reason"]),
             f"In {view['cwd']}",
             view["opinion"] and f"Model: {view['opinion']}",
@@ -104,6 +108,8 @@ def _title(view: View) -> str:
         return f"The model blocked {agent} [{view['id']}]"
     if view["kind"] == "password":
         return f"A command of {agent} needs a password [{view['id']}]"
+    if view["is_file_call"]:
+        return f"{agent} asks to change files [{view['id']}]"
     return f"{agent} asks to run [{view['id']}]" if view["kind"] == "command" else f"An edit is held [{view['id']}]"
 
 

@@ -45,6 +45,7 @@ class Request:
     facts: str = ""  # one line on what would be lost, and whether it can be undone
     impact: Impact | None = None  # what that line was made from
     opinion: str = ""  # what the model said, or why it said nothing
+    is_file_call: bool = False  # `command` is running already, and `facts` is what it is held at
     blocked: bool = False  # the model has refused it; it is queued only so that a person can overrule that
     abandoned: bool = False  # the command has stopped waiting; approval lets one retry through
     # Random, so that a mistyped or stale id answers nothing else.
@@ -71,7 +72,7 @@ class Request:
 
     def view(self) -> dict[str, Any]:
         seconds_left = max(0, round(self.deadline - asyncio.get_running_loop().time()))
-        state = {name: getattr(self, name) for name in ("scopes", "opinion", "blocked", "abandoned")}
+        state = {name: getattr(self, name) for name in ("scopes", "opinion", "is_file_call", "blocked", "abandoned")}
         return {"id": self.id, **self.prepare_view(), **state, "seconds_left": seconds_left}
 
 
