@@ -27,7 +27,8 @@ class InputKind(Enum):
     CLICK = auto()
     WHEEL_UP = auto()
     WHEEL_DOWN = auto()
-    REPORT = auto()  # a reply, a change of focus, or the release of a key or button
+    RELEASE = auto()  # of a key; also Shift or the like on its own
+    REPORT = auto()  # a reply, a change of focus, or the release of a button
 
 
 class Key(NamedTuple):
@@ -36,7 +37,7 @@ class Key(NamedTuple):
     text: str = ""
 
 
-NOT_TYPED = frozenset((InputKind.REPORT, InputKind.CLICK, InputKind.WHEEL_UP, InputKind.WHEEL_DOWN))
+NOT_TYPED = frozenset((InputKind.RELEASE, InputKind.REPORT, InputKind.CLICK, InputKind.WHEEL_UP, InputKind.WHEEL_DOWN))
 UNFINISHED_CHARACTER = rb"(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z"
 
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
@@ -80,6 +81,7 @@ class Keyboard:
     def __init__(self) -> None:
         self.typed_at = -math.inf
         self.is_mid_message = False  # the agent has been sent text, and no Enter since
+        self.is_mid_word = False  # the last of that text is a letter that was typed on its own
         self.drops_paste_marks = False  # for pastes that start while they are asked for by us alone
         self._unfinished = b""
         self._released = 0  # how much of that the agent already has
@@ -129,8 +131,9 @@ class Keyboard:
         for key in keys:
             if key.kind in (InputKind.TEXT, InputKind.PASTE):
                 self.is_mid_message = True
+                self.is_mid_word = key.kind is InputKind.TEXT and len(key.text) == 1 and key.text.isalpha()
             elif key.kind in (InputKind.ENTER, InputKind.CLEAR, InputKind.SIGNAL):
-                self.is_mid_message = False
+                self.is_mid_message = self.is_mid_word = False
 
     def _next(self, data: bytes, position: int) -> tuple[Key | None, int]:
         token = _TOKEN.match(data, position)
@@ -177,8 +180,10 @@ def _sequence(numbers: bytes, final: bytes) -> tuple[InputKind, str]:
     first, second, third = (*fields, [0], [0])[:3]
     if numbers.startswith(b"<"):
         return _mouse(first[0]) if final == b"M" else InputKind.REPORT, ""
-    if numbers.startswith((b"?", b">", b"=")) or final not in b"u~ABCDEFHPQSZ" or second[1:2] == [_RELEASE]:
+    if numbers.startswith((b"?", b">", b"=")) or final not in b"u~ABCDEFHPQSZ":
         return InputKind.REPORT, ""
+    if second[1:2] == [_RELEASE]:
+        return InputKind.RELEASE, ""
     modifiers = max(second[0] - 1, 0)
     if final == b"u":
         return _coded_key(first, modifiers, third[0])
@@ -192,7 +197,7 @@ def _coded_key(codes: list[int], modifiers: int, text: int) -> tuple[InputKind, 
     code, shifted, on_us_keyboard = (*codes, 0, 0)[:3]
     held = modifiers & ~(_CAPS_LOCK | _NUM_LOCK)
     if code in _MODIFIER_KEYS:
-        return InputKind.REPORT, ""
+        return InputKind.RELEASE, ""
     if held == _CONTROL and 0x40 <= (letter := code if code < 0x80 else on_us_keyboard) < 0x7F:
         return _CONTROLS.get(letter & 0x1F, InputKind.OTHER_KEY), ""
     if code in _CONTROLS:

@@ -1,7 +1,9 @@
 """The prompt in the agent's terminal: when it shows, what it looks like, and whose each key is.
 
 Someone may be typing to the agent, and not looking. So keys go on to the agent until they have paused, and later ones
-are an answer only if the whole line is one. While a password is asked for, the agent gets no keys at all.
+are an answer only if the whole line is one. Even then "a" and Enter are the same bytes whoever they are meant for, so
+an approval that could be a message waits a moment, in which any key takes it back. While a password is asked for, the
+agent gets no keys at all.
 """
 
 import math
@@ -9,13 +11,15 @@ from functools import partial
 
 from approvalctl.display import View, paint, request_lines
 from approvalctl.terminal.inbox import Inbox
-from approvalctl.terminal.keyboard import InputKind, Key, Keyboard
+from approvalctl.terminal.keyboard import NOT_TYPED, InputKind, Key, Keyboard
 from approvalctl.terminal.layout import frame, wrap
 from approvalctl.terminal.password import edited, wants_password
 from approvalctl.terminal.question import READING_SECONDS, Reply, answer_request, menu_for, status_line
 from approvald.base.escaping import escape
 
 PAUSE_SECONDS = 1.5
+_MID_WORD_PAUSE_SECONDS = 3  # Those who look at the keyboard may hunt this long for a letter.
+_TAKE_BACK_SECONDS = 3
 _LAST_CALL_SECONDS = 30  # A prompt that was put aside comes back with this much time left.
 _LONGEST_LINE = 2000
 _SLIPS = ("yes", "no", "ok")  # and any single character: tries at an answer, not words for the agent
@@ -45,6 +49,9 @@ class Prompt:
         self._line: list[Key] = []
         self._password = ""
         self._to_repeat: str | None = None
+        self._delayed: Reply | None = None
+        self._delayed_until = 0.0
+        self._has_latest_key = False
         self._notice = ""
         self._top = 0
         self._page = 1
@@ -54,7 +61,7 @@ class Prompt:
         if not self.is_wanted:
             return self.back_at
         moments = (self._lingers_until, self._answerable_at(), self._keyboard.typed_at + PAUSE_SECONDS, now + 1)
-        return min(moment for moment in moments if moment > now)
+        return min(moment for moment in (*moments, self._delayed_until) if moment > now)
 
     def advance(self, now: float, has_arrival: bool = False) -> list[Key]:
         """Follow the inbox and the clock."""
@@ -74,7 +81,10 @@ class Prompt:
         if has_changed:
             self._notice, self._password = "" if shown else self._notice, ""
             self._shown_at, self._can_answer, self._to_repeat, self._top = math.inf, False, None, 0
+            self._delayed = None
         self._request, self._lingers_until = request, 0
+        if request and self._delayed and now >= self._delayed_until and self._keyboard.expires_at == math.inf:
+            return self._answer(request, self._delayed, now)
         if request is None or (request["abandoned"] and not (self._can_answer or self._was_called)):
             for_agent += self._give_up_line()
             self._withdraw()
@@ -93,9 +103,18 @@ class Prompt:
     def press(self, keys: list[Key], now: float) -> list[Key]:
         for_agent = []
         for key in keys:
-            if key.kind is InputKind.RECALL and self._request and not self.is_wanted:
+            if key.kind not in NOT_TYPED:
+                self._has_latest_key = self.takes_keys
+                if self._delayed:
+                    self._delayed, self._notice = None, "Taken back. If you meant it, enter it again."
+                    if key.kind is InputKind.ENTER:
+                        continue
+            if key.kind is InputKind.RELEASE:  # It names its key, so releases would spell out a password.
+                for_agent += [key] * (not self._has_latest_key)
+            elif key.kind is InputKind.RECALL and self._request and not self.takes_keys:
                 self._come_forward()
                 self.takes_keys = self._was_called = True
+                self._is_unheeded = False
             elif not self.takes_keys or key.kind is InputKind.REPORT:
                 for_agent.append(key)
                 if key.kind is InputKind.SIGNAL and self.is_wanted:
@@ -103,7 +122,7 @@ class Prompt:
             elif wants_password(self._request) and key.kind not in (*_LEAVING, *_SCROLLING, *_PAGING):
                 for_agent += self._take_for_password(key, now)
             elif key.kind is InputKind.ENTER:
-                is_last = all(each.kind is InputKind.REPORT for each in keys[keys.index(key) + 1 :])
+                is_last = all(each.kind in NOT_TYPED for each in keys[keys.index(key) + 1 :])
                 for_agent += self._enter(key, is_last, now)
             else:
                 for_agent += self._take(key, now)
@@ -116,7 +135,7 @@ class Prompt:
         columns -= 1  # Erasing the rest of a full row would take its last character.
         request = self._request | {"seconds_left": self._inbox.seconds_left(self._request)}
         above = wrap([paint(_TITLE, "yellow", True), ""], columns) if rows > 15 else []
-        asking = wrap(self._asking_lines(request), columns)[-max(rows // 2, 1) :]
+        asking = wrap(self._asking_lines(request, now), columns)[-max(rows // 2, 1) :]
         below = wrap(["", paint(_FOOTER, dim=True)], columns) if rows > 9 else []
         room = max(rows - len(above) - len(asking) - len(below) - 1, 0)
         body = wrap(request_lines(request), columns)
@@ -129,19 +148,24 @@ class Prompt:
         top = [*above, *body, paint(more, "yellow", True), *asking][-rows:]
         return frame([*top, *below, *[""] * rows][:rows], len(top) - 1)
 
-    def _asking_lines(self, request: View) -> list[str]:
+    def _asking_lines(self, request: View, now: float) -> list[str]:
         lines = [paint(escape(self._notice), "yellow", True)] * bool(self._notice) + [status_line(request, self._inbox)]
+        if self._delayed:
+            seconds = math.ceil(self._delayed_until - now)
+            return [
+                *lines,
+                paint(f"Approving ({self._delayed.choice}) in {seconds} s. Any key stops it. ", "red", True),
+            ]
         if self._can_answer or wants_password(request):
             return [*lines, menu_for(request).prompt() + escape(self._text())]
-        return [
-            *lines,
-            paint("One moment... " if self.takes_keys else "Keys go to the agent until you pause. ", dim=True),
-        ]
+        hint = "One moment... " if self.takes_keys else "Keys go to the agent until you pause, or press Ctrl-]. "
+        return [*lines, paint(hint, dim=True)]
 
     def _answerable_at(self) -> float:
         if self._keyboard.expires_at < math.inf:
             return math.inf
-        pause = READING_SECONDS if self.takes_keys else PAUSE_SECONDS
+        typing_pause = _MID_WORD_PAUSE_SECONDS if self._keyboard.is_mid_word else PAUSE_SECONDS
+        pause = READING_SECONDS if self.takes_keys else typing_pause
         return max(self._shown_at + READING_SECONDS, self._keyboard.typed_at + pause)
 
     def _come_forward(self) -> None:
@@ -207,15 +231,20 @@ class Prompt:
             return []
         if (reply := menu.read(text)) is None or text == " ":
             self._notice = menu.help()
-        elif text != to_repeat and self._could_end_message(text):
+        elif text == to_repeat or (self._was_called and not self._is_unheeded):  # They have seen the prompt.
+            return self._answer(request, reply, now)
+        elif self._could_end_message(text):
             self._to_repeat = text
             self._notice = f"You were typing to the agent. If you meant {reply.choice}, enter it again."
+        elif reply.choice != "deny" and (reply.choice != "once" or self._keyboard.is_mid_message):
+            self._delayed, self._to_repeat, self._notice = reply, text, ""
+            self._delayed_until = now + min(_TAKE_BACK_SECONDS, self._inbox.seconds_left(request) - 2)
         else:
             return self._answer(request, reply, now)
         return []
 
     def _answer(self, request: View, reply: Reply, now: float) -> list[Key]:
-        self._notice, self._can_answer = "", False
+        self._notice, self._can_answer, self._delayed = "", False, None
         self._inbox.answer_in_background(request["id"], partial(answer_request, request["id"], reply), self._complain)
         return self.advance(now)
 

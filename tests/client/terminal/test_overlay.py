@@ -105,7 +105,7 @@ def singly(data):
 def test_answers(reads, answer):
     desk = Desk().ask({}).wait(1)
     assert MENU in desk.drawn()
-    desk.type(*reads)
+    desk.type(*reads, 3 if answer[0] in ("session", "always") else 0)
     assert (desk.answers, desk.overlay.for_agent, desk.is_covered) == ([("r0", *answer)], b"", False)
 
 
@@ -114,6 +114,7 @@ def test_answers(reads, answer):
     [
         [b"o\r", b"a\r", b"\r"],
         [b"hell", 1.2, b"o\r"],
+        [*singly(b"hell"), 2.5, b"o", b"\r"],
         [part for key in singly(b"so go on\ro\rs\ra\r") for part in (key, 0.7)],
         [b"\x1b[200~first\r", 3, b"o\r", 3, b"\x1b[201~"],
         [1, b"\x1b[200~o\r\x1b[201~", b"\r"],
@@ -125,10 +126,10 @@ def test_answers(reads, answer):
         [0.7, b"\x1b]l", 0.5, b"o\r", b"\x1b\\"],
         [1, b"\x1b[99;5u", 2, b"o\r"],
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_meant_for_the_agent_reaches_it_and_answers_nothing(reads):
-    desk = Desk().write(b"\x1b[?2004h").wait(1).ask({}).type(*reads)
+    desk = Desk().write(b"\x1b[?2004h").wait(1).ask({}).type(*reads, 5)
     assert desk.answers == []
     assert desk.overlay.for_agent == b"".join(each for each in reads if isinstance(each, bytes))
 
@@ -140,10 +141,44 @@ def test_the_end_of_a_message_is_an_answer_only_when_repeated(ending):
     assert len(desk.type(ending + b"\r").answers) == 1
 
 
+COULD_BE_MESSAGES = [(b"hell", b"o\r", "once"), (b"", b"a\r", "always"), (b"", b"s\r", "session")]
+
+
+@pytest.mark.parametrize(("before", "line", "choice"), COULD_BE_MESSAGES)
+def test_an_approval_that_could_be_a_message_waits_and_then_counts(before, line, choice):
+    desk = Desk().type(before).ask({}).type(5, line, b"\x1b[13;1:3u\x1b[I", 2.5)
+    assert desk.answers == [] and b"Any key stops it" in desk.drawn()
+    assert desk.wait(1).answers == [("r0", choice, "")]
+
+
+@pytest.mark.parametrize("key", [b"\r", b"\x1b", b"\x7f", b"\x03", b"and then", b"\x1b[200~x\x1b[201~"])
+@pytest.mark.parametrize(("before", "line", "choice"), COULD_BE_MESSAGES)
+def test_any_key_takes_it_back(before, line, choice, key):
+    assert Desk().type(before).ask({}).type(5, line, 2.9, key, 10).answers == []
+
+
+@pytest.mark.parametrize(("before", "line", "choice"), [*COULD_BE_MESSAGES, (b"I choose ", b"a\r", "always")])
+def test_one_who_repeats_it_or_has_called_the_prompt_does_not_wait(before, line, choice):
+    assert Desk().type(before).ask({}).type(5, line, line).answers == [("r0", choice, "")]
+    desk = Desk().type(*singly(before)).ask({}).type(0.1, b"\x1d", 1, line)
+    assert (desk.answers, desk.overlay.for_agent) == ([("r0", choice, "")], before)
+
+
+def test_an_approval_that_waits_is_for_its_own_request_and_comes_in_time():
+    assert Desk().ask({}).type(1, b"a\r", 1).ask({"id": "other"}).wait(10).answers == []
+    assert Desk().ask({"seconds_left": 2}).type(1, b"a\r", 0.1).answers == [("r0", "always", "")]
+
+
+def test_the_release_of_a_key_goes_where_the_key_went():
+    keys = [b"\x1b[57441u", b"\x1b[112;2u", b"\x1b[112;2:3u", b"w", b"\r", b"\x1b[119;1:3u"]
+    desk = Desk().type(b"x", b"\x1b[120;1:3u").ask({"kind": "password"}).type(1, b"\x7f", *keys)
+    assert (desk.answers, desk.overlay.for_agent) == ([("r0", "password", "Pw")], b"x\x1b[120;1:3u")
+
+
 @pytest.mark.parametrize("word", [b"hello", b"go", b"two", b"always do so", b"a bus"])
 @pytest.mark.parametrize("gap", [0.1, 1, 2, 10])
 def test_no_pace_of_typing_makes_an_answer_of_a_word(word, gap):
-    assert Desk().ask({}).type(1, *(part for key in singly(word + b"\r") for part in (key, gap))).answers == []
+    assert Desk().ask({}).type(1, *(part for key in singly(word + b"\r") for part in (key, gap)), 5).answers == []
 
 
 def test_a_sentence_typed_at_the_prompt_goes_to_the_agent_unsent():
