@@ -4,7 +4,7 @@ import os
 
 from approval_shim.mark import is_marked
 from approvalctl.calls import call
-from approvald.assessor.key import NETWORK_VARIABLES, SERVER_VARIABLES
+from approvald.assessor.variables import NETWORK_VARIABLES, SERVER_VARIABLES
 
 
 def terminal_variables() -> dict[str, str]:

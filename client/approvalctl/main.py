@@ -5,11 +5,14 @@ import io
 import sys
 from typing import Any
 
-import click
+from approvald.base.loading import loading
 
-from approval_shim.connection import DaemonError
-from approvald.base.errors import UserError
-from approvald.base.escaping import escape_lines
+with loading():
+    import click
+
+    from approval_shim.connection import DaemonError
+    from approvald.base.errors import UserError
+    from approvald.base.escaping import escape_lines
 
 # Command -> its module in approvalctl.commands, which defines it under the same name.
 COMMANDS = {
@@ -55,7 +58,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"approvalctl.commands.{COMMANDS[cmd_name]}")
+        with loading():
+            module = importlib.import_module(f"approvalctl.commands.{COMMANDS[cmd_name]}")
         return next(each for each in vars(module).values() if isinstance(each, click.Command) and each.name == cmd_name)
 
     def resolve_command(

@@ -9,9 +9,10 @@ from model_server import ModelServer, answer, message
 
 from approvald.analysis.analysis import analyse_text
 from approvald.assessor.assessor import CACHE_SECONDS, FAILURES_BEFORE_REST, LONGEST_QUESTION, REST_SECONDS, Assessor
-from approvald.assessor.key import NETWORK_VARIABLES, SERVER_VARIABLES, Credentials, find_credentials
+from approvald.assessor.key import Credentials, find_credentials
 from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import REMINDER, question_about, without_comments
+from approvald.assessor.variables import NETWORK_VARIABLES, SERVER_VARIABLES
 from approvald.model.context import Context
 from approvald.policy.policy import Policy
 from approvald.verdict.evaluate import evaluate

@@ -21,7 +21,7 @@ from approvalctl.plain_names import launchers
 from approvalctl.plain_names.startup_files import files_with_line, startup_files
 from approvalctl.shims import write_shims
 from approvald.agents.unguarded import unguarded_agents
-from approvald.assessor.key import KEY
+from approvald.assessor.variables import KEY
 from approvald.base import systemd
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError

@@ -13,7 +13,8 @@ from approvalctl.keys import terminal_variables
 from approvalctl.person import require_person
 from approvalctl.plain_names.setup import guard_plain_names, release_plain_names
 from approvalctl.shims import write_shims
-from approvald.assessor.key import BASE_URL, HEADERS, KEY, NETWORK_VARIABLES, SERVER_VARIABLES, key_in
+from approvald.assessor.key import key_in
+from approvald.assessor.variables import BASE_URL, HEADERS, KEY, NETWORK_VARIABLES, SERVER_VARIABLES
 from approvald.base import systemd
 from approvald.base.atomic_files import read_if_present, replace_file
 from approvald.base.env_files import env_file_line, read_env_file

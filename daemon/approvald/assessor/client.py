@@ -15,9 +15,10 @@ import anthropic
 import httpx2
 from socksio import SOCKSError
 
-from approvald.assessor.key import HEADERS, Credentials, api_root
+from approvald.assessor.key import Credentials, api_root
 from approvald.assessor.opinion import ANSWER_SCHEMA, ModelFailure, Opinion, WrongForm, read_answer
 from approvald.assessor.question import INSTRUCTIONS, REMINDER
+from approvald.assessor.variables import HEADERS
 
 DEFAULT_URL = "https://api.anthropic.com"
 # Thinking counts against the limit, and some models think unless told otherwise.

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from approvald.assessor.assessor import Assessor
-from approvald.assessor.key import NETWORK_VARIABLES, find_credentials, key_in, no_key_notice
+from approvald.assessor.key import find_credentials, key_in, no_key_notice
+from approvald.assessor.variables import NETWORK_VARIABLES
 from approvald.config.schema import Config
 from approvald.model.findings import Finding
 from approvald.state.database import Database

@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 from approval_shim.backends.enclosure import Enclosure
 from approval_shim.mark import mark_of
 from approvald.app import Daemon
-from approvald.assessor.key import NETWORK_VARIABLES, SERVER_VARIABLES
+from approvald.assessor.variables import NETWORK_VARIABLES, SERVER_VARIABLES
 from approvald.base.errors import UserError
 from approvald.base.processes import Process, describe, since_boot
 from approvald.config.editing import with_mode

@@ -42,7 +42,10 @@ class Options:
     def has(self, names: str) -> bool:
         """Whether any of the space-separated options is on. `--name=false` is off."""
         wanted = words(names)
-        return any(name in wanted and value != "false" for name, value in self.given)
+        for name, value in self.given:  # noqa: SIM110 - a generator would triple the time of a very common call
+            if name in wanted and value != "false":
+                return True
+        return False
 
     def has_prefix_of(self, long: str) -> bool:
         """For GNU tools and git, which take `--rec` for `--recursive`."""

@@ -1,7 +1,6 @@
 """The large clouds, and smaller ones whose tools follow the same grammar."""
 
 from functools import cache
-from importlib.resources import files
 
 from approvald.rules.registry import rule
 from approvald.rules.services.kinds import DEPLOY, DISRUPT, ERASE_DATABASE, OVERWRITE, PUBLISH, REVEAL, WIDEN_ACCESS
@@ -31,6 +30,8 @@ DELETE = rule(
 
 @cache
 def _aws_secret_calls() -> frozenset[str]:
+    from importlib.resources import files  # It takes longer to load than all of git's rules.
+
     return frozenset(files(__package__).joinpath("aws_secret_calls.txt").read_text().splitlines())
 
 
