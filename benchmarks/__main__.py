@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+import time
 
 from tests.support.machine import throwaway_machine
 
@@ -17,8 +18,10 @@ def main() -> None:
     for name in sys.argv[1:] or names:
         if measure := getattr(importlib.import_module(f"benchmarks.{name}"), "measure", None):
             print(f"\n{name}")
+            started = time.monotonic()
             with throwaway_machine() as machine:
                 measure(machine)
+            print(f"  (took {time.monotonic() - started:.0f} s)")
 
 
 main()

@@ -1,8 +1,15 @@
 """How long a person waits for approvalctl."""
 
+import contextlib
+import sqlite3
+import time
+from functools import partial
+
 from tests.support.machine import BIN, Machine
 
 from benchmarks.timing import compare, program
+
+MANY = 1000
 
 
 def measure(machine: Machine) -> None:
@@ -23,12 +30,41 @@ def measure(machine: Machine) -> None:
 
     waiting = []
     compare(machine, "approve", approve, prepare=hold_another, limit=10, rounds=15)
-    compare(machine, "check", program(machine, tool, "check", "ls"), rounds=10)
-    compare(machine, "allowlist suggest", program(machine, tool, "allowlist", "suggest"), limit=10, rounds=10)
-    add = program(machine, tool, "allowlist", "add", "git.clean .")
-    compare(machine, "allowlist add", add, limit=10, rounds=10)
+    compare(machine, "check", program(machine, tool, "check", "ls"), limit=10, rounds=10)
+    compare(
+        machine, "run, from start to exit", partial(machine.ctl, "run", "--unattended", "true"), limit=10, rounds=15
+    )
+    _measure_stored(machine, "", deny_patterns=1)
+    _fill(machine)
+    _measure_stored(machine, ", with much stored", deny_patterns=MANY)
+    machine.ctl("daemon", "stop")
+    machine.config.unlink()
+    compare(machine, "check, with no daemon", program(machine, tool, "check", "ls"), rounds=10)
 
-    (policy := machine.project / ".approvald.yaml").write_text("rules: {git.force-push: deny, git.clean: allow}")
-    compare(machine, "trust", program(machine, tool, "trust"), limit=10, rounds=10)
-    policy.unlink()
+
+def _measure_stored(machine: Machine, case: str, deny_patterns: int) -> None:
+    """The commands whose time depends on how much the user has."""
+    deny = [f"tool{number} --wipe*" for number in range(deny_patterns)]
+    (machine.project / ".approvald.yaml").write_text(f"rules: {{git.clean: allow}}\napprovals:\n  deny: {deny}")
+    for command in ("sessions", "log --all", "allowlist suggest", "allowlist add git.clean .", "trust"):
+        compare(machine, command + case, program(machine, BIN / "approvalctl", *command.split()), rounds=5)
+    (machine.project / ".approvald.yaml").unlink()
     machine.ctl("trust")
+
+
+def _fill(machine: Machine) -> None:
+    """MANY sessions and grants. Each session has a hundred commands, of which a person approved ten."""
+    machine.ctl("daemon", "stop")
+    machine.config.write_text(f"command_allowlist: {[f'files.delete-tree /srv/{number}' for number in range(MANY)]}")
+    now = time.time()
+    sessions = [(f"{number:06}", number, now) for number in range(MANY)]
+    asked = [(str(number), f'["git.clean /srv/{number % 500}"]') for number in range(10 * MANY)]
+    answers = enumerate(asked + [(None, None)] * 90 * MANY)
+    with contextlib.closing(sqlite3.connect(machine.state / "state.db")) as db, db:
+        db.executemany("INSERT INTO sessions (session, mark, agent, started) VALUES (?, ?, 'claude', ?)", sessions)
+        db.executemany(
+            "INSERT INTO log (time, session, request, grants, verdict, by, reason, command, cwd, agent, rules, parts)"
+            " VALUES (?, ?, ?, ?, 'allow', 'person', 'none', 'git clean -fd', '/p', 'claude', '', '[]')",
+            ((now, sessions[number % MANY][0], *answer) for number, answer in answers),
+        )
+    machine.ctl("daemon", "start")

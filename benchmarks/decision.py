@@ -27,7 +27,7 @@ def measure(machine: Machine) -> None:
     floor = floor_seconds(machine) * 1e6
 
     def row(label: str, microseconds: float, limit: float | None = None) -> None:
-        report(label, microseconds / floor * 70, "/70 fl.", limit, f"{microseconds:.0f} us")
+        report(label, microseconds / floor * 100, "/100 fl.", limit, f"{microseconds:.0f} us")
 
     def ours(commands: list[str]) -> list[float]:
         return _times(machine.ctl("check", "--batch", "--no-probe", input=_lines(commands)).stdout)
@@ -35,7 +35,7 @@ def measure(machine: Machine) -> None:
     commands = _commands()
     times = ours(commands)
     row("median decision", statistics.median(times), limit=1)
-    row("99th percentile", times[len(times) * 99 // 100], limit=10)
+    row("99th percentile", times[len(times) * 99 // 100], limit=100 / 7)
     for size in (100_000, 1_000_000):
         script = "".join(f"cd src{n} && grep -c 'word {n}' a.txt > /tmp/out\n" for n in range(size // 50))
         row(f"a heredoc of {size:,} characters", ours([f"cat > a.md <<EOF\n{script}EOF"])[0])

@@ -13,7 +13,7 @@ from tests.support.machine import Machine
 from benchmarks.agents import Pair, order
 from benchmarks.timing import Action, floor_seconds, report
 
-CALLS = 20_000
+CALLS = 10_000
 # Opens one file again and again, or makes and removes as many as it is told.
 _CALLER = """
 import os, sys
@@ -32,7 +32,7 @@ def measure(machine: Machine) -> None:
     caller = f"{sys.executable} -S -m caller"
 
     def added(label: str, command: str, limit: float | None, prepare: Action = lambda: None) -> None:
-        alone, below = pair.seconds(command, prepare, rounds=3)
+        alone, below = pair.seconds(command, prepare, rounds=2)
         report(f"added to {label}", 100 * (below / alone - 1), "%", limit, f"{alone:.2f} s, then {below:.2f} s")
 
     for place, folder in (("in temp", machine.root / "temp"), ("in node_modules", "node_modules"), ("its own", "own")):
@@ -57,7 +57,7 @@ def measure(machine: Machine) -> None:
     _lay_out_branches(machine)
     added("git checkout across 5,000 files", "git -C tree checkout -q two", 20, shell("git -C tree checkout -q one"))
 
-    order(pair.guarded, "/bin/bash", "-c", f"{caller} new many 100000 && {caller} same own 800000")()
+    order(pair.guarded, "/bin/bash", "-c", f"{caller} new many 50000 && {caller} same own 900000")()
     (supervisor,) = psutil.Process(pair.guarded.pid).children()
     report("the supervisor's memory after a million calls", supervisor.memory_info().rss / 1e6, "MB", 40)
 

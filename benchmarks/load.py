@@ -32,14 +32,15 @@ def measure(machine: Machine) -> None:
     (machine.project / "long.sh").write_text("test -e . && exit\n" + "".join(f"ls a{n}\n" for n in range(150_000)))
     machine.folder("Documents")
     agent = (sys.executable, "agent.py")
-    _alone_and_together("no guard", _start(machine, *agent, "/bin/bash"))
+    unguarded = _alone_and_together("no guard", _start(machine, *agent, "/bin/bash"))
     for way, argv in {
         "run": (BIN / "approvalctl", "run", *agent, "/bin/bash"),
         "wrapper": (*agent, machine.shim),
     }.items():
         machine.restart()
         agents = _start(machine, *argv)
-        _alone_and_together(way, agents)
+        times = _alone_and_together(way, agents) / unguarded
+        report(f"{way}, {AGENTS} agents, against no guard", times, "times", 1.5 if way == "run" else None)
         for number in range(WAITING):
             _tell(agents[number % AGENTS], f"rm -rf ~/Documents # {number}")
         until(lambda: machine.call("status")["pending"] == WAITING)
@@ -57,15 +58,16 @@ def _start(machine: Machine, *argv: object) -> list[subprocess.Popen[str]]:
     return agents
 
 
-def _alone_and_together(label: str, agents: list[subprocess.Popen[str]]) -> None:
+def _alone_and_together(label: str, agents: list[subprocess.Popen[str]]) -> float:
     _report(f"{label}, 1 agent", agents[:1])
-    _report(f"{label}, {AGENTS} agents", agents)
+    return _report(f"{label}, {AGENTS} agents", agents)
 
 
-def _report(label: str, agents: list[subprocess.Popen[str]]) -> None:
+def _report(label: str, agents: list[subprocess.Popen[str]]) -> float:
     times = _times(agents, 1.5)
     p99 = statistics.quantiles(times, n=100, method="inclusive")[-1]
     report(label, statistics.median(times) * 1e3, "ms", detail=f"p99 {p99 * 1e3:.1f} ms, of {len(times)}")
+    return statistics.median(times)
 
 
 def _times(agents: list[subprocess.Popen[str]], seconds: float) -> list[float]:

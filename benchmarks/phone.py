@@ -34,3 +34,6 @@ def measure(machine: Machine) -> None:
 
         waiting = []
         compare(machine, "from a press to the command's end", answer, prepare=ask, rounds=10)
+        share, unpair = (program(machine, BIN / "approvalctl", "phone", verb) for verb in ("share", "unpair"))
+        compare(machine, "phone share", share, rounds=5)
+        compare(machine, "phone unpair", unpair, prepare=lambda: machine.ctl(*pair), rounds=5)

@@ -1,5 +1,7 @@
 """What `install` adds to a shell's start, to each prompt, and to the start of an agent."""
 
+from functools import partial
+
 from tests.support.machine import BIN, Machine
 
 from benchmarks.timing import compare, program
@@ -10,8 +12,11 @@ def measure(machine: Machine) -> None:
     (folder / "claude").symlink_to("/bin/true")
     machine.env["PATH"] = f"{folder}:{machine.env['PATH']}"
     tool, launchers = BIN / "approvalctl", machine.state / "agents"
-    machine.ctl("install", "--yes")
-    compare(machine, "install, again", program(machine, tool, "install", "--yes"), rounds=5)
+    (install := program(machine, tool, "install", "--yes"))()
+    compare(machine, "install, again", install, rounds=5)
+    rc = machine.home / ".bashrc"
+    long_rc = partial(rc.write_text, "alias l='ls -l'\n" * 10_000)
+    compare(machine, "install, into an rc of 10,000 lines", install, prepare=long_rc, rounds=5)
     load = f". {launchers}/init.sh"
     compare(machine, "a bare bash", program(machine, "/bin/bash", "-c", ":"), rounds=20)
     compare(machine, "bash with the line", program(machine, "/bin/bash", "-c", load), rounds=20)

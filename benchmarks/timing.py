@@ -47,8 +47,8 @@ def _floor(machine: Machine) -> Action:
 
 
 def report(label: str, value: float, unit: str, limit: float | None = None, detail: str = "") -> None:
-    goal = "" if limit is None else f"{'within' if value <= limit else 'OVER'} {limit:g}"
-    print(f"  {label:<52}{value:>8.2f} {unit:<7}{goal:<13}{detail}".rstrip(), flush=True)
+    goal = "" if limit is None else f"{'within' if value <= limit else 'OVER'} {limit:.3g}"
+    print(f"  {label:<52}{value:>8.2f} {unit:<9}{goal:<13}{detail}".rstrip(), flush=True)
 
 
 def _seconds(action: Action) -> float:

@@ -22,7 +22,7 @@ from approvald.undo.restoring import request_for, take_back
 from approvald.undo.snapshots import Snapshots
 from benchmarks.timing import Action, compare, program, report
 
-ROUNDS_BY_SIZE = {100: 15, 10_000: 3, 100_000: 2}
+ROUNDS_BY_SIZE = {100: 5, 10_000: 2, 100_000: 1}
 FILES_PER_DIRECTORY = 50
 GIT = ("git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "gc.auto=0")
 EVERYDAY = ("sed -i s/a/b/ app.py", "rm -rf node_modules", "echo x > app.py", "rm .env", "git reset -q --hard")
@@ -52,9 +52,8 @@ class Timings(defaultdict[str, list[float]]):
 
 def measure(machine: Machine) -> None:
     for count, rounds in ROUNDS_BY_SIZE.items():
-        _measure_session(machine, machine.home / f"session-{count}", count)
+        _measure_session(machine, machine.home / f"session-{count}", count, rounds)
         _measure_tree(machine, machine.home / f"tree-{count}", count, rounds)
-    compare(machine, "sessions", program(machine, BIN / "approvalctl", "sessions", "-n", "1"), rounds=5)
     _plant(machine.project / "src", 1000)
     (machine.project / "app.py").write_text("a")
     _commit_all(machine.project)
@@ -65,7 +64,7 @@ def measure(machine: Machine) -> None:
         compare(machine, f"{text}, over ls", guarded, baseline=plain, prepare=prepare, rounds=40)
 
 
-def _measure_session(machine: Machine, project: Path, count: int) -> None:
+def _measure_session(machine: Machine, project: Path, count: int, rounds: int) -> None:
     """The session rewrites half of the files, deletes a quarter, and adds as many."""
     _plant(project / "data", count)
     _commit_all(project)
@@ -79,12 +78,14 @@ def _measure_session(machine: Machine, project: Path, count: int) -> None:
     shutil.copytree(project / "data", original := machine.home / "original")
     ctl("run", "--yolo", "--", sys.executable, str(script))()
     times = Timings(project)
-    for _ in range(3):
+    for _ in range(rounds):
         times.take("cp", program(machine, "cp", "-a", original, machine.home / "copy"))
         shutil.rmtree(machine.home / "copy")
-        for command in ("diff --stat", "undo --session", "redo"):
+        for command in ("diff --stat", "diff", "undo --since 1h --dry-run", "undo --session", "redo"):
             times.take(command, ctl(*command.split()))
     report(f"{count:,} files: diff --stat", min(times["diff --stat"]), "s", max(1, count / 10_000))
+    for name in ("diff", "undo --since 1h --dry-run"):
+        report(f"{count:,} files: {name}", min(times[name]), "s")
     for name in ("undo --session", "redo"):
         best, limit = min(times[name]), 2 if count >= 10_000 else None
         report(f"{count:,} files: {name}", best / min(times["cp"]), "cp -a", limit, f"{best * 1e3:.0f} ms")
