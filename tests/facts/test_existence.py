@@ -1,5 +1,7 @@
 """What a session made may go unasked. The tools that list what exists are stubs."""
 
+import time
+
 import pytest
 from judging import CONTEXT
 
@@ -12,7 +14,7 @@ from approvald.verdict.situation import Situation
 
 STUBS = {
     "docker": "printf '%s\\n' theirs theirs:latest",
-    "podman": "exit 125",
+    "podman": 'case "$*" in ps*) exit 125;; esac',
     "psql": "echo theirs",
     "systemctl": 'case "$*" in *theirs*) echo loaded;; *) echo not-found;; esac',
 }
@@ -28,7 +30,7 @@ def stubs(tmp_path, monkeypatch):
 
 def verdict_after(making, text):
     effects = [effect for _, effect, _ in analyse_text(making, CONTEXT).effects]
-    made = {each for each in resources_made(effects) if existence.is_absent(each, CONTEXT.home)}
+    made = existence.absent(resources_made(effects), CONTEXT.home)
     return evaluate(analyse_text(text, CONTEXT), Situation(made=made), Policy()).verdict
 
 
@@ -64,6 +66,13 @@ def test_only_what_was_absent_is_the_sessions_own(making, removing):
         ("docker run --name mine nginx", "docker volume rm mine", "ask"),
         ("docker run --name mine nginx", "ssh web docker rm mine", "ask"),
         ("docker run --name mine -v data:/data postgres", "docker exec mine psql -c 'DROP TABLE orders'", "ask"),
+        ("docker run --name mine postgres", "docker exec mine psql --host=db -c 'DROP TABLE orders'", "ask"),
+        ("docker run --name mine nginx", "DOCKER_CONTEXT=colima docker rm mine", "ask"),
+        ("DOCKER_CONFIG=/tmp/other docker run --name mine nginx", "docker rm mine", "ask"),
+        ("podman volume create mine", "podman volume rm mine", "allow"),
+        ("sudo podman volume create mine", "sudo podman volume rm mine", "ask"),
+        ("createdb -h /tmp,db.shop.test mine", "dropdb -h /tmp,db.shop.test mine", "ask"),
+        ("createdb mine", "PGHOSTADDR=192.0.2.1 dropdb mine", "ask"),
         ("createdb mine", "dropdb -p 5433 mine", "ask"),
         ("createdb mine", "psql mine -c 'DROP DATABASE theirs'", "ask"),
         ("systemd-run --user --unit mine sleep 9", "systemctl stop mine", "ask"),
@@ -71,3 +80,13 @@ def test_only_what_was_absent_is_the_sessions_own(making, removing):
 )
 def test_it_reaches_nothing_else(making, text, expected):
     assert verdict_after(making, text) == expected
+
+
+def test_a_silent_engine_is_asked_once_and_by_name(tmp_path, monkeypatch):
+    (tmp_path / "docker").write_text(f'#!/bin/sh\necho "$1" >>{tmp_path}/calls; exec /bin/sleep 30\n')
+    monkeypatch.setattr(existence, "_SECONDS", 0.5)
+    began = time.monotonic()
+    making = "export DOCKER_CONTEXT=colima; for n in a b c d; do docker run --name $n x; docker volume create $n; done"
+    assert verdict_after(making, "DOCKER_CONTEXT=colima docker rm a") == "ask"
+    assert (tmp_path / "calls").read_text() == "--context=colima\n"
+    assert time.monotonic() - began < 20

@@ -115,3 +115,22 @@ def test_a_version_does_not_hide_a_program(name):
 @pytest.mark.parametrize("name", ["terraform-docs", "terraform.sh", "rm-", "1.5", ""])
 def test_a_like_name_is_another_program(name):
     assert program_key(name, HANDLERS) is None
+
+
+@pytest.mark.parametrize("path", ["project/x.sh", "project/node_modules/tool/x.sh", ".tool/x.sh"])
+def test_what_may_be_hardline_is_asked_about_where_nothing_will_see_it_later(context, path):
+    script = write(context, path, 'if probe; then D=~; else D=/tmp/x; fi; rm -rf "$D"\n')
+    assert verdict(f"sh {script}", context, yolo=True) == "ask"
+    assert verdict(f"sh {script}", replace(context, watched=True), yolo=True) == "allow"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("docker run --rm -v ~:/root alpine git config --global core.hooksPath /x", "ask"),
+        ("docker run --rm -v /var/spool/cron:/var/spool/cron alpine crontab -r", "ask"),
+        ("docker run --rm -v .:/app -v ~/.cache:/root/.cache alpine git config --global core.hooksPath /x", "allow"),
+    ],
+)
+def test_a_container_that_shares_settings_is_not_thrown_away_whole(text, expected):
+    assert verdict(text) == expected

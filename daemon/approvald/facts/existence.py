@@ -5,7 +5,10 @@
 
 import os
 import subprocess
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
+from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.git_setup import ENVIRONMENT
 from approvald.rules.resources import Resource
 
@@ -22,28 +25,39 @@ _LISTINGS = {
 }
 
 
-def is_absent(resource: Resource, home: str) -> bool:
-    """A doubt is False."""
+def absent(resources: Iterable[Resource], home: str) -> set[Resource]:
+    """Those that are certainly absent. All of the looking shares one time limit."""
+    deadline = Deadline(_SECONDS)
+
+    @cache
+    def ask(owner: tuple[str, ...], login: tuple[tuple[str, str], ...], *args: str) -> list[str] | None:
+        # The system's own copy of the tool is run, never one on the agent's PATH.
+        env = {**ENVIRONMENT, "HOME": home, "XDG_RUNTIME_DIR": os.environ.get("XDG_RUNTIME_DIR", "")}
+        env |= {name: value for name, value in login if value}
+        try:
+            done = subprocess.run(
+                [*owner, *args],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=deadline.remaining(),
+                env=env,
+                cwd="/",
+            )
+        except (OSError, ValueError, subprocess.TimeoutExpired, OutOfTimeError):
+            return None
+        return None if done.returncode else os.fsdecode(done.stdout).splitlines()
+
+    return {each for each in resources if _is_absent(each, partial(ask, each.owner, each.login))}
+
+
+def _is_absent(resource: Resource, ask: Callable[..., list[str] | None]) -> bool:
     name = resource.name
     if resource.kind == "mount":
         return not os.path.ismount(name)
     if resource.kind == "unit":
-        return _ask(resource, home, ("show", "--property=LoadState", "--value", "--", name)) == ["not-found"]
-    names = _ask(resource, home, _LISTINGS[resource.kind])
+        return ask("show", "--property=LoadState", "--value", "--", name) == ["not-found"]
+    names = ask(*_LISTINGS[resource.kind])
     if resource.kind == "image" and names is not None:
         name = name if ":" in name.rpartition("/")[2] else name + ":latest"
         return not any(f"/{each}".endswith(f"/{name}") for each in names)  # podman puts a registry first
     return names is not None and name not in names
-
-
-def _ask(resource: Resource, home: str, args: tuple[str, ...]) -> list[str] | None:
-    """The system's own copy of the tool is run, never one on the agent's PATH."""
-    login = {name: value for name, value in resource.login if value}
-    env = {**ENVIRONMENT, "HOME": home, "XDG_RUNTIME_DIR": os.environ.get("XDG_RUNTIME_DIR", ""), **login}
-    try:
-        done = subprocess.run(
-            [*resource.owner, *args], stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS, env=env
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return None
-    return None if done.returncode else os.fsdecode(done.stdout).splitlines()

@@ -13,7 +13,7 @@ from approvald.assessor.opinion import Judgment, ModelFailure
 from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
-from approvald.facts.existence import is_absent
+from approvald.facts.existence import absent
 from approvald.judge.attempt import Attempt, analyse, policy_for
 from approvald.judge.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_for_person
 from approvald.model.disk import Disk
@@ -116,9 +116,9 @@ class Review:
         return await self._with_earlier_approvals(analysis, await self._decide(analysis))
 
     async def _remember_what_it_makes(self, analysis: Analysis) -> None:
-        for resource in self._session.unrecorded(analysis):
-            if await self._patiently(self._in_worker(is_absent, resource, analysis.context.home)):
-                self._session.made.add(resource)
+        # What a backend makes is not on this machine's engines and servers.
+        if self._attempt.enclosure is None and (resources := self._session.unrecorded(analysis)):
+            self._session.made |= await self._patiently(self._in_worker(absent, resources, analysis.context.home))
 
     def _remember_for_children(self) -> None:
         if self._attempt.file_call:

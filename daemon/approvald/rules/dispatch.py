@@ -127,7 +127,7 @@ class Dispatcher:
             command.script,
             program=command.name if is_in_arguments else "",
             is_nested=command.parent is not None,
-            in_throwaway_container=remote is not None and remote.mounts is not None,
+            in_throwaway_container=remote is not None and remote.mounts is not None and not remote.shares_settings,
             is_below_privilege=command.parent is not None and command.parent.privileged,
         )
         self._reports.setdefault(found, command)
@@ -151,7 +151,7 @@ def is_guess(found: Occurrence) -> bool:
 
 
 def _placed_on(remote: Remote, target: str) -> str:
-    return f"{remote.name}:{target.replace(REMOTE_HOME, '~', 1)}"
+    return f"{remote.via}{remote.name}:{target.replace(REMOTE_HOME, '~', 1)}"
 
 
 def _harm(found: Occurrence) -> Hashable:

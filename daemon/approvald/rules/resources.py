@@ -9,10 +9,12 @@ from approvald.model.values import has_glob, is_known
 from approvald.rules.file_effects import Written
 from approvald.rules.options import Options
 from approvald.rules.services.naming import is_production, local_database
-from approvald.rules.wrappers.remote import CONTAINER_VALUED, uses_local_engine
+from approvald.rules.wrappers.remote import CONTAINER_VALUED, engine_of, uses_local_engine
 from approvald.shell.command import Command
 
 _POSTGRES_VALUED = "-h --host -p --port -U --username -d --dbname -O --owner -T --template -E -c --command -f -v"
+_MOVES_THE_ENGINE = ("DOCKER_CONFIG", "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_STORAGE_CONF")
+_NAMES_A_SERVER = re.compile(r"(?:^| )(?:-h|--host)|://|(?i:host\w*=)")
 _UNIT_FILE = re.compile(r".*/systemd/(system|user)/([\w.@-]+)")
 _CREATES = re.compile(r"(?i)\bcreate database (\w+)")
 _DROPS = re.compile(r".* drop database (\w+) in .*")
@@ -65,14 +67,26 @@ def _is_plain(resource: Resource) -> bool:
 _Found = tuple[list[Resource], list[Resource]]  # made, and affected
 
 
+def _engine_client(command: Command) -> tuple[str, ...]:
+    """The start of a call that reaches the same engine without the command's environment. Empty if none is sure to."""
+    engine = engine_of(command)
+    if any(map(command.variable, _MOVES_THE_ENGINE)) or not is_known(engine):
+        return ()
+    if command.name == "podman":
+        return () if command.privileged else ("podman",)  # root has containers of its own
+    if command.privileged and engine not in ("", "default"):
+        return ()
+    return ("docker", f"--host={engine}" if "://" in engine else f"--context={engine or 'default'}")
+
+
 def _of_engine(command: Command, raised: list[Finding]) -> _Found:
     args = command.args[command.args[:1] == ["container"] :]
     kind = args[0] if args[:1] in (["volume"], ["network"], ["image"]) else "container"
     verb, *rest = args[kind != "container" :] or [""]
     if verb not in ("run", "create", "build", "rm", "rmi", "exec") or not uses_local_engine(command):
         return [], []
-    host = command.variable("DOCKER_HOST")
-    owner = (command.name, *(["-H", host] if host else []))
+    if not (owner := _engine_client(command)):
+        return [], []
     if verb == "build":
         return [Resource("image", tag, owner) for tag in Options(rest, "-t --tag").values("-t --tag")], []
     if verb in ("rm", "rmi"):
@@ -81,7 +95,7 @@ def _of_engine(command: Command, raised: list[Finding]) -> _Found:
     if verb == "exec":
         is_about_data = all(finding.rule.id.startswith("database.") for finding in raised)
         inside = [Resource("container without mounts", name, owner) for name in options.operands[:1]]
-        return [], inside if is_about_data and not {"-h", "--host"} & set(rest) and "://" not in " ".join(rest) else []
+        return [], inside if is_about_data and not _NAMES_A_SERVER.search(" ".join(rest)) else []
     if kind != "container":
         return [Resource(kind, name, owner) for name in options.operands[:1]], []
     kinds = ["container"] + ["container without mounts"] * (not options.has("-v --volume --mount --volumes-from"))
@@ -94,6 +108,8 @@ def _of_postgres(command: Command, raised: list[Finding]) -> _Found:
     host = options.value("-h --host") or command.variable("PGHOST")
     port = options.value("-p --port") or command.variable("PGPORT") or "5432"
     if local_database(command, [host, command.variable("PGSERVICE")], name) != name or not is_known(host + port):
+        return [], []
+    if options.has("--maintenance-db --cluster") or command.variable("PGHOSTADDR") or command.variable("PGCLUSTER"):
         return [], []
     user = options.value("-U --username") or command.variable("PGUSER")
     login = (("PGUSER", user), ("PGPASSWORD", command.variable("PGPASSWORD")))
@@ -127,7 +143,7 @@ def _unit(name: str, is_users: bool) -> Resource:
 
 def _of_systemd(command: Command, raised: list[Finding]) -> _Found:
     options = Options(command.args, "-u --unit")
-    if options.has("-H --host -M --machine --root --global"):
+    if options.has("-H --host -M --machine --root --global") or (command.privileged and options.has("--user")):
         return [], []
     if command.name == "systemd-run":
         return [_unit(name, options.has("--user")) for name in options.values("-u --unit")[:1]], []

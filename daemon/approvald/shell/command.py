@@ -27,6 +27,7 @@ class Remote:
     mounts: Mapping[str, str] | None = None  # only for a throwaway container: inner path -> path on this machine
     is_local: bool = False  # a container of this machine's own engine
     labels: str = ""  # what else names it: a cluster's context, a namespace, an engine's address
+    via: str = ""  # the machines on the way to it, each followed by a colon
     shares_settings: bool = False  # a throwaway container that has this machine's home or system files mounted
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -166,6 +167,8 @@ class Walker(Flow):
         if remote:
             self.context = Context(remote.cwd or REMOTE_HOME, {}, REMOTE_HOME)
             self.state = State({"HOME": REMOTE_HOME, **(env or {})}, self.context.cwd, UNKNOWN)
+            if self.remote and self.remote.name != remote.name:
+                remote = replace(remote, via=f"{self.remote.via}{self.remote.name}:")
             self.remote, self.line.files = remote, {}
         elif env is not None or clear_env or cwd:
             self.state = self.state.for_child(env or {}, clear_env)

@@ -16,7 +16,7 @@ from approval_shim.paths import is_within
 from approval_shim.words import words
 from approvald.analysis import agent_wrappers
 from approvald.analysis.analysis import Analysis
-from approvald.facts.existence import is_absent
+from approvald.facts.existence import absent
 from approvald.facts.patterns import matches_nothing
 from approvald.facts.pushes import drops_only_own_commits
 from approvald.facts.settings_files import would_show_secret
@@ -34,6 +34,7 @@ from approvald.rules.file_effects import DELETE, DELETE_TREE, DELETE_UNKNOWN, RE
 from approvald.rules.git.push import Push
 from approvald.rules.git.staging import Staged
 from approvald.rules.options import Options
+from approvald.rules.registry import RULES
 from approvald.rules.resources import Affects, resources_made
 from approvald.rules.shells import SHELLS
 from approvald.rules.zones import in_home, project_of
@@ -95,6 +96,12 @@ def _asking_once(rule: Rule) -> Rule:
     return replace(rule, tier=Tier.PERSON, scope="")
 
 
+def _may_be_hardline(found: Occurrence) -> bool:
+    """It was softened, since only some values lead to it."""
+    declared = RULES.get(found.finding.rule.id)
+    return declared is not None and declared.tier is Tier.HARDLINE
+
+
 def _goes_with_its_container(found: Occurrence, inputs: Inputs) -> bool:
     return found.in_throwaway_container and found.finding.rule.reach == "machine"
 
@@ -105,7 +112,7 @@ def _is_guess_out_of_context(found: Occurrence, inputs: Inputs) -> bool:
 
 def _is_installed_tools_own(found: Occurrence, inputs: Inputs) -> bool:
     """Installed tools are scripts too, full of paths that only running them would tell."""
-    if not found.script:
+    if not found.script or _may_be_hardline(found):
         return False
     context, finding = inputs.analysis.context, found.finding
     folder = _tool_folder(found.script, context)
@@ -223,13 +230,14 @@ def _is_sessions_own(found: Occurrence, inputs: Inputs) -> bool:
     context = inputs.analysis.context
     earlier = takewhile(lambda each: each[2] != found.finding, inputs.analysis.effects)
     is_made_here = others <= set(resources_made([effect for _, effect, _ in earlier]))
-    return is_made_here and context.disk is not None and all(is_absent(each, context.home) for each in others)
+    can_look = context.disk is not None and inputs.situation.enclosure is None
+    return is_made_here and can_look and absent(others, context.home) == others
 
 
 def _is_yolo(found: Occurrence, inputs: Inputs) -> bool:
     """Text that could not be read may hide a hardline command."""
     rule = found.finding.rule
-    return inputs.policy.yolo and rule is not UNREADABLE and not is_from_restriction(rule)
+    return inputs.policy.yolo and rule is not UNREADABLE and not (is_from_restriction(rule) or _may_be_hardline(found))
 
 
 def _is_set_to_allow(found: Occurrence, inputs: Inputs) -> bool:

@@ -1,7 +1,7 @@
 """Commands sent to another machine or into a container."""
 
 import pytest
-from judging import verdict
+from judging import findings, verdict
 from tables import cases
 
 BLOCKED = r"""
@@ -46,3 +46,7 @@ def test_verdict(text, expected):
 )
 def test_a_containers_home_may_be_this_one(text, expected):
     assert verdict(text) == expected
+
+
+def test_a_container_on_a_host_is_not_its_namesake_here():
+    assert [each.target for each in findings("ssh web docker exec api env")] == ["web:api:the environment"]

@@ -46,6 +46,7 @@ def local_database(command: Command, hosts: Iterable[str], name: str) -> str | N
         if "host" in url["query"] or "dbname" in url["query"]:
             return None
         hosts, name = [url["host"]], url["path"]
+    hosts = ",".join(hosts).split(",")  # a client tries each in turn
     is_here = all(not host or host.startswith("/") or is_loopback(host) for host in hosts)
     # A cloud's proxy offers a remote server on a local socket, and settings in place of a name may choose any.
     return name if is_here and runs_here(command) and "=" not in name and "cloudsql" not in "".join(hosts) else None

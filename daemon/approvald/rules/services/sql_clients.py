@@ -61,6 +61,7 @@ class SqlClient:
         if self not in (_POSTGRES, _MYSQL):
             return False
         hosts = options.values("-h --host") or list(map(command.variable, ("PGHOST", "PGSERVICE", "MYSQL_HOST")))
+        hosts.append(command.variable("PGHOSTADDR"))
         name = (
             options.value("-d --dbname -D --database")
             or "".join(options.operands[:1])
