@@ -1,9 +1,11 @@
 """What running a privileged program outside the exec guard adds. It needs root, to make an ordinary user."""
 
+import importlib
 import os
+import sys
+from pathlib import Path
 
 from tests.support.machine import Machine
-from tests.support.ordinary_user import users_machine
 
 from benchmarks.agents import Pair, order
 from benchmarks.timing import compare
@@ -13,7 +15,8 @@ def measure(machine: Machine) -> None:
     if os.geteuid() != 0:
         print("  skipped: only root can make the ordinary user")
         return
-    with users_machine() as users:
+    sys.path.append(str(Path(__file__).parent.parent / "tests/support"))
+    with importlib.import_module("ordinary_user").users_machine() as users:
         users.may_sudo(with_password=False)
         plain, guarded = Pair.start(users)
         for label, *argv in (
