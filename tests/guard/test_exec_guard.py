@@ -219,6 +219,13 @@ def test_where_the_kernel_refuses_it_falls_back_loudly(machine):
     assert "another program already listens" in result.stderr and "NOT GUARDED" in result.stderr
 
 
+def test_check_does_not_count_on_an_exec_guard_that_cannot_work(machine):
+    (machine.project / "clean.sh").write_text('rm -r "$(./find-it)"\n')
+    machine.ctl("check", "sh clean.sh")
+    result = machine.run(sys.executable, "-c", TAKEN, RUN[0], "check", "sh clean.sh")
+    assert result.returncode == 1 and "another program already listens" in result.stderr
+
+
 def test_an_agent_that_bypasses_the_shim_is_not_started_without_the_exec_guard(machine):
     codex = script(machine, "print('started')", "codex")
     for result in machine.run(sys.executable, "-c", TAKEN, *RUN, codex), machine.run(*RUN[:2], "--shell-only", codex):

@@ -81,6 +81,11 @@ def test_a_sandboxed_caller_does_not_get_out(machine, sandbox):
     assert result.returncode and not result.stdout and "sandbox of its own" in result.stderr
 
 
+def test_a_memory_limit_is_no_sandbox(machine):
+    text = "ulimit -m 4000000; sudo -n id -u; setpriv --no-new-privs sudo -n id -u"
+    assert bash(machine, text).stdout == "0\n"
+
+
 def test_where_nothing_can_gain_privilege_it_says_why(machine):
     for arguments in (["run", "--", "sudo", "id"], ["doctor"], ["check", "sudo id"]):
         result = machine.run("setpriv", "--no-new-privs", BIN / "approvalctl", *arguments)
@@ -108,6 +113,33 @@ def test_what_cannot_be_read_asks_as_check_says(machine, argv):
     machine.call("deny", id=request["id"])
     assert_refused(finish(process), "denied")
     machine.ctl("check", argv, status=1)
+
+
+def test_what_it_destroys_is_saved_and_asked_about_once(machine):
+    notes = machine.folder("project/data") / "notes.txt"
+    machine.as_root(f"chown -R ada: {notes.parent}")
+    assert bash(machine, "true; sudo rm data/notes.txt").returncode == 0 and not notes.exists()
+    machine.ctl("undo")
+    process, request = hold(machine, "bash", "-c", "true; sudo rm -r data")
+    machine.call("approve", id=request["id"], scope="once")
+    until(lambda: process.poll() is not None or machine.pending())
+    assert process.poll() == 0 and not notes.exists()
+    machine.ctl("undo")
+    assert notes.read_text() == "irreplaceable"
+
+
+def test_watch_hides_the_password(machine, terminal):
+    machine.may_sudo(True)
+    process, _ = hold(machine, "sudo", "id", "-u")
+    terminal.type("approvalctl watch\n")
+    terminal.expect("s left)")
+    until(lambda: b"Password" in os.read(terminal.master, 1 << 16))
+    terminal.type(PASSWORD + "\n")
+    assert finish(process).stdout == "0\n"
+    shown = b""
+    while b"Gave the password" not in shown:
+        shown += os.read(terminal.master, 1 << 16)
+    assert PASSWORD.encode() not in shown
 
 
 def test_it_cannot_answer(machine):

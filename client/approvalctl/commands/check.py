@@ -89,13 +89,24 @@ def check(
         with open(0, "rb") as lines:
             raise SystemExit(_check_lines(lines, context, policy_for, bounds))
 
-    analysis = analyse_text(command[0] if len(command) == 1 else shlex.join(command), context)
-    analysis, decision, facts = _judge(analysis, policy_for, bounds)
+    text = command[0] if len(command) == 1 else shlex.join(command)
+    analysis, decision, facts = _judge(analyse_text(text, context), policy_for, bounds)
+    if any(each.exemption.name == "seen-later" for each in decision.dropped) and _lacks_exec_guard():
+        context = replace(context, watched=False, has_file_guard=False)
+        analysis, decision, facts = _judge(analyse_text(text, context), policy_for, bounds)
     if any(each.privileged and not each.remote for each in analysis.commands):
         _warn_if_powerless()
     mask = SecretValues(analysis).mask
     (_show_as_json if as_json else _show)(decision, mask(facts), mask)
     raise SystemExit(_EXIT_CODES[decision.verdict])
+
+
+def _lacks_exec_guard() -> bool:
+    from approval_shim.guard import support  # Slow to import, and few verdicts rest on it.
+
+    if obstacle := support.obstacle():
+        click.echo(f"warning: judged as with --shell-only, since the exec guard cannot work here: {obstacle}", err=True)
+    return obstacle is not None
 
 
 def _warn_if_powerless() -> None:

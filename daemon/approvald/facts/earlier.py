@@ -24,7 +24,7 @@ _LEAVE_WORK_IN_PLACE = INERT | words(
     "rimraf del-cli del premove shx rollup esbuild tsup babel next turbo ng nx lerna eslint prettier deno "
     "deactivate conda pyenv nvm pdm hatch pipenv coverage black flake8 mkdocs hugo jekyll pdflatex latexmk doxygen "
     "flutter dart swift xcodebuild mix rebar3 cabal stack dune zig bazel sbt lein ant mvnw bundle composer conan scons "
-    "autoreconf pkill pgrep killall"
+    "autoreconf pkill pgrep killall sudo doas"
 )
 _PYTHON_BUILDS = words("setup.py build venv pip pytest unittest compileall")
 

@@ -198,7 +198,8 @@ class _Start:
         is_typed = self._is_new_command or (is_alone and not self.origin.is_agents_own)
         if self._is_new_command and analysis.effects:
             self.origin.command.has_open_deletes = has_open_deletes(analysis)
-        is_typed = is_typed or self.origin.command.has_open_deletes
+        # Outside the filter, what a script or a build deletes has no file guard to save it either.
+        is_typed = is_typed or self.origin.command.has_open_deletes or not attempt.has_file_guard
         steps = steps_to_probe(analysis, set(decision.standing), is_typed) if analysis.effects else []
         # What a finding that is already permitted would destroy is the file guard's to save.
         if self._needs_review() or any(not (step.finding and step.is_recorded) for step in steps):

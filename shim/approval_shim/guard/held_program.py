@@ -44,7 +44,7 @@ class HeldProgram:
         if privilege.gains_privilege(program.executable):
             if not (obstacle := self._obstacle_to_privilege()):
                 self._needs_privilege, readings = True, [program.installed_reading()]
-            elif privilege.goes_without(self.hold.pid, program.executable):
+            elif not isinstance(self.hold, TraceHold) or privilege.goes_without(self.hold.pid, program.executable):
                 name = os.path.basename(program.executable)
                 self._tell(b"approvald: %s cannot gain privilege here: %s.\n" % (name, obstacle.encode()))
         if not readings:
@@ -69,7 +69,9 @@ class HeldProgram:
     def _obstacle_to_privilege(self) -> str | None:
         if not isinstance(self.hold, TraceHold):
             return "it is being traced"
-        return "its caller is in a sandbox of its own" if privilege.is_confined(self.hold.pid) else privilege.obstacle()
+        if obstacle := privilege.obstacle():
+            return obstacle
+        return "its caller is in a sandbox of its own" if privilege.is_confined(self.hold.pid) else None
 
     def _ask_with_script(self, request: wire.Message, descriptor: int, borrowed: int | None) -> None:
         request["stdin"], complete = b"", False

@@ -14,8 +14,9 @@ _FIRST_USER = 1000  # above it lie people's ids, and the subordinate ones that a
 # ssh-agent is given one of these only so that no debugger can attach. They own nothing.
 _EMPTY_GROUPS = ("ssh", "_ssh", "nobody", "nogroup")
 _NAMESPACES = ("user", "mnt", "pid", "net", "ipc", "uts")
-# no_new_privs is set already, so a process that asks for it gets this hard RLIMIT_RSS, which Linux does not enforce.
-_RENOUNCED = (1 << 62) + 38
+# no_new_privs is set already, so a process that asks for it is noted in its hard RLIMIT_RSS, which Linux does not
+# enforce. The note is in the low bits, which `ulimit -m` leaves clear.
+_KILOBYTE, _RENOUNCED = 1024, 38
 
 
 def may_gain(path: bytes, status: os.stat_result) -> bool:
@@ -71,16 +72,19 @@ def _capabilities(path: bytes) -> int:
 
 
 def obstacle() -> str | None:
-    """Why no program that this process starts can gain privilege, with or without the exec guard."""
-    if kernel.process_status(os.getpid()).get(b"NoNewPrivs") == b"1":
+    """Why no program that an agent starts could gain privilege."""
+    status = kernel.process_status(os.getpid())
+    if status.get(b"NoNewPrivs") == b"1":
         return "approvalctl was started with no_new_privs, as a container or a service manager may set it"
-    return None
+    return None if b"Seccomp_filters" in status else "below the exec guard that needs Linux 5.9 or newer"
 
 
 def note_renunciation(tid: int) -> None:
     """Remember, in a way that its descendants inherit, that a process has asked for no_new_privs."""
     with contextlib.suppress(OSError, ValueError):  # it has gone, or is in a user namespace, which shows by itself
-        resource.prlimit(tid, resource.RLIMIT_RSS, (_RENOUNCED, _RENOUNCED))
+        limit = resource.prlimit(tid, resource.RLIMIT_RSS)[1]
+        noted = ((1 << 62 if limit == resource.RLIM_INFINITY else limit) // _KILOBYTE - 1) * _KILOBYTE + _RENOUNCED
+        resource.prlimit(tid, resource.RLIMIT_RSS, (noted, noted))
 
 
 def is_confined(pid: int) -> bool:
@@ -91,8 +95,8 @@ def is_confined(pid: int) -> bool:
         return True
     theirs, ours = kernel.process_status(pid), kernel.process_status(os.getpid())
     return (
-        int(theirs.get(b"Seccomp_filters", 0)) > int(ours.get(b"Seccomp_filters", 0)) + 1
-        or resource.prlimit(pid, resource.RLIMIT_RSS)[1] != resource.getrlimit(resource.RLIMIT_RSS)[1]
+        int(theirs[b"Seccomp_filters"]) > int(ours[b"Seccomp_filters"]) + 1
+        or resource.prlimit(pid, resource.RLIMIT_RSS)[1] % _KILOBYTE == _RENOUNCED
     )
 
 
