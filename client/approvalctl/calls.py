@@ -1,8 +1,10 @@
 """Asking things of the daemon."""
 
+import contextlib
 import json
 import os
 import sys
+import threading
 from typing import Any
 
 from approval_shim.connection import Connection, DaemonError, NotRunningError
@@ -12,6 +14,7 @@ from approvald.base.paths import Paths
 # -P: never import from the working directory, which an agent can write to.
 FOREGROUND_COMMAND = [sys.executable, "-P", "-m", "approvald"]
 DAEMON_COMMAND = [*FOREGROUND_COMMAND, "--detached"]
+_PATIENCE_SECONDS = 1
 
 
 def call(op: str, **arguments: object) -> Any:
@@ -26,6 +29,19 @@ def call_if_running(op: str, **arguments: object) -> Any:
     except NotRunningError:
         return None
     return _exchange(connection, op, arguments)
+
+
+def call_briefly(op: str, **arguments: object) -> Any:
+    """None if the daemon is gone, refuses or is stalled: for a caller that can do without the answer."""
+    answers = []
+
+    def ask() -> None:
+        with contextlib.suppress(DaemonError, OSError):
+            answers.append(call_if_running(op, **arguments))
+
+    (thread := threading.Thread(target=ask, daemon=True)).start()
+    thread.join(_PATIENCE_SECONDS)
+    return answers[0] if answers else None
 
 
 def send(connection: Connection, op: str, arguments: dict[str, object]) -> None:

@@ -4,19 +4,15 @@ import contextlib
 import os
 import select
 import sys
-import threading
 from collections.abc import Callable
-from typing import Any
 
 import click
 
-from approval_shim.connection import DaemonError
-from approvalctl.calls import call_if_running
+from approvalctl.calls import call_briefly
 from approvalctl.display import paint, short
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
 
-_PATIENCE_SECONDS = 1
 _MOST_REFUSALS = 10
 _MOST_NAMES = 5
 _COMMAND_CHARACTERS = 100
@@ -25,7 +21,7 @@ _COMMAND_CHARACTERS = 100
 def show_summary(id: str, mark: int, started: float, tool: str) -> None:
     """Nothing, if nothing was refused or changed. It never changes how `run` exits."""
     with contextlib.suppress(OSError, ValueError, UserError, KeyboardInterrupt):
-        commands, refused = _ask_briefly("tally", session=id, since=started) or (0, 0)
+        commands, refused = call_briefly("tally", session=id, since=started) or (0, 0)
         changes, only_copies = _changes(id, mark) if _has_saved(mark, started) else ("", "")
         if not (refused or changes):
             return
@@ -61,19 +57,6 @@ def run_after_exit(action: Callable[[], None]) -> None:
         os._exit(0)
 
 
-def _ask_briefly(op: str, **arguments: object) -> Any:
-    """None if the daemon is gone or stalled, which must not keep the person from their shell."""
-    answers = []
-
-    def ask() -> None:
-        with contextlib.suppress(DaemonError, OSError):
-            answers.append(call_if_running(op, **arguments))
-
-    (thread := threading.Thread(target=ask, daemon=True)).start()
-    thread.join(_PATIENCE_SECONDS)
-    return answers[0] if answers else None
-
-
 def _has_saved(mark: int, started: float) -> bool:
     """A quick look, which spares loading what reads the store."""
     store = Paths().snapshots
@@ -106,7 +89,7 @@ def _refusals(id: str, started: float, count: int) -> list[str]:
     if not count:
         return []
     filters = {"agent": id, "since": started, "verdict": "block"}
-    entries = _ask_briefly("log", count=count, is_shown=sys.stderr.isatty(), **filters) or []
+    entries = call_briefly("log", count=count, is_shown=sys.stderr.isatty(), **filters) or []
     distinct = list(dict.fromkeys((entry["by"], entry["command"], entry["reason"]) for entry in entries))
     lines = [
         f"  {paint('refused', 'yellow')} ({by}): {short(command, _COMMAND_CHARACTERS)}\n"

@@ -27,7 +27,7 @@ COMMANDS = {
     "mode": "modes",
     "yolo": "modes",
     "check": "check",
-    "rules": "check",
+    "rules": "rules",
     "allowlist": "allowlist",
     "config": "config",
     "trust": "trust",

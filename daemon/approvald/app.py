@@ -1,11 +1,10 @@
 """The parts of a running daemon, which every op is given."""
 
 import asyncio
-import os
 from concurrent.futures import ThreadPoolExecutor
 
-import approvald
 from approvald.assessor.smart import SmartMode
+from approvald.base.installation import installation
 from approvald.base.paths import Paths
 from approvald.config.schema import Config
 from approvald.model.disk import Disk
@@ -32,7 +31,7 @@ class Daemon:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
         self.guard_paths = paths.guarded()
-        self._installation = _installation()
+        self.installation = installation()
         self.stopping = asyncio.Event()
         self.workers = ThreadPoolExecutor(_WORKERS, "analysis")
         self.database = Database(paths.database)
@@ -75,7 +74,7 @@ class Daemon:
 
     def warnings(self) -> list[str]:
         """What `status`, `run`, `pending` and `watch` should tell the person."""
-        upgraded = _UPGRADED if _installation() != self._installation else None
+        upgraded = _UPGRADED if installation() != self.installation else None
         directories = filter(None, (session.project for session in self.sessions.live.values()))
         projects = dict.fromkeys(each.warning() for path in directories for each in self.projects.last_seen(path))
         others = filter(None, (*projects, self.database.warning(), upgraded))
@@ -90,12 +89,3 @@ class Daemon:
         if self._mode == "off" and previous != "off":
             for observer in self.queue.observers:
                 observer.yolo_turned_on("for every agent (mode: off)")
-
-
-def _installation() -> tuple[int, int] | None:
-    """An installer writes every file anew, even one that has not changed."""
-    try:
-        status = os.stat(approvald.__file__)
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns

@@ -1,6 +1,8 @@
 """`approvalctl check` and `rules`, which need no daemon."""
 
 import json
+import os
+import signal
 
 import pytest
 
@@ -54,3 +56,32 @@ def test_a_batch_line_may_give_its_directory(machine):
     verdicts = [json.loads(line).get("verdict") for line in result.stdout.splitlines()]
     assert verdicts == ["block", "block", "allow", None, None]
     assert "missing is not a directory" in result.stderr and 'line 5: "cwd" must be' in result.stderr
+
+
+def test_a_running_daemon_gives_the_same_explanation_without_the_rules_being_loaded(machine):
+    def explain(*options):
+        env = machine.env | {"FOLDER": "../Documents", "PYTHONPROFILEIMPORTTIME": "1"}
+        result = machine.ctl("check", *options, 'rm -rf "$FOLDER"', status=1, env=env)
+        return result.stdout, "approvald.rules" in result.stderr
+
+    machine.folder("Documents")
+    cases = ([], ["--json"], ["--no-probe", "--shell-only"])
+    alone = [explain(*options) for options in cases]
+    machine.ctl("daemon", "start")
+    assert all(has_loaded_rules for _, has_loaded_rules in alone)
+    assert [explain(*options) for options in cases] == [(output, False) for output, _ in alone]
+
+
+def test_another_config_than_the_daemons_is_followed(machine):
+    machine.ctl("daemon", "start")
+    (machine.folder("other/approvald") / "config.yaml").write_text("approvals: {deny: ['ls*']}")
+    machine.ctl("check", "ls", status=3, env=machine.env | {"XDG_CONFIG_HOME": str(machine.home / "other")})
+
+
+def test_a_stalled_daemon_is_not_waited_for(machine):
+    machine.ctl("daemon", "start")
+    os.kill(pid := machine.call("status")["pid"], signal.SIGSTOP)
+    try:
+        machine.ctl("check", "ls")
+    finally:
+        os.kill(pid, signal.SIGCONT)

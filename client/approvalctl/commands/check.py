@@ -1,43 +1,27 @@
-"""Explaining verdicts and rules, with no daemon and nothing run."""
+"""Explaining a verdict, with nothing run."""
 
 import json
 import os
 import shlex
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from approval_shim.mark import is_marked
+from approvalctl.calls import call_briefly
 from approvalctl.display import VERDICT_COLOURS, paint, show_facts, show_finding, show_json, show_more
-from approvald.analysis.analysis import Analysis, analyse_text
-from approvald.analysis.secret_values import SecretValues
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
-from approvald.base.masking import Mask
+from approvald.base.installation import installation, surroundings
+from approvald.base.loading import loading
 from approvald.base.paths import Paths
-from approvald.config.parsing import parse_config
-from approvald.config.schema import Undo
-from approvald.facts.alarms import ALARMS
-from approvald.model.context import Context
-from approvald.model.disk import Disk
-from approvald.model.findings import Tier
-from approvald.policy.policy import Policy
-from approvald.rules import all_rules
-from approvald.state.config_in_force import read_record
-from approvald.state.projects import Projects
-from approvald.state.views import MOST_SHOWN, finding_views, most_telling
-from approvald.verdict.decision import Decision, Dropped, Verdict
-from approvald.verdict.evaluate import evaluate
-from approvald.verdict.situation import Situation
 
-PolicyFor = Callable[[Analysis], Policy]
+if TYPE_CHECKING:
+    from approvald.judge.dry_run import DryRun
 
-_EXIT_CODES = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.BLOCK: 3}
-_TEXT_ALONE = Situation()
-_OUTCOMES = {Tier.ASK: "ask", Tier.PERSON: "ask a person", Tier.HARDLINE: "block"}
+_EXIT_CODES = {"allow": 0, "ask": 1, "block": 3}
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -61,44 +45,43 @@ def check(
     # `check 'rm -rf ~' --json` would be a harmless program with an odd name.
     if command[1:] and len(command[0].split()) > 1 and not os.path.isfile(os.path.join(cwd or ".", command[0])):
         raise click.UsageError("give shell text as one argument, with any options before it")
-    paths = Paths()
-    record, warning = read_record(paths)
-    if warning:
-        click.echo(f"warning: {escape(warning)}", err=True)
-    bounds = parse_config(record.approved or "").undo
-    context = Context(
-        cwd=os.getcwd() if cwd is None else _directory(cwd, has_disk=not no_probe),
-        env=dict(os.environ),
-        home=paths.home,
-        disk=None if no_probe else Disk(),
-        guard_paths=paths.guarded(),
-        watched=not shell_only,
-        has_file_guard=not shell_only,
-        follows_every_script=True,
-    )
-    projects, disk = Projects.without_daemon(paths), Disk()
-    for project in projects.governing([context.cwd], disk):
-        if warning := project.warning():
-            click.echo(f"warning: {escape(warning)}", err=True)
-    users_policy = record.policy()
-
-    def policy_for(analysis: Analysis) -> Policy:
-        return projects.applied(users_policy, analysis, None, disk)
-
+    start = os.getcwd() if cwd is None else _directory(cwd, has_disk=not no_probe)
+    setting = {"cwd": start, "env": dict(os.environ), "no_probe": no_probe, "shell_only": shell_only}
     if batch:
+        _warn((dry_run := _load(setting)).warnings)
         with open(0, "rb") as lines:
-            raise SystemExit(_check_lines(lines, context, policy_for, bounds))
+            raise SystemExit(_check_lines(lines, dry_run, start, has_disk=not no_probe))
 
     text = command[0] if len(command) == 1 else shlex.join(command)
-    analysis, decision, facts = _judge(analyse_text(text, context), policy_for, bounds)
-    if any(each.exemption.name == "seen-later" for each in decision.dropped) and _lacks_exec_guard():
-        context = replace(context, watched=False, has_file_guard=False)
-        analysis, decision, facts = _judge(analyse_text(text, context), policy_for, bounds)
-    if any(each.privileged and not each.remote for each in analysis.commands):
+    explanation = _explain(setting, text, in_full=as_json)
+    _warn(explanation["warnings"])
+    if explanation["rests_on_exec_guard"] and _lacks_exec_guard():
+        explanation = _explain(setting | {"shell_only": True}, text, in_full=as_json)
+    if explanation["needs_privilege"]:
         _warn_if_powerless()
-    mask = SecretValues(analysis).mask
-    (_show_as_json if as_json else _show)(decision, mask(facts), mask)
-    raise SystemExit(_EXIT_CODES[decision.verdict])
+    if as_json:
+        show_json(explanation["outcome"])
+    else:
+        _show(explanation["outcome"], explanation["more_findings"], explanation["more_dropped"])
+    raise SystemExit(_EXIT_CODES[explanation["outcome"]["verdict"]])
+
+
+def _explain(setting: dict[str, Any], text: str, in_full: bool) -> Any:
+    """A daemon that is running has the rules loaded already."""
+    question = setting | {"text": text, "in_full": in_full, "surroundings": surroundings(Paths(), installation())}
+    answer = None if is_marked() else call_briefly("check", **question)
+    return answer or _load(setting).explain(text, in_full)
+
+
+def _load(setting: dict[str, Any]) -> "DryRun":
+    with loading():
+        from approvald.judge.dry_run import DryRun
+    return DryRun(Paths(), **setting)
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        click.echo(f"warning: {escape(warning)}", err=True)
 
 
 def _lacks_exec_guard() -> bool:
@@ -122,54 +105,25 @@ def _directory(path: str, has_disk: bool) -> str:
     return os.path.realpath(path) if has_disk else os.path.abspath(path)
 
 
-def _judge(analysis: Analysis, policy_for: PolicyFor, bounds: Undo) -> tuple[Analysis, Decision, str]:
-    """The analysis with what the disk adds to it, the decision, and the line on what would be lost."""
-    policy = policy_for(analysis)
-    if analysis.context.disk is None or not (analysis.findings or analysis.effects):
-        return analysis, evaluate(analysis, _TEXT_ALONE, policy), ""
-    # Most commands need none of this, and loading it takes a tenth of a check's time.
-    from approvald.undo.impact import facts_line
-    from approvald.undo.plan import UndoPlan
-    from approvald.undo.snapshots import Snapshots
-
-    plan = UndoPlan(analysis, Snapshots(Paths().snapshots, bounds))
-    decision = evaluate(analysis, Situation(probe=plan.probe), policy)
-    facts = "" if decision.verdict is Verdict.BLOCK else facts_line(plan.impact, decision.findings)
-    return plan.analysis, decision, facts
-
-
-def _show(decision: Decision, facts: str, mask: Mask) -> None:
-    reason = mask(decision.reason)
-    click.echo(f"{paint(decision.verdict.value, VERDICT_COLOURS[decision.verdict], True)}: {escape(reason)}")
-    show_facts(facts if facts != reason else "")
-    findings = finding_views(most_telling(decision.findings), mask)
-    for finding in findings:
+def _show(outcome: dict[str, Any], more_findings: int, more_dropped: int) -> None:
+    verdict, reason = outcome["verdict"], outcome["reason"]
+    click.echo(f"{paint(verdict, VERDICT_COLOURS[verdict], True)}: {escape(reason)}")
+    show_facts(outcome["facts"] if outcome["facts"] != reason else "")
+    for finding in outcome["findings"]:
         show_finding(finding)
         if finding["grant"]:
             click.echo(f"  {'  entry':<10} {escape(finding['grant'])}")
-    show_more(len(decision.findings) - len(findings))
-    for view in _dropped_views(decision.dropped[:MOST_SHOWN], mask):
+    show_more(more_findings)
+    for view in outcome["dropped"]:
         what = escape(f"{view['rule']} {view['target']}".rstrip())
         click.echo(f"  {'dropped':<10} {what}: {view['why']} ({view['exemption']})")
-    if more := len(decision.dropped[MOST_SHOWN:]):
-        click.echo(f"  {'dropped':<10} {more} more, which --json lists")
-    for grant in decision.used_grants:
+    if more_dropped:
+        click.echo(f"  {'dropped':<10} {more_dropped} more, which --json lists")
+    for grant in outcome["grants"]:
         click.echo(f"  {'grant':<10} {escape(grant)}")
 
 
-def _show_as_json(decision: Decision, facts: str, mask: Mask) -> None:
-    outcome = {"verdict": decision.verdict, "by": decision.by, "reason": mask(decision.reason), "facts": facts}
-    findings = {"findings": finding_views(decision.findings, mask), "dropped": _dropped_views(decision.dropped, mask)}
-    show_json(outcome | findings | {"grants": decision.used_grants})
-
-
-def _dropped_views(dropped: Sequence[Dropped], mask: Mask) -> list[dict[str, Any]]:
-    views = finding_views([each.finding for each in dropped], mask)
-    whys = ({"exemption": each.exemption.name, "why": each.exemption.reason} for each in dropped)
-    return [view | why for view, why in zip(views, whys, strict=True)]
-
-
-def _check_lines(lines: Iterable[bytes], context: Context, policy_for: PolicyFor, bounds: Undo) -> int:
+def _check_lines(lines: Iterable[bytes], dry_run: "DryRun", start: str, has_disk: bool) -> int:
     """A bad line gets a line with "error" in its place, so that the output still lines up with the input."""
     status = 0
     for number, line in enumerate(lines, 1):
@@ -177,25 +131,25 @@ def _check_lines(lines: Iterable[bytes], context: Context, policy_for: PolicyFor
             continue
         try:
             case = _read_case(line)
-            where = _moved(context, case.get("cwd"))
+            where = _moved(start, case.get("cwd"), has_disk)
         except UserError as error:
             click.echo(f"Error: line {number}: {error}", err=True)
             case, status = {"line": number, "error": str(error)}, 2
         else:
             started = time.perf_counter()
-            verdict = _judge(analyse_text(str(case["command"]), where), policy_for, bounds)[1].verdict
+            verdict = dry_run.verdict(str(case["command"]), where)
             case |= {"verdict": verdict, "us": round((time.perf_counter() - started) * 1e6, 1)}
         print(json.dumps(case), flush=True)
     return status
 
 
-def _moved(context: Context, cwd: object) -> Context:
+def _moved(start: str, cwd: object, has_disk: bool) -> str:
     """A relative directory is taken from `--cwd`."""
     if cwd is None:
-        return context
+        return start
     if not isinstance(cwd, str) or "\0" in cwd:
         raise UserError('"cwd" must be the path of a directory')
-    return replace(context, cwd=_directory(os.path.join(context.cwd, cwd), has_disk=context.disk is not None))
+    return _directory(os.path.join(start, cwd), has_disk)
 
 
 def _read_case(line: bytes) -> dict[str, object]:
@@ -206,25 +160,3 @@ def _read_case(line: bytes) -> dict[str, object]:
     if not isinstance(case, dict) or not isinstance(case.get("command"), str):
         raise UserError('expected an object whose "command" is a string')
     return case
-
-
-@click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
-@click.argument("prefix", default="")
-def rules(as_json: bool, prefix: str) -> None:
-    """List the rules, or explain those whose id starts with PREFIX."""
-    chosen = sorted((rule for rule in (*all_rules(), *ALARMS) if rule.id.startswith(prefix)), key=lambda rule: rule.id)
-    if not chosen:
-        raise UserError(f"no rule's id starts with {prefix!r}")
-    if as_json:
-        show_json([vars(rule) | {"tier": rule.tier.name.lower()} for rule in chosen])
-        return
-    width = max(len(rule.id) for rule in chosen)
-    for rule in chosen:
-        click.echo(f"{paint(rule.id.ljust(width), bold=True)}  {_OUTCOMES[rule.tier]:<12}  {rule.reason}")
-        if prefix:
-            details = [("safer", rule.safer), ("scope", rule.scope.replace("{}", "TARGET"))]
-            details += [("stops", text) for text in rule.matches] + [("passes", text) for text in rule.passes]
-            for label, text in details:
-                if text:
-                    click.echo(f"  {label:<7} {escape(text)}")
