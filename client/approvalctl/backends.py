@@ -8,10 +8,9 @@ import click
 
 from approval_shim.agents import SHIM_BYPASSERS
 from approval_shim.backends.enclosure import Enclosure
-from approval_shim.backends.plan import Backend, BackendError, Supervision, Terminal
-from approval_shim.mark import is_marked
-from approvalctl.calls import DAEMON_COMMAND, call
-from approvalctl.person import require_person
+from approval_shim.backends.names import Backend
+from approval_shim.backends.plan import BackendError, Supervision, Terminal
+from approvalctl.calls import DAEMON_COMMAND
 from approvalctl.shims import SHELLS, write_shims
 from approvald.base.errors import UserError
 from approvald.base.paths import Paths
@@ -20,17 +19,6 @@ from approvald.base.paths import Paths
 _USE_WRAPPER_SHELLS = frozenset(("claude", "gemini", "hermes", "opencode", *SHELLS))
 _TEMP_VARIABLES = (b"TMPDIR", b"TMP", b"TEMP", b"CLAUDE_CODE_TMPDIR")
 _ENDING_SECONDS = 60
-
-
-def chosen_terminal(backend: Backend | None) -> Terminal | None:
-    """The settings for a new sandbox. None for the host, and below an agent, whose session has made its choice."""
-    if backend:
-        require_person("choose a backend")
-    if is_marked():
-        return None
-    terminal = Terminal(**call("terminal"))
-    terminal = replace(terminal, backend=backend or terminal.backend)
-    return None if terminal.backend == "local" else terminal
 
 
 def check_routable(agent: str, program: str, backend: Backend, shell_only: bool) -> None:

@@ -12,6 +12,7 @@ import click
 from approval_shim.connection import DaemonError
 from approval_shim.guard import privilege, support
 from approvalctl import backends
+from approvalctl.backend_choice import chosen_terminal
 from approvalctl.calls import call, call_if_running
 from approvalctl.commands.service import unit_for
 from approvalctl.display import paint
@@ -123,7 +124,7 @@ def check_plain_names(paths: Paths) -> Result:
 
 def check_backend(paths: Paths) -> Result:
     try:
-        if (terminal := backends.chosen_terminal(None)) is None:
+        if (terminal := chosen_terminal(None)) is None:
             return Result("ok", "local: commands run on the host")
         return Result("ok", f"{terminal.backend} started in {backends.try_backend(terminal, paths):.1f} s")
     except UserError as error:

@@ -15,16 +15,16 @@ from typing import NoReturn, get_args
 import click
 
 from approval_shim.agents import SHIM_BYPASSERS, program_name
-from approval_shim.backends.plan import Backend
+from approval_shim.backends.names import Backend
 from approval_shim.guard import support
 from approval_shim.guard.front import exit_as
 from approval_shim.guard.start import run_guarded
 from approval_shim.launch import connect_or_start
 from approval_shim.mark import is_marked, mark_self
 from approval_shim.wire import unpack_environment
-from approvalctl import backends
 from approvalctl.agent_servers import keep_in_session
 from approvalctl.agent_timeouts import timeout_arguments, timeout_variables
+from approvalctl.backend_choice import chosen_terminal
 from approvalctl.calls import DAEMON_COMMAND, call
 from approvalctl.display import show_warnings
 from approvalctl.exit_summary import run_after_exit, show_summary
@@ -86,7 +86,9 @@ def run(
     if not is_nested:
         # Below a session that has only the wrapper shell, the name does not change how an agent is guarded.
         shell_only = _settle_for_shell(name, shell_only or (by_name and is_marked() and name not in SHIM_BYPASSERS))
-    if terminal := backends.chosen_terminal(backend):
+    if terminal := chosen_terminal(backend):
+        from approvalctl import backends
+
         backends.check_routable(name, argv[0], terminal.backend, shell_only)
         environment = backends.routed_environment(environment, paths)
     elif shell_only and not is_nested:

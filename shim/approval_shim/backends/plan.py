@@ -3,10 +3,9 @@
 import os
 import shutil
 from dataclasses import dataclass, field
-from typing import Literal
 
-# Each but the first has a module of its name with a `launch(plan)`; podman's is docker's.
-Backend = Literal["local", "ssh", "bubblewrap", "docker", "podman", "singularity", "modal", "daytona"]
+from approval_shim.backends.names import Backend
+
 _DEFAULT_IMAGE = "python:3.13"
 
 

@@ -8,7 +8,6 @@ import os
 import signal
 import socket
 import sys
-import traceback
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -19,7 +18,7 @@ from approval_shim.guard.calls import TABLE, Row
 from approval_shim.guard.link import Link
 from approval_shim.guard.loop import Loop
 from approval_shim.guard.seccomp import Listener, install_filter
-from approval_shim.guard.supervisor import Supervisor
+from approval_shim.guard.supervisor import Supervisor, describe_fault
 
 
 def run_guarded(
@@ -43,8 +42,8 @@ def run_guarded(
         front_end.close()
         try:
             _supervise(restore_and_become_agent, connect, greeting, table, supervisor_end)
-        except Exception:  # noqa: BLE001 - its own stderr is closed, and what it held dies with it
-            supervisor_end.send(front.NOTICE + traceback.format_exc().encode(errors="backslashreplace"))
+        except Exception as error:  # noqa: BLE001 - its own stderr is closed, and what it held dies with it
+            supervisor_end.send(front.NOTICE + describe_fault(error))
         finally:
             os._exit(0)
     supervisor_end.close()

@@ -7,7 +7,6 @@ import select
 import signal
 import socket
 import time
-import traceback
 from collections.abc import Callable
 
 from approval_shim import kernel, wire
@@ -131,7 +130,7 @@ class Supervisor:
         return LATER
 
     def _on_fault(self, error: Exception) -> None:
-        self._report(front.NOTICE, "".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
+        self._report(front.NOTICE, describe_fault(error))
 
     def _on_children(self) -> None:
         os.read(self._children, 128)
@@ -182,6 +181,12 @@ class Supervisor:
 def _on_no_new_privs(call: Syscall) -> int:
     privilege.note_renunciation(call.tid)
     return PROCEED
+
+
+def describe_fault(error: Exception) -> bytes:
+    import traceback  # slow to load, and seldom needed
+
+    return "".join(traceback.format_exception(error)).encode(errors="backslashreplace")
 
 
 def _on_second_listener(call: Syscall) -> int:
