@@ -1,4 +1,4 @@
-"""What is judged of every program, once its own handlers have had their say."""
+"""What is judged of every program, after its own handlers."""
 
 from functools import cache
 
@@ -16,7 +16,7 @@ from approvald.rules.services.verbs import may_do_harm
 from approvald.rules.tool import Tool
 from approvald.shell.command import Command
 
-_TAKE_NO_VERBS = FILTERS | INERT  # most commands, so they are spared the rest
+_TAKE_NO_VERBS = FILTERS | INERT  # most commands; they skip the costlier checks
 
 
 def after_handlers(command: Command, raised: list[Finding], output: str | None) -> str | None:

@@ -50,7 +50,7 @@ def _repoints(git: Git, branch: str, revision: str) -> Loss:
 
 
 def _brings_in(git: Git, revision: str) -> Loss:
-    """Git overwrites an ignored file without a word if the commit has one of that name."""
+    """Git silently overwrites an ignored file if the commit has one of that name."""
     return Loss(LossKind.IGNORED, git.work_tree, revision=revision, is_quiet=True)
 
 

@@ -49,7 +49,7 @@ def is_own_service(command: Command, secret: Secret, url: str) -> bool:
         return True
     if not is_known(host):
         return bool(secret.path) and url.startswith(SECRET)  # the address is among the settings too
-    # Only the one variable that was picked out speaks for it: any word could be added to a pattern.
+    # A pattern counts only if it names one variable, since any domain's name could be added to it.
     picked = next((names_in(search) for search in secret.searches if search.picks_only_matches), [])
     names = [name for name in picked if len(picked) == 1]
     said = set(re.findall("[a-z0-9]{2,}", " ".join([secret.origin, *names]).lower())) - _GENERIC

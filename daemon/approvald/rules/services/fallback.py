@@ -70,7 +70,7 @@ def unknown_tool(command: Command) -> None:
 
 
 def by_its_words(command: Command, is_known_tool: bool = False) -> None:
-    """`is_known_tool`: a table covers its main dangers, and has nothing to say of this call."""
+    """`is_known_tool`: a table covers its main dangers, but none of its forms matches this call."""
     if _only_shows(command) or command.name in _TAKE_NAMES:
         return
     call = Wording(command, is_known_tool)
