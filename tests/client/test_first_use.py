@@ -71,3 +71,11 @@ def test_no_summary_in_the_help_is_cut_short():
         commands = [group.get_command(context, name) for name in group.list_commands(context)]
         groups += [command for command in commands if isinstance(command, click.Group)]
         assert not [line for line in group.get_help(context).partition("Commands:")[2].split("\n") if "..." in line]
+
+
+def test_a_daemon_from_before_an_upgrade_is_named(machine):
+    old_reply = "{'id': 1, 'mark': 1, 'timeout': 60, 'warnings': []}"
+    text = f"from approvalctl.commands import run; run.call = lambda *a, **k: {old_reply}; run.run(['touch', 'ran'])"
+    result = machine.run(BIN / "python", "-c", text)
+    assert result.returncode and "older release" in result.stderr
+    assert not (machine.project / "ran").exists()

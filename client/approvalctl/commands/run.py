@@ -111,9 +111,11 @@ def run(
     enclosure = terminal and backends.enclose(terminal, program, paths, greeting).to_json()
     lend_key()
     session = call("session", agent=name, yolo=yolo, enclosure=enclosure, timeout=0.0 if unattended else timeout)
+    if "terminal_prompt" not in session:  # it would ignore our options, and knows of no file guard
+        raise UserError("the daemon is from an older release; end its agents and run `approvalctl daemon stop`")
     show_warnings(session | {"warnings": [*session["warnings"], *warnings]})
     tool = "approvalctl" if shutil.which("approvalctl") else shlex.quote(os.path.abspath(sys.argv[0]))
-    device = open_device() if session.get("terminal_prompt") and not (unattended or is_marked()) else None
+    device = open_device() if session["terminal_prompt"] and not (unattended or is_marked()) else None
     where = f"here, or with `{tool} watch`" if device else f"with `{tool} watch` in another terminal"
     how = "what needs an answer is refused" if session["timeout"] == 0 else f"answer {where}"
     click.echo(f"approvald: guarding session {session['id']}; {how}.", err=True)
