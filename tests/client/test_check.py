@@ -85,3 +85,9 @@ def test_a_stalled_daemon_is_not_waited_for(machine):
         machine.ctl("check", "ls")
     finally:
         os.kill(pid, signal.SIGCONT)
+
+
+def test_foretells_the_file_guards_question_about_what_undo_cannot_save(machine):
+    machine.config.write_text("undo: {max_size_mb: 1}\n")
+    (machine.project / "big.csv").write_bytes(os.urandom(3_000_000))
+    assert "undo cannot save" in machine.ctl("check", "echo x >big.csv", status=1).stdout

@@ -36,7 +36,7 @@ class DryRun:
             disk=None if no_probe else Disk(),
             guard_paths=paths.guarded(),
             watched=not shell_only,
-            has_file_guard=not shell_only,
+            has_file_guard=False,  # so that the text foretells what the file guard would ask at the call
             follows_every_script=True,
         )
         governing = self._projects.governing([cwd], self._disk)
