@@ -22,9 +22,10 @@ from approvald.model.context import Context
 from approvald.model.values import UNKNOWN, as_pattern, has_glob, is_known, is_vague
 from approvald.rules.file_effects import KEEPING, Deleted, Unpacked, Written
 from approvald.rules.secrets.sources import is_settings_file
-from approvald.rules.zones import Zone, is_users_cache, project_of
+from approvald.rules.zones import Location, Zone, is_users_cache, project_of
 from approvald.shell.command import Command
 
+_MOST_DATABASES = 100
 _MOST_EDITED_BYTES = 50 * 10**6
 # With these in the line, the glob that stands for what find selects is only a likeness.
 _LOOSE_TESTS = frozenset(("-path", "-ipath", "-wholename"))
@@ -39,6 +40,8 @@ def probe_files(
     deadline = tracker.deadline
     if step.finding is None and (isinstance(effect, Written) or not is_known(effect.location.path)):
         _note_unflagged(effect, context, damage, tracker)
+        _note_moved(step.command, effect.location, damage, deadline)
+        _allow_for_git(earlier, effect.location.path, context, damage)
         _add_origins(step.command, effect.location.path, damage, deadline)
         return
     pattern = _pattern(analysis, step, effect.location.path, damage)
@@ -49,6 +52,8 @@ def probe_files(
         damage.roots = outermost(_deleted(step.command, pattern, effect.recursive, deadline))
     else:
         damage.roots = _written(pattern, damage, deadline)
+    # A SQLite database is whole only with its log.
+    damage.spare.update(log for root in damage.roots[:_MOST_DATABASES] if os.path.lexists(log := root + "-wal"))
     _check_restorable(damage)
     if isinstance(effect, Written) and effect.how in KEEPING:
         damage.files = {root: os.path.getsize(root) for root in damage.roots if os.path.exists(root)}
@@ -109,6 +114,14 @@ def _note_unflagged(effect: Deleted | Written, context: Context, damage: Damage,
         damage.bytes_to_save += sum(sizes.values())
     if isinstance(effect, Written) and is_known(path) and (isinstance(effect, Unpacked) or effect.how not in KEEPING):
         damage.spare.update(each for folder in found if folder not in sizes for each in unrestorable(folder, tracker))
+
+
+def _note_moved(command: Command, target: Location, damage: Damage, deadline: Deadline) -> None:
+    """What the line moves into temp, or to where it then writes, is still under its old name."""
+    for landing, origin in command.line.moves.items():
+        is_reached = target.path.startswith(landing + "/") or (target.path == landing and target.zone is Zone.TEMP)
+        if is_reached and is_known(source := origin + target.path[len(landing) :]):
+            damage.spare.update(with_real_parents(list(Pattern(source).paths(deadline))))
 
 
 def _allow_for_git(earlier: Earlier, target: str, context: Context, damage: Damage) -> None:

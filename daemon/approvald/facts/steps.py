@@ -122,6 +122,8 @@ def _may_overwrite_work(command: Command, effect: Written) -> bool:
     if isinstance(effect, Unpacked):
         is_ours = zone in (Zone.PROJECT, Zone.ELSEWHERE) or path == context.home
         return is_ours and not command.script
+    if zone is Zone.TEMP and path in command.line.moves and not command.script:
+        return True  # nothing there is saved or asked about later
     if effect.how in KEEPING and not is_edit:
         return False
     if command.script or zone is Zone.OUTPUT:

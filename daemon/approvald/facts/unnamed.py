@@ -23,4 +23,4 @@ def unrestorable(folder: str | None, tracker: Tracker) -> list[str]:
 
 def is_tools_folder(path: str) -> bool:
     name = os.path.basename(path)
-    return path_names.is_generated(name) or name in ("site-packages", ".git")
+    return path_names.is_generated(name) or name == "site-packages"

@@ -116,3 +116,6 @@ def compress(command: Command) -> None:
             writes(command, operand, WriteMode.EDIT)
         if expands and options.has("-f --force"):
             writes(command, operand.rpartition(".")[0], WriteMode.COPY)
+        elif options.has("-f --force"):
+            suffix = {"bzip2": ".bz2", "xz": ".xz"}.get(command.name, ".gz")
+            writes(command, operand + (options.value("-S --suffix") or suffix), WriteMode.COPY)

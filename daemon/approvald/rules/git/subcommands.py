@@ -58,8 +58,13 @@ def _merge(git: Git) -> Iterator[Loss]:
     if "--abort" in git.args or "--skip" in git.args:
         # Resolved conflicts go, and so do other edits made since it stopped.
         yield Loss(LossKind.CHANGES, git.work_tree, is_quiet=True)
-    elif git.subcommand in ("merge", "rebase") and (operands := Flags(git.args, "-m= -s= -X= -x= --onto=").operands):
+    elif operands := Flags(git.args, "-m= -s= -X= -x= --onto=").operands:
         yield _brings_in(git, operands[0])
+
+
+def _changes_unnamed_files(git: Git) -> Iterator[Loss]:
+    if {"list", "log", "view", "visualize", "--check", "--stat"}.isdisjoint(git.args):
+        yield _brings_in(git, "")
 
 
 def _fetch(git: Git) -> Iterator[Loss]:
@@ -215,6 +220,8 @@ def _stash(git: Git) -> Iterator[Loss]:
         yield _in_store(git, LossKind.STASH)
     elif git.args[:1] == ["drop"]:
         yield _in_store(git, LossKind.STASH, Flags(git.args, "").operands[1:] or ["stash@{0}"])
+    elif git.args[:1] in (["pop"], ["apply"], ["branch"]):
+        yield _brings_in(git, "")
 
 
 def _branch(git: Git) -> Iterator[Loss]:
@@ -313,5 +320,6 @@ _READERS: dict[str, Callable[[Git], Iterator[Loss]]] = {
     "filter-repo": _rewrite,
     "lfs": _lfs,
     **dict.fromkeys(["merge", "rebase", "cherry-pick", "revert", "am"], _merge),
+    **dict.fromkeys(["apply", "bisect", "sparse-checkout"], _changes_unnamed_files),
     **dict.fromkeys(["fetch", "pull"], _fetch),
 }
