@@ -113,7 +113,8 @@ class _Start:
     def examine_at_once(self) -> bool:
         """Settle a short, harmless start without the disk. A trip to a worker thread would cost more than that."""
         attempt = self._attempt
-        if attempt.stdin or sum(map(len, attempt.argv)) > _SHORT:
+        reads_snapshot = attempt.argv[-1].startswith("source ")  # as agents' wrappers do, so a try would be wasted
+        if attempt.stdin or reads_snapshot or sum(map(len, attempt.argv)) > _SHORT:
             return False
         disk = CachedDisk()
         try:

@@ -4,7 +4,7 @@ from functools import cache
 
 from approvald.model.findings import Finding
 from approvald.rules.files.readers import INERT
-from approvald.rules.pairing_file import READ_PAIRING, is_pairing
+from approvald.rules.pairing_file import READ_PAIRING, names_pairing
 from approvald.rules.privileged_code import judge_privileged_program
 from approvald.rules.registry import HANDLERS
 from approvald.rules.resources import note_resources
@@ -21,8 +21,7 @@ _TAKE_NO_VERBS = FILTERS | INERT  # most commands; they skip the costlier checks
 
 def after_handlers(command: Command, raised: list[Finding], output: str | None) -> str | None:
     """`raised` by it or by what it starts. Returns its output, marked with the secrets in it."""
-    names_pairing = any(is_pairing(command, arg.rpartition("=")[2]) for arg in command.args)
-    if names_pairing and command.name not in (*INERT, "echo", "printf"):
+    if names_pairing(command) and command.name not in (*INERT, "echo", "printf"):
         command.flag(READ_PAIRING)
     if not raised and command.name not in _TAKE_NO_VERBS:
         _judge_by_words(command)

@@ -1,8 +1,10 @@
 """The phone's pairing is secret from an agent, which could read the cards with it and press their buttons."""
 
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from approvald.base.paths import PAIRING_FILE
+from approvald.model.disk import Disk
 from approvald.model.findings import Tier
 from approvald.model.values import has_glob
 from approvald.rules.registry import rule
@@ -25,18 +27,28 @@ def is_pairing(command: Command, word: str) -> bool:
     return location.zone is Zone.GUARD and location.path.rpartition("/")[2].startswith(PAIRING_FILE)
 
 
+def names_pairing(command: Command) -> bool:
+    args = command.args
+    return PAIRING_FILE in " ".join(args) and any(is_pairing(command, arg.rpartition("=")[2]) for arg in args)
+
+
 def takes_in_pairing(command: Command, word: str) -> bool:
     """Whether a phone is paired, and this is a folder above its file, a glob that matches one, or a link to one."""
     context = command.context
     if command.remote or not context.disk:
         return False
-    folders = {f"{context.home}/.local/state/approvald", *context.guard_paths}
-    files = [f"{folder}/{PAIRING_FILE}" for folder in folders if folder.endswith("/approvald")]
-    files = [file for file in files if context.disk.exists(file)]
-    if not files:
+    if not (files := _pairing_files(context.home, context.guard_paths, context.disk)):
         return False
     names = locate(command, word).path.rstrip("/").split("/")
     return any(_reaches(names, file.split("/")) for file in files)
+
+
+@lru_cache(maxsize=16)
+def _pairing_files(home: str, guard_paths: tuple[str, ...], disk: Disk) -> list[str]:
+    """Each analysis has a Disk of its own, so the answer is never kept from one command to the next."""
+    folders = {f"{home}/.local/state/approvald", *guard_paths}
+    files = [f"{folder}/{PAIRING_FILE}" for folder in folders if folder.endswith("/approvald")]
+    return [file for file in files if disk.exists(file)]
 
 
 def _reaches(patterns: list[str], names: list[str]) -> bool:

@@ -37,6 +37,8 @@ _SHORT, _LONG, _LONG_FILE = 512, 4096, 400_000  # characters
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
 _CLOSERS = rf"(?:then|elif|else|fi|do|done|esac|\}}){_END}"
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
+_BLANK_STARTS = (" ", "\t", "\\", "#")
+_LINE_GAP_STARTS = (*_BLANK_STARTS, "\n")
 _CLOSER = re.compile(rf"{_CLOSERS}|\)|;[;&]|\Z")
 _START = re.compile(
     rf"(?P<keyword>(?:if|for|while|until|case|select|function|time|coproc|!|\{{|\[\[){_END}|\()"
@@ -84,12 +86,10 @@ class Parser(Lexer):
         items: list[Node] = []
         start = 0
         try:
-            while True:
-                self.skip_lines()
-                start = self.at
-                if start >= len(self.text):
-                    break
+            self.skip_lines()
+            while (start := self.at) < len(self.text):
                 items.append(self.item())
+                self.skip_lines()
         except UnreadableError as error:
             items.append(Unreadable(self.text[start:], str(error)))
         return items[0] if len(items) == 1 else Block(items)
@@ -102,10 +102,12 @@ class Parser(Lexer):
         return body
 
     def skip_blanks(self) -> None:
-        if self.text[self.at : self.at + 1] in " \t\\#" and (blanks := _BLANKS.match(self.text, self.at)):
+        if self.text.startswith(_BLANK_STARTS, self.at) and (blanks := _BLANKS.match(self.text, self.at)):
             self.at = blanks.end()
 
     def skip_lines(self) -> None:
+        if not self.text.startswith(_LINE_GAP_STARTS, self.at):
+            return
         self.skip_blanks()
         while self.text.startswith("\n", self.at):
             self.at += 1

@@ -61,7 +61,7 @@ class Projects:
         """
         cwd = analysis.context.cwd
         entered = {each.directory for each in analysis.commands if not each.remote} - {cwd}
-        directories = {cwd, *(disk.resolve(each) if _is_path(each) else "/" for each in entered)}
+        directories = {cwd, *(disk.resolve(each) if _is_path(each) else "/" for each in entered)} if entered else {cwd}
         if not (projects := self.governing((started_in or cwd, *directories), disk)):
             return policy
         trusted = [
@@ -75,7 +75,7 @@ class Projects:
         )
 
     def governing(self, directories: Iterable[str], disk: Disk) -> list[Project]:
-        roots = dict.fromkeys(root for each in dict.fromkeys(directories) for root in self._roots_of(each, disk))
+        roots = {root: None for each in directories for root in self._roots_of(each, disk)}
         return [project for root in roots if (project := self._at(root, disk))]
 
     def last_seen(self, directory: str) -> list[Project]:
@@ -118,7 +118,7 @@ class Projects:
             folder = os.path.dirname(folder)
 
     def _at(self, root: str, disk: Disk) -> Project | None:
-        path = os.path.join(root, FILE_NAME)
+        path = f"{root.rstrip('/')}/{FILE_NAME}"
         status = _status(path) if disk.exists(path) else None
         if status is None and root not in self._remembered:
             self._seen.pop(root, None)

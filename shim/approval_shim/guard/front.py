@@ -10,7 +10,6 @@ import select
 import signal
 import socket
 import struct
-import sys
 from typing import NoReturn
 
 from approval_shim import kernel
@@ -83,7 +82,8 @@ def exit_as(status: int) -> NoReturn:
     if os.WIFSIGNALED(status):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         take_default_action(os.WTERMSIG(status))
-    sys.exit(os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
+    # Python's own way out takes as long as a start. Nothing is left unwritten: click and `_say` flush.
+    os._exit(os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
 
 
 def take_default_action(number: int) -> None:

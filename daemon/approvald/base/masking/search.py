@@ -5,6 +5,7 @@ Those who propose a secret need not care what it would hide. Here each proposal 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from approvald.base.masking import arguments, fields, in_sight, shapes
@@ -20,6 +21,7 @@ _SYNTAX = 1  # ends a word for a shell that will read it
 _DOLLAR = 2  # starts an expansion
 _IN_SIGHT = 4  # never hidden
 _NAMES_A_LOSS = 8  # not hidden for its looks alone
+_SHORT = 200  # characters
 _HINT = (
     rf"{HINT}|{arguments.HINT}|assword|identified|bearer|user|email|pdo\(| -u |&p=|mysqli|stringdata"
     r"|://[^\s/]{0,200}:|@tcp|:(?:\*|\d{4,5}):"
@@ -37,6 +39,16 @@ class _Layer(NamedTuple):
 
 def secret_spans(text: str) -> list[Span]:
     """In order, and apart from each other."""
+    return list(_spans_in_short(text)) if len(text) <= _SHORT else _spans_in(text)
+
+
+@lru_cache(maxsize=32)
+def _spans_in_short(text: str) -> list[Span]:
+    """Each entry of the log has the same directory, agent and reason as the last."""
+    return _spans_in(text)
+
+
+def _spans_in(text: str) -> list[Span]:
     by_looks, by_form = list(shapes.composed_passwords(text)), list(fields.forms(text))
     if shapes.has_long_word(text):
         by_looks += shapes.random_words(text)
