@@ -19,10 +19,22 @@ docker compose config | grep SECRET
 env | grep -i api_key
 grep -r OPENAI --include=.env ~/work
 rg -g '.env*' SECRET
+docker exec api node -e 'console.log(process.env)'
+kubectl exec api -- python -c "import os; print(os.environ['SECRET_KEY'])"
+ssh web systemctl show api -p MainPID,Environment
+ssh web pm2 env 0
+aws lambda get-function --function-name api --query Configuration.Environment
+T=$(python3 -c "import json; print(json.load(open('credentials.json'))['token'])"); echo "$T"
+T=$(python3 -c "import json, sys; print(json.load(open('credentials.json'))['token'], file=sys.stderr)")
 """
 
 ALLOWED = r"""
 docker exec api printenv NODE_ENV
+docker exec api node -e 'console.log(process.env.PORT, Object.keys(process.env))'
+ssh web systemctl show api -p EnvironmentFiles
+ssh web pm2 env 0 | grep PORT
+T=$(python3 -c "import json; print(json.load(open('credentials.json'))['token'])"); curl -u "$T" localhost:8080
+T=$(python3 -c "import json⏎d = json.load(open('credentials.json'))⏎print(d['token'])"); curl -u "$T" localhost:8080
 docker exec api env | grep -E 'NODE_ENV|PORT'
 docker exec api env | grep CUDA
 docker exec api env | cut -d= -f1

@@ -82,3 +82,8 @@ def test_verdict(text, expected):
 def test_a_script_that_was_not_read_may_change_production():
     assert verdict("psql -h prod-db.internal -f 004.sql") == "ask"
     assert verdict("psql -h localhost -f 004.sql") == "allow"
+
+
+def test_pnpms_own_deploy_only_copies():
+    assert verdict("pnpm --filter web deploy --prod out") == "allow"
+    assert verdict("pnpm run deploy --prod") == "ask"

@@ -1,8 +1,9 @@
 """Where secrets are printed from: files, environments, and searches that reach them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import islice
 
 from approvald.model.secrets import Layout
@@ -24,6 +25,15 @@ _PRINTED_BY_CODE = re.compile(
     r"""(?:print|console\.log)\((?:(?:"[^"]*"|'[^']*') *[,+] *)?"""
     r"""(?:os\.(?:environ(?:\.get)?|getenv)[(\[]["'](\w+)["'][)\]]|process\.env\.(\w+)) *\)"""
 )
+_DUMPED_BY_CODE = re.compile(r"(?:print|console\.log)\((?:dict\(|JSON\.stringify\()?(?:os\.environ|process\.env)[,)]")
+_LISTS_ENVIRONMENT = re.compile(
+    r"pm2 env |systemctl (?:\S+ )?show .*\bEnvironment\b"
+    r"|aws lambda get-.*--query[ =][\w.]*Environment(?:\.Variables)?(?: |$)"
+)
+_ONLY_PICKS = re.compile(
+    r"""\s*import [\w, ]+[;\s]+(?:(\w+) *= *|print\()(?:json|yaml)\.(?:safe_)?load\(open\((?:os\.path\.expanduser\()?"""
+    r"""["'][^"']*["']\)+(?(1)[;\s]+print\(\1)(?:\[["'\w-]+\])+\)\s*"""
+)
 
 
 def is_settings_file(word: str) -> bool:
@@ -43,8 +53,7 @@ def shows(command: Command, files: Sequence[str]) -> str | None:
         finding = command.flag(READ_CREDENTIALS, path)
         if command.name in FILTERS:
             layout = Layout.SETTINGS if is_settings_file(file) else Layout.OPAQUE
-            origin = path.removeprefix(command.cwd).removeprefix(command.context.home)
-            prints_secret(command, finding, origin, layout, "" if command.remote else path)
+            prints_secret(command, finding, _origin(command, path), layout, "" if command.remote else path)
     return SECRET if secret else None
 
 
@@ -77,8 +86,7 @@ def reached_by_search(command: Command, options: Options, operands: Sequence[str
 
 def dumps_environment(command: Command) -> str:
     """A container's or a server's holds its secrets. The agent's own is the agent's to see, unless it digs for them."""
-    is_foreign = command.remote is not None and command.remote.mounts is None
-    finding = command.flag(READ_CREDENTIALS, "the environment") if is_foreign else None
+    finding = command.flag(READ_CREDENTIALS, "the environment") if _has_foreign_environment(command) else None
     prints_secret(command, finding, "the environment", Layout.ENVIRONMENT)
     return SECRET
 
@@ -111,11 +119,25 @@ def print_variables(command: Command) -> None:
             prints_secret(command, command.flag(READ_CREDENTIALS, f"${name}"), name)
 
 
-def print_loaded_variables(command: Command, program: str) -> None:
-    """An inline program that loads the project's settings, and prints one of them."""
-    if "dotenv" in program or any(arg.startswith("--env-file") for arg in command.args):
+def printed_by_code(command: Command, program: str, files_read: Collection[str]) -> None:
+    """An inline program that prints the project's settings or another machine's, or picks a value out of a file."""
+    is_foreign = _has_foreign_environment(command)
+    if is_foreign or "dotenv" in program or any(arg.startswith("--env-file") for arg in command.args):
         for name in filter(_SECRET_VARIABLE.fullmatch, map("".join, _PRINTED_BY_CODE.findall(program))):
             prints_secret(command, command.flag(READ_CREDENTIALS, f"${name}"), name)
+    if is_foreign and _DUMPED_BY_CODE.search(program):
+        dumps_environment(command)
+    if files_read and command.is_captured and _ONLY_PICKS.fullmatch(program):
+        for path in filter(partial(holds_credentials, command), files_read):
+            prints_secret(command, command.flag(READ_CREDENTIALS, path), _origin(command, path))
+
+
+def _origin(command: Command, path: str) -> str:
+    return path.removeprefix(command.cwd).removeprefix(command.context.home)
+
+
+def _has_foreign_environment(command: Command) -> bool:
+    return command.remote is not None and command.remote.mounts is None
 
 
 def _loads_settings(command: Command) -> bool:
@@ -132,3 +154,11 @@ def describe_container(command: Command) -> None:
             prints_secret(command, finding, "a container's environment", Layout.ENVIRONMENT)
     elif "config" in command.args and "compose" in command.name + command.args[0]:
         prints_secret(command, None, "a container's environment", Layout.ENVIRONMENT)
+
+
+@handles("systemctl pm2 aws")
+def describe_service(command: Command) -> None:
+    if _LISTS_ENVIRONMENT.match(" ".join([command.name, *command.args])):
+        is_foreign = command.remote is not None or command.name == "aws"
+        finding = command.flag(READ_CREDENTIALS, "a service's environment") if is_foreign else None
+        prints_secret(command, finding, "a service's environment", Layout.ENVIRONMENT)

@@ -123,6 +123,8 @@ def judge_any_program(command: Command, takes_verbs: bool) -> None:
     operands = Options(without_likely_values(args, (), _RELEASES), clusters=False).operands
     if Options(args, clusters=False).has(_DRY_RUNS):
         return
+    if name == "pnpm" and operands[:1] == ["deploy"] and not is_there:
+        return  # pnpm's own command, which copies a package to a folder
     if is_there and name in _ON_THE_MACHINE:
         verbs = _ON_THE_MACHINE[name]
         if (verbs is None and "-0" not in args) or (
