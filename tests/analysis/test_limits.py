@@ -1,4 +1,4 @@
-"""Input past each limit of docs/limits.md, by each way in, with memory and processor time capped."""
+"""Input past each limit of docs/faults.md, by each way in, with memory and processor time capped."""
 
 import contextlib
 import json

@@ -1,4 +1,7 @@
-"""The relay's loop, between the person's terminal and the agent's. It stops, continues and ends as the agent does."""
+"""The relay's loop, between the person's terminal and the agent's. It stops, continues and ends as the agent does.
+
+It emulates no terminal, so whatever the agent and the terminal agree on keeps working.
+"""
 
 import contextlib
 import errno

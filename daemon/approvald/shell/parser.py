@@ -1,4 +1,7 @@
-"""Bash's grammar, by recursive descent."""
+"""Bash's grammar, by recursive descent.
+
+Expansion must read quotes and substitutions exactly as bash does, and tree-sitter-bash and bashlex misread some.
+"""
 
 import re
 from functools import lru_cache
