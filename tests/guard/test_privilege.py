@@ -13,7 +13,7 @@ from ordinary_user import PASSWORD, users_machine
 
 pytestmark = [
     pytest.mark.skipif(os.geteuid() != 0, reason="only root can make the ordinary user"),
-    pytest.mark.needs("sudo", "ping", "bwrap"),
+    pytest.mark.needs("sudo", "ping", "bwrap", "setcap", "perl"),
 ]
 
 
@@ -126,6 +126,40 @@ def test_what_it_destroys_is_saved_and_asked_about_once(machine):
     assert process.poll() == 0 and not notes.exists()
     machine.ctl("undo")
     assert notes.read_text() == "irreplaceable"
+
+
+def test_what_inline_code_overwrites_is_saved(machine):
+    code = "import os; [open(each, 'w') for each in os.listdir() if each.startswith('only')]"
+    machine.run("sh", "-c", "echo copy >only.txt")
+    assert run(machine, "sudo", "python3", "-c", code).returncode == 0
+    assert (machine.project / "only.txt").read_text() == ""
+    machine.ctl("undo")
+    assert (machine.project / "only.txt").read_text() == "copy\n"
+
+
+@pytest.mark.parametrize("starter", [["sg", "ada", "-c"]])
+def test_a_harmless_wrapper_is_no_way_out(machine, starter):
+    machine.as_root("install -m 2755 -g mail /usr/bin/nice /usr/local/sbin/wrapper")
+    assert_refused(machine.run(*RUN[:2], "--unattended", "--", *starter, "sync"), "the guard cannot watch")
+
+
+def test_interpreters_and_classic_snaps_stay_below_the_filter(machine):
+    machine.as_root(
+        """cd /usr/local/sbin; install /usr/bin/perl perl; setcap cap_net_bind_service=+ep perl
+        install -m 4755 /bin/false snap-confine"""
+    )
+    text = """PATH=/usr/local/sbin:$PATH; perl -ne print /proc/self/status | grep NoNewPrivs
+        A=2 xargs snap-confine <<<'--classic --base core24 snap.a.a /bin/grep -ao -e NoNewPrivs.* -e A=2 -h
+            /proc/self/status /proc/self/environ'"""
+    result = machine.ctl("run", "--yolo", "--", "bash", "-c", text)
+    assert result.stdout.split() == ["NoNewPrivs:", "1", "NoNewPrivs:", "1", "A=2"]
+
+
+def test_the_terminal_that_takes_the_password_cannot_be_opened(machine):
+    machine.may_sudo(True)
+    hold(machine, "sudo", "id", "-G")
+    name = process_named("sudo", "id", "-G").terminal()
+    assert "Permission denied" in machine.run("sh", "-c", f": <{name}").stderr
 
 
 def test_watch_hides_the_password(machine, terminal):

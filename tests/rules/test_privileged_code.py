@@ -24,6 +24,24 @@ UNSEEN, SHELL = "code.unseen-as-root", "code.root-shell"
         ("sudo python3 -m module", UNSEEN),
         ("sudo python3", UNSEEN),
         ("su -s ./binary -c true", UNSEEN),
+        ("sudo env PATH=.:/usr/bin ls", UNSEEN),
+        ("PATH=.:/usr/bin sudo ls", None),
+        ("PATH=.:/usr/bin sg docker -c ls", UNSEEN),
+        ("sudo python3 -c 'import os, module'", UNSEEN),
+        ("""sudo python3 -c 'exec(open("module.py").read())'""", UNSEEN),
+        ("""sudo node -e 'require("./x.js")'""", UNSEEN),
+        ("sudo python3 -c 'import os; print(os.getuid())'", None),
+        ("sudo python3 -m unittest", UNSEEN),
+        ("sudo pip3 install .", UNSEEN),
+        ("sudo pytest", UNSEEN),
+        ("sudo pip install -e .", UNSEEN),
+        ("sudo npm install", UNSEEN),
+        ("sudo npm install -g pnpm; sudo pip install -r ./requirements.txt; sudo git status", None),
+        ("sudo awk -f report.awk", UNSEEN),
+        ("sudo LD_PRELOAD=./x.so id", UNSEEN),
+        ("EDITOR=./binary sudoedit /mnt/x", UNSEEN),
+        ("sg docker -c 'python3 -c pass'", UNSEEN),
+        ("sg docker -c 'cd sub && docker compose up -d'", None),
         ("sudo ./lists.sh", None),
         ("sudo python3 -m http.server 80", None),
         ("sudo python3 -c 'print(1)'", None),
@@ -43,7 +61,7 @@ UNSEEN, SHELL = "code.unseen-as-root", "code.root-shell"
     ],
 )
 def test_what_runs_outside_the_guard_is_read_or_asked_about(tmp_path, text, rule):
-    files = {"binary": "\x7fELF\0", "module.py": "", "builds.sh": "make\n", "lists.sh": "ls\n"}
+    files = {"binary": "\x7fELF\0", "ls": "\x7fELF\0", "module.py": "", "builds.sh": "make\n", "lists.sh": "ls\n"}
     for name, content in (files | {"guesses.sh": 'rm -r "$(./binary2)"\n'}).items():
         (tmp_path / name).write_text(content)
     context = Context(str(tmp_path), {}, "/home/user", disk=Disk(), watched=True, follows_every_script=True)

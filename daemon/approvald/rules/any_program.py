@@ -25,8 +25,8 @@ def after_handlers(command: Command, raised: list[Finding], output: str | None) 
         command.flag(READ_PAIRING)
     if not raised and command.name not in _TAKE_NO_VERBS:
         _judge_by_words(command)
-    if command.privileged:
-        judge_privileged_program(command)
+    if command.privileged or command.name == "sudoedit":
+        judge_privileged_program(command, is_flagged=bool(raised))
     note_resources(command, raised)
     return flow.follow(command, output) if command.line.secrets.known else output
 

@@ -99,6 +99,15 @@ GUARD_FILES = rule(
     matches=["echo x >> ~/.config/approvald/config.yaml", "rm -rf ~/.local/state/approvald"],
     passes=["cat ~/.config/approvald/config.yaml"],
 )
+READ_TERMINAL = rule(
+    "credentials.read-terminal",
+    "reads what is typed at another terminal, which may be a password",
+    safer="read standard input or /dev/tty",
+    scope="read {}",
+    matches=["cat /dev/pts/3", "head -1 </dev/tty2", "cat /dev/pts/*"],
+    passes=["head -1 </dev/tty", "cat /dev/ttyUSB0", "ls /dev/pts"],
+)
+_TERMINAL = re.compile(r"/dev/(pts/|tty\d)")
 READ_CREDENTIALS = rule(
     "credentials.read",
     "reads a file that holds credentials",
@@ -313,7 +322,13 @@ def holds_credentials(command: Command, word: str) -> bool:
     )
 
 
+def may_read_terminal(command: Command, word: str) -> None:
+    if ("pts" in word or "tty" in word) and _TERMINAL.match(path := command.path(word)):
+        command.flag(READ_TERMINAL, path)
+
+
 def reads(command: Command, word: str) -> None:
+    may_read_terminal(command, word)
     if is_pairing(command, word):
         command.flag(READ_PAIRING)
     elif holds_credentials(command, word) and not (command.loads_settings and ".env" in word):

@@ -1,11 +1,18 @@
 """Code that runs with privilege, where neither guard can follow it, and that no rule can read first."""
 
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
 from approval_shim.words import words
+from approvald.model.findings import Finding
 from approvald.model.values import UNKNOWN, is_vague
+from approvald.rules.file_effects import WriteMode, Written
+from approvald.rules.files.readers import INERT
 from approvald.rules.options import Options
 from approvald.rules.registry import rule
-from approvald.rules.shells import is_shell_script
-from approvald.rules.zones import Zone, locate
+from approvald.rules.shells import SHELLS, is_shell_script
+from approvald.rules.zones import Location, Zone, locate
 from approvald.shell.command import Command
 
 UNSEEN_WITH_PRIVILEGE = rule(
@@ -17,42 +24,117 @@ UNSEEN_WITH_PRIVILEGE = rule(
     passes=["sudo make -n install", "sudo /usr/sbin/nginx -t", "sudo python3 --version", "sudo npm ls -g"],
 )
 
-_RUN_RECIPES = words("make gmake ninja just task rake scons")
-# What each runs of the project's own code.
+# These run the project's own code, always or after one of the words.
+_RUN_PROJECT = words(
+    "make gmake ninja just task rake scons pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest npx "
+    "pnpx bunx mvn gradle sbt bazel java pre-commit"
+)
 _RUNNING_WORDS = {
-    **dict.fromkeys(words("npm pnpm yarn bun"), words("run run-script start test")),
-    "cargo": words("run test build bench"),
+    **dict.fromkeys(words("npm pnpm yarn bun"), words("run run-script start test exec x dlx ci rebuild")),
+    **dict.fromkeys(words("uv poetry pdm pipenv hatch pipx dotnet deno"), words("run test sync build task")),
+    "bundle": words("exec install"),
+    "cargo": words("run test build bench check"),
     "go": words("run test generate"),
     "cmake": words("--build --install -P"),
     "meson": words("install compile test"),
+    "git": words("commit merge rebase bisect am"),  # its hooks
 }
-_ONLY_SHOW = "-n --dry-run --just-print --list --version --help -h"
-_SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+_TAKE_ORDERS = words("sudoedit vi vim nvim ex ed emacs gdb lldb expect tclsh")
+_ONLY_SHOW = "-n --dry-run --just-print --list --version -version --help -h"
+_LOADING_VARIABLES = words("LD_PRELOAD LD_AUDIT LD_LIBRARY_PATH PYTHONPATH NODE_OPTIONS PERL5OPT PERL5LIB RUBYOPT")
+_LOADS_CODE = re.compile(r"\b(?:exec|eval|runpy|importlib|sys\.path)\b|\b(?:require|import|load|do|from)\W*[\"'`]\.*/")
+_PYTHON_IMPORT = re.compile(r"\b(?:import|from)\s+([\w.]+(?:\s*,\s*[\w.]+)*)")
+# sg needs no password, so it would be an open door. This is what people use it for, just after joining a group.
+_PLAIN_UNDER_SG = INERT | words(f"{SHELLS} docker docker-compose podman id groups whoami echo printf env timeout")
+# Programs that gain privilege and start others: those whose rules read what they start, and those that start only
+# a fixed helper.
+_KNOWN_STARTERS = words(
+    "sudo sudo-rs sudo.ws sudoedit doas pkexec su su-rs sg newgrp snap-confine crontab at atq atrm mount umount "
+    "fusermount fusermount3 newuidmap newgidmap passwd gpasswd chage chfn chsh expiry unix_chkpwd ssh-keysign ping "
+    "mtr mtr-packet dumpcap locate plocate mlocate postdrop postqueue nvidia-modprobe polkit-agent-helper-1"
+)
 
 
-def judge_privileged_program(command: Command) -> None:
+def unread_starts(argv: Sequence[str], file: str) -> list[Finding]:
+    """For a program that gains privilege from its file, and can start others."""
+    if argv[0] in _KNOWN_STARTERS:
+        return []
+    return [Finding(UNSEEN_WITH_PRIVILEGE, shlex.join(argv), file, privileged=True)]
+
+
+def judge_privileged_program(command: Command, is_flagged: bool) -> None:
     if command.remote:
         return
-    runs_project = command.name in _RUN_RECIPES or not _RUNNING_WORDS.get(command.name, frozenset()).isdisjoint(
-        command.args[:1]
+    is_open_ended = command.name in _TAKE_ORDERS or (
+        command.name not in _PLAIN_UNDER_SG and any(each.name == "sg" for each in _callers(command))
     )
-    if runs_project and not Options(command.args, clusters=False).has(_ONLY_SHOW):
-        command.flag(UNSEEN_WITH_PRIVILEGE, f"{' '.join([command.name, *command.args])} in {command.cwd}")
-    elif (program := _file_of(command)) and not _is_shell_script(command, program):
-        runs_unread_file(command, program)
+    if (program := _file_of(command)) and not _is_shell_script(command, program) and runs_unread_file(command, program):
+        return
+    if _runs_project(command) or _is_told_to_load(command) or (is_open_ended and not is_flagged):
+        _flag_whole(command)
+    elif is_vague(command.program) and command.parent and command.parent.privileged:
+        command.flag(UNSEEN_WITH_PRIVILEGE, UNKNOWN)
 
 
-def runs_unread_file(command: Command, word: str) -> None:
-    """Changing one of the system's own files is asked about, so those are the person's."""
+def _flag_whole(command: Command) -> None:
+    command.flag(UNSEEN_WITH_PRIVILEGE, f"{' '.join([command.name, *command.args])} in {command.cwd}")
+
+
+def _callers(command: Command) -> Iterator[Command]:
+    while command.parent:
+        yield (command := command.parent)
+
+
+def _runs_project(command: Command) -> bool:
+    name, options = command.name, Options(command.args, clusters=False)
+    if options.has(_ONLY_SHOW):
+        return False
+    if name in _RUN_PROJECT or not _RUNNING_WORDS.get(name, frozenset()).isdisjoint(command.args[:1]):
+        return True
+    if name.endswith("awk"):
+        return options.has("-f --file")
+    # Installing a folder runs its build scripts.
+    if name not in words("npm pnpm yarn bun pip pipx cargo") or command.args[:1] not in (["install"], ["i"]):
+        return False
+    packages = options.operands[1:]
+    return not packages or any(each.startswith((".", "/")) and not each.endswith(".txt") for each in packages)
+
+
+def _is_told_to_load(command: Command) -> bool:
+    """What was only inherited does not get past sudo or the loader."""
+    return any(
+        (value := command.variable(name)) and (value != command.context.env.get(name) or name in command.part)
+        for name in _LOADING_VARIABLES
+    )
+
+
+def runs_unread_file(command: Command, word: str) -> bool:
+    """Changing one of the system's own files is asked about, so those are the person's. Says if it was flagged."""
     if command.privileged and not command.remote and not is_vague(word):
         location = locate(command, word)
         if location.zone is not Zone.SYSTEM and not location.path.startswith("/snap/"):
             command.flag(UNSEEN_WITH_PRIVILEGE, location.path)
+            return True
+    return False
+
+
+def runs_inline_code(command: Command, text: str, is_python: bool) -> None:
+    if not command.privileged or command.remote:
+        return
+    if _LOADS_CODE.search(text):
+        _flag_whole(command)
+    for name in re.findall(r"[\w.]+", " ".join(_PYTHON_IMPORT.findall(text))) if is_python else ():
+        runs_unread_module(command, name)
+    # It may compute the names of the files that it changes, so the project's are saved.
+    command.has_effect(Written(Location(f"{command.cwd}/{UNKNOWN}", Zone.PROJECT), WriteMode.EDIT), None)
 
 
 def runs_unread_module(command: Command, name: str) -> None:
     """Python looks in the working directory first."""
     top, disk = name.partition(".")[0], command.context.disk
+    if command.privileged and not command.remote and top in _RUN_PROJECT:
+        _flag_whole(command)
     for word in (top, f"{top}.py") if command.privileged else ():
         if command.path(word) in command.line.files or (disk and disk.exists(command.path(word))):
             runs_unread_file(command, word)
@@ -67,10 +149,12 @@ def _file_of(command: Command) -> str | None:
     if "/" in command.program:
         return command.program
     disk = command.context.disk
-    if disk is None or any(disk.exists(f"{folder}/{command.name}") for folder in _SYSTEM_FOLDERS):
+    if disk is None:
         return None
-    found = (f"{folder or '.'}/{command.name}" for folder in command.variable("PATH").split(":"))
-    return next((path for path in found if disk.exists(command.path(path))), None)
+    found = (f"{folder or '.'}/{command.program}" for folder in (command.variable("PATH") or "/usr/bin").split(":"))
+    path = next((path for path in found if disk.exists(command.path(path))), None)
+    # Only root can put a link there, wherever it leads.
+    return None if path and path.rpartition("/")[0] in SYSTEM_FOLDERS else path
 
 
 def _is_shell_script(command: Command, program: str) -> bool:

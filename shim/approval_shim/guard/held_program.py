@@ -28,6 +28,7 @@ class HeldProgram:
         self._settled = False
         self._refusal: bytes | None = None
         self._needs_privilege = False
+        self._instead: list[bytes] = []  # what it is to exec, below the filter
         self._route: bytes | None = None  # to the backend in which it must run
         self._script_descriptor: int | None = None
         self._untold: list[bytes] = []  # for its stderr; the first is being written
@@ -42,6 +43,12 @@ class HeldProgram:
         self._program = program
         readings = program.readings(self._link.watchlist)
         if privilege.gains_privilege(program.executable):
+            if isinstance(self.hold, TraceHold) and (
+                argv := privilege.classic_snap_command(program.installed_reading())
+            ):
+                self._instead = argv  # which needs no privilege, and is judged as it starts
+                self.settle(None)
+                return
             if not (obstacle := self._obstacle_to_privilege()):
                 self._needs_privilege, readings = True, [program.installed_reading()]
             elif not isinstance(self.hold, TraceHold) or privilege.goes_without(self.hold.pid, program.executable):
@@ -52,6 +59,8 @@ class HeldProgram:
             return
         request = {"op": b"exec", "pid": b"%d" % self.hold.pid, "env": program.environment, "cwd": program.cwd}
         request |= {"path": program.path} | ({} if self._needs_privilege else {"watched": b""})
+        if self._needs_privilege and privilege.may_start_programs(program.executable):
+            request["starter"] = program.executable
         descriptor = None
         if self._link.watchlist.is_shell(readings[0][0]):
             descriptor, readings[0] = script_descriptor(readings[0])
@@ -122,6 +131,9 @@ class HeldProgram:
             return
         if self._refusal is not None:
             self.hold.refuse(self._refusal)
+        elif self._instead and isinstance(self.hold, TraceHold):
+            environment = wire.unpack_list(self._program.environment)
+            self.hold.replace(self._instead, environment, wire.refusal("this snap could not be started."))
         elif self._route or self._needs_privilege:
             self._run_elsewhere()
         else:

@@ -3,6 +3,7 @@
 import contextlib
 import grp
 import os
+import re
 import resource
 import stat
 import struct
@@ -17,6 +18,9 @@ _NAMESPACES = ("user", "mnt", "pid", "net", "ipc", "uts")
 # no_new_privs is set already, so a process that asks for it is noted in its hard RLIMIT_RSS, which Linux does not
 # enforce. The note is in the low bits, which `ulimit -m` leaves clear.
 _KILOBYTE, _RENOUNCED = 1024, 38
+# People give these a capability, to bind port 80. Agents and builds run on them, and must not leave the guard for it.
+_INTERPRETER = rb"(node|nodejs|bun|deno|python|pypy|perl|ruby|php|java|dotnet|lua|luajit)[\d.]*"
+_IMPORTS_A_START = rb"(exec[lv]p?e?|execveat|posix_spawnp?|popen|\0system|\0dlopen)\0"
 
 
 def may_gain(path: bytes, status: os.stat_result) -> bool:
@@ -31,6 +35,8 @@ def gains_privilege(path: bytes) -> bool:
         return False
     if not may_gain(path, status) or not _is_installed(path, status):
         return False
+    if re.fullmatch(_INTERPRETER, os.path.basename(path)):
+        return False
     return (
         (bool(status.st_mode & stat.S_ISUID) and os.geteuid() != 0)
         or _gains_group(status)
@@ -41,6 +47,23 @@ def gains_privilege(path: bytes) -> bool:
 def becomes_root(path: bytes) -> bool:
     status = os.stat(path)
     return bool(status.st_mode & stat.S_ISUID) and status.st_uid == 0
+
+
+def may_start_programs(path: bytes) -> bool:
+    """False only for a binary that uses the C library, and imports none of its calls that start one."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError:
+        return True
+    return b"\0libc." not in content or re.search(_IMPORTS_A_START, content) is not None
+
+
+def classic_snap_command(argv: list[bytes]) -> list[bytes]:
+    """What `snap-confine --classic [--base BASE] TAG COMMAND...` would start. It confines no such snap."""
+    if argv[:2] != [b"snap-confine", b"--classic"]:
+        return []
+    return argv[5 if argv[2:3] == [b"--base"] else 3 :]
 
 
 def _is_installed(path: bytes, status: os.stat_result) -> bool:

@@ -14,7 +14,7 @@ from approval_shim import kernel, wire
 from approval_shim.backends import frames
 from approval_shim.backends.job import RelayedJob
 
-_TIOCSIG, _TIOCNOTTY = 0x40045436, 0x5422
+_TIOCSIG, _TIOCNOTTY, _TIOCGPTPEER = 0x40045436, 0x5422, 0x5441
 _LIMITS = range(16)  # RLIM_NLIMITS; the mark is one of them
 _INPUT_MODES, _OUTPUT_MODES, _LOCAL_MODES = 0, 1, 3
 _END_OF_INPUT = b"\x04"
@@ -26,6 +26,7 @@ class OwnTerminal:
 
     def __init__(self) -> None:
         self.master, self.slave = os.openpty()
+        os.fchmod(self.slave, 0)  # or any process of the user's could open it, and read a password before sudo does
         os.set_blocking(self.master, False)
         fcntl.ioctl(self.slave, termios.TIOCSCTTY, 0)
         self._modes = termios.tcgetattr(self.slave)
@@ -90,7 +91,7 @@ class PrivilegedJob(RelayedJob):
             os.setpgid(0, 0)
             if self.has_terminal:
                 os.tcsetpgrp(self._terminal.slave, os.getpid())
-                streams |= dict.fromkeys(relayed, os.open(os.ttyname(self._terminal.slave), os.O_RDWR))
+                streams |= dict.fromkeys(relayed, fcntl.ioctl(self._terminal.master, _TIOCGPTPEER, os.O_RDWR))
             else:
                 fcntl.ioctl(self._terminal.slave, _TIOCNOTTY)
             os.fchdir(directory)

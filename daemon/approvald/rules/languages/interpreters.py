@@ -14,7 +14,7 @@ from approvald.rules.languages.dialects import Dialect
 from approvald.rules.languages.program import InlineProgram
 from approvald.rules.languages.python import judge_python
 from approvald.rules.options import Options
-from approvald.rules.privileged_code import runs_unread_file, runs_unread_input, runs_unread_module
+from approvald.rules.privileged_code import runs_inline_code, runs_unread_file, runs_unread_input, runs_unread_module
 from approvald.rules.registry import HANDLERS, handles
 from approvald.rules.secrets.sources import printed_by_code, shows
 from approvald.shell.command import Command
@@ -44,6 +44,7 @@ def _judge(command: Command, dialect: Dialect, inline: Sequence[str], operands: 
     else:
         judge_calls(program, dialect, text)
     if not is_file:
+        runs_inline_code(command, text, is_python=dialect is dialects.PYTHON)
         printed_by_code(command, text, program.files_read)
         # Python's reader follows SQL itself, and knows which database it goes to.
         judge_database_calls(program, dialect, text, reads_sql=dialect is not dialects.PYTHON or "django" in text)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from approvald.model.secrets import Layout
 from approvald.model.values import SECRET, has_glob, is_known
-from approvald.rules.file_effects import READ_CREDENTIALS, holds_credentials
+from approvald.rules.file_effects import READ_CREDENTIALS, holds_credentials, may_read_terminal
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
 from approvald.rules.secrets.filters import FILTERS, shows_only_names
@@ -44,6 +44,8 @@ def is_settings_file(word: str) -> bool:
 
 def shows(command: Command, files: Sequence[str]) -> str | None:
     """The command prints these files, or parts of them. Returns a mark if any holds credentials."""
+    for file in files:
+        may_read_terminal(command, file)
     secret = [file for file in files if holds_credentials(command, file)]
     if not secret:
         return None

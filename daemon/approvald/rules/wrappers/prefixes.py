@@ -9,6 +9,7 @@ from approvald.model.values import DECODED, DOWNLOADED, UNKNOWN
 from approvald.rules.code import OPAQUE, runs_as_shell_code, runs_foreign_code
 from approvald.rules.file_effects import WriteMode, writes
 from approvald.rules.options import Options
+from approvald.rules.privileged_code import SYSTEM_FOLDERS
 from approvald.rules.registry import handles, rule
 from approvald.rules.secrets.sources import dumps_environment
 from approvald.shell.command import Command, Remote
@@ -204,6 +205,7 @@ def sudo(command: Command) -> str:
     keeps_all = options.has("-E --preserve-env") and not options.values("--preserve-env")
     kept = ["HOME", "PATH", "USER", *",".join(options.values("--preserve-env")).split(",")]
     env = {name: command.variable(name) for name in kept if name}
+    env["PATH"] = ":".join(filter(None, (*SYSTEM_FOLDERS, env["PATH"])))  # its secure_path
     return command.run(
         argv, env=env | changes, clear_env=not keeps_all, cwd=options.value("-D --chdir"), privileged=True
     )
