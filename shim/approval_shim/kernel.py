@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import os
 import select
+import struct
 import time
 from collections.abc import Iterable
 
@@ -20,6 +21,8 @@ _libc.syscall.restype = _libc.ptrace.restype = ctypes.c_long
 # These are variadic, and ctypes would pass a bare int as 32 bits.
 _libc.syscall.argtypes = _libc.prctl.argtypes = [ctypes.c_ulong] * 5
 _libc.ptrace.argtypes = [ctypes.c_ulong] * 4
+_openat2 = _libc["syscall"]  # a second handle, which takes bytes as they are
+_openat2.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_size_t]
 
 
 def _checked(result: int) -> int:
@@ -80,9 +83,8 @@ def open_folder(base: str, path: str, resolve: int) -> int:
 
 
 def _look_up(start: int, path: bytes, flags: int, resolve: int) -> int:
-    name = ctypes.create_string_buffer(path)
-    how = (ctypes.c_uint64 * 3)(os.O_PATH | os.O_CLOEXEC | flags, 0, resolve)
-    return syscall(_OPENAT2, start, ctypes.addressof(name), ctypes.addressof(how), ctypes.sizeof(how))
+    how = struct.pack("=QQQ", os.O_PATH | os.O_CLOEXEC | flags, 0, resolve)
+    return _checked(_openat2(_OPENAT2, start, path, how, len(how)))
 
 
 def signal_descriptor(signals: Iterable[int]) -> int:

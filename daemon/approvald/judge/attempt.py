@@ -10,6 +10,8 @@ from approval_shim.backends.enclosure import Enclosure
 from approvald.analysis import in_sandbox
 from approvald.analysis.analysis import Amend, Analysis, analyse_act, analyse_argv
 from approvald.app import Daemon
+from approvald.facts.staged import needs_git
+from approvald.judge.fast_disk import CachedDisk, DiskNeeded
 from approvald.model.context import MAX_STEPS, Context
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding, Rule
@@ -20,6 +22,8 @@ from approvald.verdict.situation import ProgramStart
 
 # Nobody opens a conversation with so much: it is a script, whose rest did not fit in the pipe or socket.
 _FILLS_A_BUFFER = 32 * 1024
+_SHORT = 2000  # characters
+_FEW_STEPS = 100  # running out of them is a finding, which sends it to a worker
 
 
 class FileCall(NamedTuple):
@@ -70,6 +74,20 @@ def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, step
         return _analyse_in(context, attempt, None)
     inside = in_sandbox.seen_inside(attempt.enclosure, context)
     return _analyse_in(inside, attempt, partial(in_sandbox.keep_effects_on_host, attempt.enclosure))
+
+
+def analyse_at_once(daemon: Daemon, session: Session, attempt: Attempt) -> tuple[Analysis, Policy] | None:
+    """Of a short, harmless command, with no wait for the disk. A trip to a worker thread would cost more than that."""
+    reads_snapshot = attempt.argv[-1].startswith("source ")  # as agents' wrappers do, so a try would be wasted
+    if attempt.stdin or reads_snapshot or sum(map(len, attempt.argv)) > _SHORT:
+        return None
+    disk = CachedDisk()
+    try:
+        analysis = analyse(daemon, session, attempt, disk, _FEW_STEPS)
+        policy = policy_for(daemon, session, analysis, disk)
+    except DiskNeeded:
+        return None
+    return None if analysis.findings or needs_git(analysis.effects) else (analysis, policy)
 
 
 @lru_cache(maxsize=4)

@@ -14,7 +14,7 @@ from approvald.assessor.question import question_about
 from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
 from approvald.facts.existence import absent
-from approvald.judge.attempt import Attempt, analyse, policy_for
+from approvald.judge.attempt import Attempt, analyse, analyse_at_once, policy_for
 from approvald.judge.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_for_person
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
@@ -77,7 +77,7 @@ class Review:
         return refusal and await self._in_worker(self._mask, refusal)
 
     async def _review(self, analysis: Analysis | None) -> str | None:
-        analysis, decision = await self._in_worker(self._analyse_and_decide, analysis)
+        analysis, decision = self._decide_at_once() or await self._in_worker(self._analyse_and_decide, analysis)
         decision = first = await self._unless_unsaved(analysis, await self._with_earlier_approvals(analysis, decision))
         if decision.verdict is Verdict.ALLOW:
             self._log(analysis, decision)
@@ -128,10 +128,21 @@ class Review:
             if self._has_saved:
                 self._session.note_saved(process, self._undo_plan.effects)
 
-    def _analyse_and_decide(self, analysis: Analysis | None) -> tuple[Analysis, Decision]:
+    def _decide_at_once(self) -> tuple[Analysis, Decision] | None:
+        """For a wrapper shell's command that changes nothing. The exec guard has tried this already."""
+        attempt = self._attempt
+        if attempt.start or attempt.file_call or attempt.enclosure:
+            return None
+        if not (harmless := analyse_at_once(self._daemon, self._session, attempt)):
+            return None
+        analysis, policy = harmless
+        may_need_disk = analysis.effects or policy.ask or policy.restrictions
+        return None if may_need_disk else self._analyse_and_decide(analysis, policy)
+
+    def _analyse_and_decide(self, analysis: Analysis | None, policy: Policy | None = None) -> tuple[Analysis, Decision]:
         analysis = analysis or self._analyse()
         self._undo_plan = UndoPlan(analysis, self._daemon.snapshots, self._attempt.is_typed, self._own_work(analysis))
-        decision = self._evaluate(analysis)
+        decision = self._evaluate(analysis, policy)
         self._has_findings |= bool(decision.standing) or decision.verdict is not Verdict.ALLOW
         return analysis, decision
 
@@ -145,14 +156,14 @@ class Review:
     def _analyse(self) -> Analysis:
         return analyse(self._daemon, self._session, self._attempt, self._disk or Disk())
 
-    def _evaluate(self, analysis: Analysis) -> Decision:
+    def _evaluate(self, analysis: Analysis, policy: Policy | None = None) -> Decision:
         attempt, plan = self._attempt, self._undo_plan
         situation = Situation(
             self._session.grants, self.approved, attempt.enclosure, attempt.start, plan.probe, made=self._session.made
         )
         if attempt.file_call:
             situation = replace(situation, judged_paths=attempt.file_call.judged_paths)
-        decision = evaluate(analysis, situation, self._policy(analysis))
+        decision = evaluate(analysis, situation, policy or self._policy(analysis))
         self._mask = SecretValues(plan.analysis).mask
         return decision
 

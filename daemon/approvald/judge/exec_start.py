@@ -15,12 +15,11 @@ from approvald.analysis.in_sandbox import takes_models_code
 from approvald.analysis.secret_values import SecretValues
 from approvald.app import Daemon
 from approvald.base.processes import Process
-from approvald.facts.staged import needs_git
 from approvald.facts.steps import has_open_deletes, steps_to_probe
 from approvald.judge.ancestry import parent_argv, trail
-from approvald.judge.attempt import Attempt, analyse, policy_for
+from approvald.judge.attempt import Attempt, analyse, analyse_at_once, policy_for
 from approvald.judge.command import Review
-from approvald.judge.fast_disk import CachedDisk, DiskNeeded, ScriptSkippingDisk
+from approvald.judge.fast_disk import ScriptSkippingDisk
 from approvald.judge.file_call import FileVerdict, HeldCall, judge_file_call
 from approvald.judge.origins import Origin, StartedCommand, file_time, origins_of
 from approvald.judge.outside_guard import works_through_a_service
@@ -34,9 +33,6 @@ from approvald.state.sessions import Session
 from approvald.verdict.decision import Verdict
 from approvald.verdict.evaluate import evaluate
 from approvald.verdict.situation import ProgramStart, Situation
-
-_SHORT = 2000  # characters
-_FEW_STEPS = 100  # running out of them is a finding, which sends the start to a worker
 
 
 class GuardedAgent:
@@ -111,21 +107,10 @@ class _Start:
         self.origin = above  # of this program, and of what it starts
 
     def examine_at_once(self) -> bool:
-        """Settle a short, harmless start without the disk. A trip to a worker thread would cost more than that."""
-        attempt = self._attempt
-        reads_snapshot = attempt.argv[-1].startswith("source ")  # as agents' wrappers do, so a try would be wasted
-        if attempt.stdin or reads_snapshot or sum(map(len, attempt.argv)) > _SHORT:
-            return False
-        disk = CachedDisk()
-        try:
-            analysis = analyse(self._daemon, self._session, attempt, disk, _FEW_STEPS)
-            policy = policy_for(self._daemon, self._session, analysis, disk)
-        except DiskNeeded:
-            return False
-        if analysis.findings or needs_git(analysis.effects):
+        if not (harmless := analyse_at_once(self._daemon, self._session, self._attempt)):
             return False
         self._is_from_cache = True
-        self._evaluate(analysis, policy)
+        self._evaluate(*harmless)
         return True
 
     def examine(self) -> None:

@@ -18,25 +18,34 @@ class DiskNeeded(BaseException):
 class CachedDisk(Disk):
     """For analysis on the event loop, which may not wait for a filesystem: only what the kernel already knows."""
 
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, int], bool] = {}
+
     def exists(self, path: str) -> bool:
-        return _finds(path)
+        return self._finds(path)
 
     def is_directory(self, path: str) -> bool:
-        return _finds(path, os.O_DIRECTORY)
+        return self._finds(path, os.O_DIRECTORY)
 
     def resolve(self, path: str) -> str:
-        _finds(path)  # so there is no link on the way
+        self._finds(path)  # so there is no link on the way
         return os.path.normpath(path)
 
     def read(self, path: str, limit: int) -> None:
-        if _finds(path):
+        if self._finds(path):
             raise DiskNeeded
 
     def links_matching(self, pattern: str) -> NoReturn:
         raise DiskNeeded
 
+    def _finds(self, path: str, flags: int = 0) -> bool:
+        """One analysis asks about the same folders for each of its targets."""
+        if (path, flags) not in self._found:
+            self._found[path, flags] = _look_up(path, flags)
+        return self._found[path, flags]
 
-def _finds(path: str, flags: int = 0) -> bool:
+
+def _look_up(path: str, flags: int) -> bool:
     if not path.startswith("/") or path.startswith("//") or "/.." in path or "\0" in path:
         raise DiskNeeded
     try:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
-from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -100,6 +99,6 @@ def _nodes(root: object) -> Iterator[object]:
         node = waiting.pop()
         if isinstance(node, list | tuple):
             waiting += node
-        elif is_dataclass(node) and type(node) is not Text:
+        elif (fields := getattr(node, "__match_args__", None)) and type(node) is not Text:
             yield node
-            waiting += (getattr(node, field.name) for field in fields(node))
+            waiting += [getattr(node, name) for name in fields]

@@ -1,6 +1,6 @@
 """The syntax tree. Nodes are shared through the parse cache, so their syntax never changes after parsing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 MAX_VALUE = 8 * 1024 * 1024
@@ -109,7 +109,8 @@ class Block:
 class Settings(Block):
     """Commands that can only test and set variables."""
 
-    last_outcome: object = None  # replay.py keeps it here, so that it lasts just as long as the tree
+    # replay.py keeps it here, so that it lasts just as long as the tree.
+    last_outcome: object = field(default=None, kw_only=True)
 
 
 @dataclass(slots=True, eq=False)
