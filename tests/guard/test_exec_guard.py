@@ -107,7 +107,6 @@ def test_a_glob_added_during_the_session_reaches_a_program_that_no_rule_knows(ma
     (machine.project / "Makefile").write_text("all:\n\t@uname -s\n")
     assert agent.run("make")[0] == 0
     machine.config.write_text("approvals: {deny: ['uname *']}")
-    machine.ctl("approve", until(machine.pending)[0]["id"])
     assert "BLOCKED:" in agent.run("make")[1]
 
 
