@@ -91,10 +91,11 @@ def _supervise(
         return
     (listener,) = socket.recv_fds(ours, 1, 1)[1]
     os.set_inheritable(listener, False)
+    supervisor = Supervisor(Listener(listener), link, loop, agent, reports)  # first, so that a fault starts no agent
     reports.send(front.STARTED + b"%d" % agent)
     with ours:
         ours.sendall(b"go")
-    Supervisor(Listener(listener), link, loop, agent, reports).run()
+    supervisor.run()
 
 
 def _submit_to_filter(supervisor: socket.socket, table: Sequence[Row]) -> None:
