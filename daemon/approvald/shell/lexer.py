@@ -49,6 +49,11 @@ class Lexer(ABC):
     @abstractmethod
     def script(self) -> Node: ...
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether more text could not change the reading so far, by being a here-document or closing a `((`."""
+        return not (self.documents or self._not_arithmetic)
+
     def join_line(self, end: int) -> None:
         """Drop the backslash and newline that end at `end`: the shell does so even inside a token."""
         self.text = self.text[: end - 2] + self.text[end:]

@@ -67,6 +67,8 @@ def parse(text: str, is_file: bool = False) -> Node:
     """Trees take thirty times the memory of their text, so only those that are likely to come again are kept."""
     if len(text) < _SHORT:
         return Parser(text).script()
+    if not is_file and (chain := _after_kept_steps(text)):
+        return chain
     if len(text) < (_LONG_FILE if is_file else _LONG):
         return _parse_and_keep(text)
     # Codex sends the same 38 KB before each command. Whether `((` opens arithmetic can depend on later text.
@@ -76,6 +78,26 @@ def parse(text: str, is_file: bool = False) -> Node:
             case Block(items=[*items, Simple(source="exec")]):
                 return Block([*items, Parser(start + rest).script()])
     return Parser(text).script()
+
+
+def _after_kept_steps(text: str) -> AndOr | None:
+    """Claude Code sends the same chain of steps before each `&& eval COMMAND`."""
+    steps, start, rest = text.partition(" && eval ")
+    is_wrapper = start and _SHORT < len(steps) < _LONG and len(rest) < _LONG and steps.startswith("source ")
+    if is_wrapper and (kept := _steps_before_eval(steps + start)):
+        match Parser("eval " + rest).script():
+            case AndOr(first=command, rest=later):
+                return AndOr(kept.first, [*kept.rest, (True, command), *later])
+    return None
+
+
+@lru_cache(maxsize=4)
+def _steps_before_eval(text: str) -> AndOr | None:
+    """None if what follows could change how they are read."""
+    match (parser := Parser(text)).script():
+        case AndOr(first=first, rest=[*steps, (True, Simple(source="eval"))]) if parser.is_settled:
+            return AndOr(first, steps)
+    return None
 
 
 @lru_cache(maxsize=16)
