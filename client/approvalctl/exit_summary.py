@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import click
 
+from approval_shim import kernel
 from approvalctl.calls import call_briefly
 from approvalctl.display import paint, short
 from approvald.base.errors import UserError
@@ -38,7 +39,7 @@ def show_summary(id: str, mark: int, started: float, tool: str) -> None:
 def run_after_exit(action: Callable[[], None]) -> None:
     """For a process that is about to become the agent. The one that waits is not its child, which could confuse it."""
     try:
-        exited = os.pidfd_open(os.getpid())
+        exited = kernel.pidfd_open(os.getpid())
     except OSError:
         return
     if child := os.fork():
