@@ -167,9 +167,6 @@ class Written:
 class Unpacked(Written):
     """An archive is unpacked into the directory."""
 
-    archive: str  # unknown if it comes through a pipe, or if its members land under other names
-    stripped: int = 0  # leading folders that are dropped from each name
-
 
 def deletes(command: Command, word: str, recursive: bool = False) -> None:
     if not word:
@@ -243,10 +240,10 @@ def writes(command: Command, word: str, how: WriteMode = WriteMode.REPLACE) -> N
         command.has_effect(Written(location, how), command.flag(broken, location.path) if broken else None)
 
 
-def unpacks(command: Command, archive: str, directory: str, stripped: int = 0) -> None:
+def unpacks(command: Command, directory: str) -> None:
     location = locate(command, directory)
     broken = _rule_for_write(command, location, WriteMode.EDIT)
-    effect = Unpacked(location, WriteMode.EDIT, command.path(archive), stripped)
+    effect = Unpacked(location, WriteMode.EDIT)
     command.has_effect(effect, command.flag(broken, location.path) if broken else None)
 
 

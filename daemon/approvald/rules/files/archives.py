@@ -1,6 +1,6 @@
 """Tools that pack files up and unpack them."""
 
-from approvald.model.values import SECRET, UNKNOWN
+from approvald.model.values import SECRET
 from approvald.rules.file_effects import WriteMode, deletes, reads, unpacks, writes
 from approvald.rules.options import Options
 from approvald.rules.registry import handles
@@ -43,12 +43,10 @@ def tar(command: Command) -> str | None:
     for action in options.values("--checkpoint-action"):
         command.run_shell(action.partition("exec=")[2])
     if options.has("-x --extract --get") and not options.has("-O --to-stdout"):
-        stripped = options.value("--strip-components --strip") or "0"
-        is_listable = archive != "-" and stripped.isdecimal() and not options.has("--transform --xform -P")
         if options.has("-k --keep-old-files --skip-old-files"):
             writes(command, directory, WriteMode.APPEND)
         else:
-            unpacks(command, archive if is_listable else UNKNOWN, directory, int(stripped[:4]) if is_listable else 0)
+            unpacks(command, directory)
     elif options.has("--delete"):
         writes(command, archive, WriteMode.EDIT)
     elif options.has("-c --create -r --append -u --update"):
@@ -74,7 +72,7 @@ def unzip(command: Command) -> None:
     if options.has("-n"):
         writes(command, directory, WriteMode.APPEND)
     else:
-        unpacks(command, UNKNOWN if options.has("-j") else options.operands[0], directory)
+        unpacks(command, directory)
 
 
 @handles("7z 7za 7zr 7zz")
@@ -84,21 +82,21 @@ def seven_zip(command: Command) -> None:
         case ["a" | "u", archive, *members]:
             _packs(command, archive, members, options.has("-sdel"))
         case ["x" | "e", *_]:
-            unpacks(command, UNKNOWN, next((arg[2:] for arg in command.args if arg.startswith("-o")), "") or ".")
+            unpacks(command, next((arg[2:] for arg in command.args if arg.startswith("-o")), "") or ".")
 
 
 @handles("tarfile zipfile")
 def python_module(command: Command) -> None:
     match command.args:
-        case ["-e" | "--extract", archive, *directory]:
-            unpacks(command, archive, "".join(directory[:1]) or ".")
+        case ["-e" | "--extract", _, *directory]:
+            unpacks(command, "".join(directory[:1]) or ".")
 
 
 @handles("cpio")
 def cpio(command: Command) -> None:
     options = Options(command.args, "-D --directory -F -H -I -O")
     if options.has("-i --extract") and not options.has("-t --list --to-stdout"):
-        unpacks(command, UNKNOWN, options.value("-D --directory") or ".")
+        unpacks(command, options.value("-D --directory") or ".")
     elif options.has("-o --create -p --pass-through"):
         for member in (command.stdin or "").splitlines():
             reads(command, member)
