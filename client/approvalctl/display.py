@@ -74,8 +74,8 @@ def show_facts(facts: str) -> None:
     _show(_fact_lines(facts))
 
 
-def show_finding(finding: View, command: str = "") -> None:
-    _show(_finding_lines(finding, command))
+def show_finding(finding: View) -> None:
+    _show(_finding_lines(finding, ""))
 
 
 def show_more(findings: int) -> None:

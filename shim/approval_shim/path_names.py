@@ -1,4 +1,4 @@
-"""The paths that matter, by name. zones.py decides which of them a path is."""
+"""The paths that matter, by name. The rules and the file guard both go by these."""
 
 import re
 

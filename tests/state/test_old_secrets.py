@@ -11,8 +11,9 @@ import pytest
 from changing import run
 from machine import until
 
+from approval_shim.kernel import boot_id
 from approvald.base.paths import Paths
-from approvald.base.processes import Process, boot_id
+from approvald.base.processes import Process
 from approvald.state.database import MIGRATIONS, Database, open_database
 from approvald.state.log import Entry, Log
 

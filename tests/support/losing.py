@@ -59,9 +59,9 @@ class World:
         decision = evaluate(analysis, Situation(probe=lambda *_: impact), Policy())
         return str(decision.verdict), facts_line(impact, decision.findings)
 
-    def save(self, text, joining=None):
+    def save(self, text):
         _, impact = self.impact(text)
-        return impact and impact.save(text, joining)
+        return impact and impact.save(text)
 
     def run(self, text):
         snapshot = self.save(text)

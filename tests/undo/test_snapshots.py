@@ -293,11 +293,13 @@ def test_later_work_is_kept_or_can_be_had_back(world):
     assert world.shell("cat data/a data/b; git stash list | wc -l") == b"new\nbeside\n1\n"
 
 
-def test_parts_added_as_a_line_runs_are_undone_together(world):
+def test_the_parts_of_an_older_snapshot_are_undone_together(world):
     world.shell("echo 1 > a.md; echo 2 > b.md")
     original = world.state()
     snapshot = world.run("echo changed > a.md")
-    assert world.save("rm a.md b.md", joining=snapshot) == snapshot
+    later = world.save("rm a.md b.md")
+    (part,) = world.store.snapshots()[later].parts
+    os.rename(part, part.replace(f"/{later}-0-", f"/{snapshot}-1-"))
     world.shell("rm a.md b.md")
     undo(world)
     assert world.state() == original

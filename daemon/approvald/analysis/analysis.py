@@ -103,8 +103,8 @@ class Analysis:
                 yield " | ".join(" ".join((stage.name, *stage.args)) for stage in stages)
 
 
-def analyse_text(text: str, context: Context, amend: Amend | None = None) -> Analysis:
-    return _analyse(text, context, lambda walker: walker.run_text(text), amend)
+def analyse_text(text: str, context: Context) -> Analysis:
+    return _analyse(text, context, lambda walker: walker.run_text(text))
 
 
 def analyse_argv(

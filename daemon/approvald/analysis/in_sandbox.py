@@ -156,13 +156,6 @@ class SandboxDisk(Disk):
         except (OSError, ValueError):
             return []
 
-    def repository_of(self, path: str) -> str | None:
-        while path != "/":
-            if self.exists(f"{path}/.git"):
-                return path
-            path = os.path.dirname(path)
-        return None
-
     def _on_host(self, path: str) -> str:
         """Empty for a file that the host cannot see."""
         if self._root:

@@ -121,11 +121,6 @@ def steady_time() -> float:
     return min(time.time(), _BOOT_TIME + since_boot())
 
 
-def boot_id() -> str:
-    with open("/proc/sys/kernel/random/boot_id") as file:
-        return file.read().strip()
-
-
 def describe(pid: int) -> tuple[str, str | None, dict[str, str]]:
     """A process's name, working directory and start-up environment, as far as they can be read."""
     import psutil  # Slow to import, and a daemon that restarts under a known session does not need it.

@@ -7,11 +7,11 @@ from functools import cache
 from itertools import islice
 
 from approval_shim import path_names
+from approval_shim.file_status import status_of
 from approval_shim.paths import is_within
 from approvald.facts import output
 from approvald.facts.damage import Damage
 from approvald.facts.deadline import Deadline, OutOfTimeError
-from approvald.facts.patterns import status_of
 from approvald.facts.repository import GitError
 from approvald.facts.tracking import Tracked, Tracker
 from approvald.facts.walking import walk

@@ -5,6 +5,7 @@ import re
 import stat
 from collections import Counter
 
+from approval_shim.file_status import status_of
 from approvald.analysis.analysis import Analysis
 from approvald.facts import output
 from approvald.facts.alarms import HIDDEN_EDIT, WORK_IN_OUTPUT
@@ -14,7 +15,7 @@ from approvald.facts.deadline import Deadline
 from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import takes_work_out
 from approvald.facts.git_setup import users_environment
-from approvald.facts.patterns import Pattern, may_overlap, outermost, status_of, with_real_parents
+from approvald.facts.patterns import Pattern, may_overlap, outermost, with_real_parents
 from approvald.facts.steps import ProbeStep
 from approvald.facts.tracking import Tracker
 from approvald.facts.unnamed import unrestorable

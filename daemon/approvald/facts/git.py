@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from approval_shim.file_status import status_of
 from approval_shim.paths import is_within
 from approvald.analysis.analysis import Analysis
 from approvald.facts.census import Census
@@ -11,7 +12,7 @@ from approvald.facts.commits import Commits
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.earlier import Earlier
 from approvald.facts.git_calls import CHECKS_OUT, READ_ONLY, could_add_to, only_unstages
-from approvald.facts.patterns import may_overlap, outermost, status_of
+from approvald.facts.patterns import may_overlap, outermost
 from approvald.facts.steps import ProbeStep
 from approvald.facts.tracking import Tracker
 from approvald.facts.unnamed import unrestorable

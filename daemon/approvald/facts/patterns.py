@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from approval_shim.file_status import status_of
 from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.model.values import as_pattern, has_glob, is_vague
 from approvald.shell.patterns import matches
@@ -95,14 +96,6 @@ def with_real_parents(paths: list[str]) -> list[str]:
     split = [os.path.split(path) for path in paths]
     real = {parent: os.path.realpath(parent) for parent in {parent for parent, _ in split}}
     return [os.path.join(real[parent], name) for parent, name in split]
-
-
-def status_of(path: str) -> os.stat_result | None:
-    """None only if the path is certainly missing."""
-    try:
-        return os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
 
 
 def _listing(directory: str, deadline: Deadline) -> Iterator[os.DirEntry[str]]:

@@ -7,7 +7,7 @@ import os
 import stat
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO
 
 from approval_shim.mark import mark_child
@@ -175,16 +175,22 @@ class Repository:
         self.deadline.remaining()
         path = f"{self.top}/{path}"
         status = os.lstat(path)
-        digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % status.st_size)
-        if stat.S_ISLNK(status.st_mode):
-            digest.update(os.fsencode(os.readlink(path)))
-        elif stat.S_ISREG(status.st_mode):
+        id_of = partial(blob_id, "sha1" if len(blob) == 40 else "sha256", status.st_size)
+        if stat.S_ISREG(status.st_mode):
             with open(path, "rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        return digest.hexdigest() == blob
+                return id_of(iter(partial(file.read, 1 << 20), b"")) == blob
+        return stat.S_ISLNK(status.st_mode) and id_of([os.fsencode(os.readlink(path))]) == blob
 
     def ignores(self, path: str) -> bool:
         return bool(self.run("check-ignore", "--no-index", "--", "./" + path, may_fail=True))
+
+
+def blob_id(algorithm: str, size: int, pieces: Iterable[bytes]) -> str:
+    """The name that git would give to this content."""
+    digest = hashlib.new(algorithm, b"blob %d\0" % size)
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()
 
 
 def literally(paths: Iterable[str]) -> list[str]:

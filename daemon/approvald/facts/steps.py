@@ -106,7 +106,7 @@ def _needs_snapshot(step: ProbeStep) -> bool:
     return _may_delete_work(command, effect) and (_clears_output(effect) or not step.is_routine)
 
 
-def edits_in_place(command: Command, effect: object) -> bool:
+def _edits_in_place(command: Command, effect: object) -> bool:
     return type(effect) is Written and effect.how is WriteMode.EDIT and command.name not in _ONLY_RENAME
 
 
@@ -118,7 +118,7 @@ def _is_on_files(effect: Deleted | Written | Loss) -> bool:
 
 def _may_overwrite_work(command: Command, effect: Written) -> bool:
     path, zone, context = effect.location.path, effect.location.zone, command.context
-    is_edit = edits_in_place(command, effect)
+    is_edit = _edits_in_place(command, effect)
     if isinstance(effect, Unpacked):
         is_ours = zone in (Zone.PROJECT, Zone.ELSEWHERE) or path == context.home
         return is_ours and not command.script

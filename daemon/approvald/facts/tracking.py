@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from approvald.facts.deadline import Deadline
+from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.git_setup import users_environment
 from approvald.facts.repository import GitError, Repository, literally
 from approvald.model.context import Context
@@ -69,6 +69,13 @@ class Tracker:
         """The paths in each repository, with its top."""
         for top, group in self._by_repository(paths).items():
             yield top, group, self._about(top, group) if top else Tracked()
+
+    def committed(self, paths: Iterable[str]) -> set[str]:
+        """It holds at least those of the paths that git could restore. Any doubt leaves it empty."""
+        try:
+            return {path for _, _, tracked in self.grouped(paths) for path in tracked.committed}
+        except (OSError, OutOfTimeError):
+            return set()
 
     def _by_repository(self, paths: Iterable[str]) -> dict[str | None, list[str]]:
         """A repository that goes along with its files restores none of them, so the search starts above each path."""

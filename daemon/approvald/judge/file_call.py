@@ -11,7 +11,7 @@ from approval_shim.files.questions import Concern
 from approval_shim.paths import is_within
 from approvald.app import Daemon
 from approvald.facts.alarms import UNSAVED
-from approvald.facts.deadline import Deadline, OutOfTimeError
+from approvald.facts.deadline import Deadline
 from approvald.facts.probe import PROBE_SECONDS
 from approvald.facts.tracking import Tracker
 from approvald.judge.ancestry import trail
@@ -130,8 +130,4 @@ def _as_named(path: str, home: str) -> str:
 
 
 def _is_committed(path: str, home: str) -> bool:
-    tracker = Tracker(Context("/", os.environ, home), Deadline(PROBE_SECONDS))
-    try:
-        return any(path in tracked.committed for _, _, tracked in tracker.grouped([path]))
-    except (OSError, OutOfTimeError):
-        return False
+    return path in Tracker(Context("/", os.environ, home), Deadline(PROBE_SECONDS)).committed([path])

@@ -12,9 +12,10 @@ import select
 import time
 from collections.abc import Callable, Iterator
 
+from approval_shim.kernel import boot_id
 from approval_shim.mark import mark_of
 from approvald.base.inotify import CONTENT, NAMES, FolderWatcher
-from approvald.base.processes import Process, boot_id, marked_processes, running_agents, since_boot
+from approvald.base.processes import Process, marked_processes, running_agents, since_boot
 from approvald.state.database import Database
 
 _MARKS_KEY = "marks"

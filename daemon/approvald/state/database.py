@@ -169,9 +169,7 @@ def damaged(path: str, sign: str) -> UserError:
 def peek_settings(path: str) -> dict[str, Any]:
     """Read them without the daemon, changing nothing. Raises the UserError that a starting daemon would."""
     try:
-        version = _read(path, "PRAGMA user_version", ())[0][0] if os.path.exists(path) else 0
-        _refuse_newer(path, version, MIGRATIONS)
-        return _settings(path, _read(path, _SETTINGS, ("",))) if version else {}
+        return _settings(path, _read(path, _SETTINGS, ("",))) if _stored_version(path) else {}
     except sqlite3.Error as error:
         raise unusable(path, error) from error
 
@@ -179,11 +177,15 @@ def peek_settings(path: str) -> dict[str, Any]:
 def peek(path: str, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
     """Query the log and the sessions without the daemon. An older release's file has none yet."""
     try:
-        version = _read(path, "PRAGMA user_version", ())[0][0] if os.path.exists(path) else 0
-        _refuse_newer(path, version, MIGRATIONS)
-        return _read(path, sql, parameters) if version == len(MIGRATIONS) else []
+        return _read(path, sql, parameters) if _stored_version(path) == len(MIGRATIONS) else []
     except sqlite3.Error as error:
         raise unusable(path, error) from error
+
+
+def _stored_version(path: str) -> int:
+    version: int = _read(path, "PRAGMA user_version", ())[0][0] if os.path.exists(path) else 0
+    _refuse_newer(path, version, MIGRATIONS)
+    return version
 
 
 def _refuse_newer(path: str, version: int, migrations: Sequence[str]) -> None:

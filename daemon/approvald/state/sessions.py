@@ -10,12 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from approval_shim.backends.enclosure import Enclosure
+from approval_shim.kernel import boot_id
 from approval_shim.mark import mark_of
 from approvald.analysis.analysis import Analysis
 from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.masking import mask
-from approvald.base.processes import Process, ancestry, boot_id, describe, since_boot
+from approvald.base.processes import Process, ancestry, describe, since_boot
 from approvald.model.context import Context
 from approvald.model.findings import Finding
 from approvald.policy.grants import Grants

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from approvald.base.processes import Process, ancestry, boot_id, since_boot
+from approval_shim.kernel import boot_id
+from approvald.base.processes import Process, ancestry, since_boot
 
 SESSION_KEY, YOLO_KEY = "session.", "yolo"
 EVERY_AGENT = "for every agent"

@@ -9,8 +9,8 @@ import stat
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from approval_shim.file_status import status_of
 from approval_shim.files.copying import attributes_of, clone, open_to_save
-from approval_shim.files.locating import status_of
 
 BYTES_PER_ENTRY = 256  # about what it takes to describe one
 MISSING = 0  # the mode recorded for a path where nothing was

@@ -12,7 +12,7 @@ from functools import cache
 from approval_shim.files.journal import StoredStep
 from approvald.base.atomic_files import read_if_present, replace_file
 from approvald.facts.deadline import Deadline, OutOfTimeError
-from approvald.facts.repository import GitError, Repository
+from approvald.facts.repository import GitError, Repository, blob_id
 
 _PATIENCE_SECONDS = 600
 _LEFT_TO_GIT = "in-git.json"
@@ -37,10 +37,7 @@ def held_by_git(files: Iterable[tuple[str, int, Iterable[bytes]]]) -> dict[int, 
     for position, (path, size, pieces) in enumerate(files):
         if "/.git/" not in path and (top := top_of(path.rpartition("/")[0])) and (algorithm := algorithm_of(top)):
             with contextlib.suppress(OSError):
-                digest = hashlib.new(algorithm, b"blob %d\0" % size)
-                for piece in pieces:
-                    digest.update(piece)
-                ids[top][position] = digest.hexdigest()
+                ids[top][position] = blob_id(algorithm, size, pieces)
     held: dict[int, Blob] = {}
     for top, by_position in ids.items():
         with contextlib.suppress(GitError, OutOfTimeError):

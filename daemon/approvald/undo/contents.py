@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from approval_shim.file_status import status_of
 from approval_shim.files import copying
 from approval_shim.files.journal import ELSEWHERE, PREFIX, UNSAVED, Change, StoredStep, Version
-from approval_shim.files.locating import status_of
 from approvald.undo import blobs
 
 UNDO_MARK = 0  # of the steps that are undos; no session has it

@@ -102,17 +102,17 @@ class Impact:
         edits = [result.damage for result in self.results if result.step.is_everyday_edit and result.damage.files]
         return describe(edits if edits and not self.is_major else damages, self._cwd)
 
-    def save(self, command: str, joining: int | None = None) -> int | None:
+    def save(self, command: str) -> int | None:
         """Take the snapshot, if there is anything to save. Raises BrokenPromiseError or NotSavedError."""
         promised = self.is_major and not self.obstacle
         impact = self if self.is_complete else Impact(self.analysis, self.steps, self._store, _PATIENT_SECONDS)
-        snapshot = impact._save(command, joining, promised) if impact.to_save else None
+        snapshot = impact._save(command, promised) if impact.to_save else None
         unflagged = (each.damage for each in impact.results if not each.step.finding)
         if any(damage.has_failed or not damage.finished for damage in unflagged):
             raise NotSavedError("it could not be inspected")
         return snapshot
 
-    def _save(self, command: str, joining: int | None, promised: bool) -> int | None:
+    def _save(self, command: str, promised: bool) -> int | None:
         damages = self.to_save
         loss = f"{self.loss}; not all of it was saved ({self.obstacle})" if self.obstacle else self.loss
         is_precaution = not any(damage.roots or damage.git for damage in damages)
@@ -121,7 +121,7 @@ class Impact:
         # An edit whose files could not be named is still the latest change, for a bare undo.
         label = Label(command, self._cwd, loss, is_precaution=is_precaution and spare)
         try:
-            return save(self._store, damages, label, joining, not self.is_major, spare)
+            return save(self._store, damages, label, not self.is_major, spare)
         except (OSError, GitError, DoesNotFitError, OutOfTimeError) as error:
             reason = str(error) or "it is too large or slow to save"
             raise (BrokenPromiseError if promised else NotSavedError)(reason) from error

@@ -1,6 +1,5 @@
 """Traces a file back through a session's edits, moves and copies, to whatever the session did not make."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from functools import cache
 
 from approval_shim.files.journal import Version
 from approvald.facts.deadline import Deadline
+from approvald.facts.repository import blob_id
 from approvald.undo.contents import Contents, Located, chunks, on_disk
 from approvald.undo.session_records import Chain, SessionRecords
 from approvald.undo.spans import folders_above
@@ -111,10 +111,7 @@ class Lineage:
             pieces = chunks(source, version.size)
         else:
             return None
-        digest = hashlib.new(algorithm, b"blob %d\0" % version.size)
-        for piece in pieces:
-            digest.update(piece)
-        return digest.hexdigest()
+        return blob_id(algorithm, version.size, pieces)
 
 
 def _is_file(version: Version) -> bool:

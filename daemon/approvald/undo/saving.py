@@ -9,9 +9,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 
+from approval_shim.file_status import status_of
 from approvald.facts.damage import Damage, GitPlan
 from approvald.facts.deadline import Deadline, OutOfTimeError
-from approvald.facts.patterns import outermost, status_of
+from approvald.facts.patterns import outermost
 from approvald.facts.unnamed import is_tools_folder
 from approvald.facts.walking import walk
 from approvald.undo import archive, repositories
@@ -38,11 +39,9 @@ class Label:
     is_precaution: bool = False  # no loss was found
 
 
-def save(
-    store: Snapshots, damages: Sequence[Damage], label: Label, joining: int | None, minor: bool, spare: bool
-) -> int | None:
-    """Returns the snapshot's id, if there is one. Raises TooLargeError, OSError or GitError, and then keeps nothing."""
-    room = store.room(joining, minor)
+def save(store: Snapshots, damages: Sequence[Damage], label: Label, minor: bool, spare: bool) -> int | None:
+    """Returns the snapshot's id, if there is one. Raises DoesNotFitError, OSError or GitError, and keeps nothing."""
+    room = store.room(minor)
     regenerable = set().union(*(damage.regenerable for damage in damages))
     skipping = regenerable.union(*(damage.unreadable for damage in damages))
     found = archive.find(outermost(root for damage in damages for root in damage.roots), room, skipping)
@@ -56,9 +55,9 @@ def save(
         return None
     left_out = sorted(regenerable.difference(path for path, _ in found))
     with store.draft() as draft:
-        states = capture_all(_merged(damage.git for damage in damages if damage.git), draft)
-        fill(draft, found, states, replace(label, left_out=left_out))
-        return store.keep(draft, joining, minor, spare)
+        states = _capture_all(_merged(damage.git for damage in damages if damage.git), draft)
+        _fill(draft, found, states, replace(label, left_out=left_out))
+        return store.keep(draft, minor, spare)
 
 
 def _spares(roots: list[str], saved: Container[str], room: int) -> list[Found]:
@@ -94,11 +93,11 @@ def _left(room: int, found: list[Found]) -> int:
     return room - sum(archive.weight(status) for _, status in found)
 
 
-def capture_all(plans: Iterable[GitPlan], draft: str) -> list[GitState]:
+def _capture_all(plans: Iterable[GitPlan], draft: str) -> list[GitState]:
     return [repositories.capture(plan, f"{draft}/objects-{number}.pack") for number, plan in enumerate(plans)]
 
 
-def fill(draft: str, found: list[Found], states: list[GitState], label: Label) -> None:
+def _fill(draft: str, found: list[Found], states: list[GitState], label: Label) -> None:
     archive.Writer(draft).write(found)
     contents = {"label": {"format": FORMAT, **asdict(label)}, "repositories": [vars(state) for state in states]}
     for name, content in contents.items():

@@ -1,6 +1,6 @@
 """The undo store: the file guard's steps, and the snapshots that are taken where there is no file guard.
 
-A snapshot is one directory for each of its parts: a command that is still running may add more. A part is written
+A snapshot is one directory for each of its parts; only those that 0.1.0 stored have more than one. A part is written
 under a hidden name and renamed when it is whole, and its name says all that pruning needs to know.
 """
 
@@ -114,10 +114,10 @@ class Snapshots:
             directory = os.path.dirname(directory)
         return shutil.disk_usage(directory).free
 
-    def room(self, joining: int | None = None, minor: bool = False) -> int:
+    def room(self, minor: bool = False) -> int:
         """The largest part that can be kept, once older snapshots have made way."""
         parts = self._parts()
-        spared = {joining, *(part.id for part in parts if minor and not part.minor)}
+        spared = {part.id for part in parts if minor and not part.minor}
         staying = sum(part.size for part in parts if part.id in spared)
         return min(self.capacity(sum(part.size for part in parts)) - staying, self.free_space() // 2)
 
@@ -139,20 +139,18 @@ class Snapshots:
         """For copies of saved files, which may hold secrets. Only reading must not make a store."""
         return self.draft() if os.path.isdir(self.directory) else tempfile.TemporaryDirectory()
 
-    def keep(self, draft: str, joining: int | None = None, minor: bool = False, spare: bool = False) -> int:
-        """Make the draft a new snapshot, or one more part of the snapshot `joining`. Returns the snapshot's id."""
+    def keep(self, draft: str, minor: bool = False, spare: bool = False) -> int:
+        """Make the draft a new snapshot, and return its id."""
         size = sum(entry.stat().st_size for entry in os.scandir(draft))
         if not minor:
             _flush(*(entry.path for entry in os.scandir(draft)), draft)
         with self.locked():
-            ids = [part.id for part in self._parts()]
-            id = joining if joining is not None and joining in ids else journal.next_id(self.directory)
-            number = ids.count(id)
+            id = journal.next_id(self.directory)
             sort = ("-minor" + "-spare" * spare) * minor
-            os.rename(draft, f"{self.directory}/{id}-{number}-{int(time.time())}-{size}{sort}")
+            os.rename(draft, f"{self.directory}/{id}-0-{int(time.time())}-{size}{sort}")
         if not minor:
             _flush(self.directory)
-        if not minor or size > _TINY or not (id + number) % PRUNE_EVERY:
+        if not minor or size > _TINY or not id % PRUNE_EVERY:
             self.prune(sparing=[] if minor else [id])
         return id
 

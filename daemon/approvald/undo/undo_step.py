@@ -10,9 +10,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+from approval_shim.file_status import status_of
 from approval_shim.files import journal
 from approval_shim.files.journal import AFTER, BEFORE, ELSEWHERE, MINOR, WHOLE_FOLDER, WORK, Header
-from approval_shim.files.locating import status_of
 from approval_shim.files.step import Step, UndoStore
 from approval_shim.path_names import is_generated
 from approvald.undo.contents import UNDO_MARK

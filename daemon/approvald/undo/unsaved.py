@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from approvald.facts.alarms import UNSAVED, UNSEEN
 from approvald.facts.damage import Damage
-from approvald.facts.deadline import Deadline, OutOfTimeError
+from approvald.facts.deadline import Deadline
 from approvald.facts.probe import PROBE_SECONDS, ProbeResult
 from approvald.facts.tracking import Tracker
 from approvald.rules.file_effects import Deleted
@@ -30,7 +30,8 @@ def flag_unsaved(results: list[ProbeResult], store: Snapshots, has_failed: bool)
     if not is_unsaved:
         return results
     paths = [path for each in relying if each.step.is_everyday_edit for path in each.damage.files]
-    committed = _committed(Tracker(results[0].step.command.context, Deadline(PROBE_SECONDS)), paths)
+    # An edit is saved without asking git, which only now is worth the time.
+    committed = Tracker(results[0].step.command.context, Deadline(PROBE_SECONDS)).committed(paths)
     return [_flagged(each, committed, has_failed) for each in results]
 
 
@@ -55,14 +56,6 @@ def _relies_on_undo(result: ProbeResult) -> bool:
         return damage.loses_something
     # A single file that is named like output, such as a log, passes on its name.
     return not set(damage.only_copies) <= set(damage.roots)
-
-
-def _committed(tracker: Tracker, paths: list[str]) -> set[str]:
-    """An edit is saved without asking git, which only now is worth the time."""
-    try:
-        return {path for _, _, tracked in tracker.grouped(paths) for path in tracked.committed}
-    except (OSError, OutOfTimeError):
-        return set()
 
 
 def _flagged(result: ProbeResult, committed: set[str], has_failed: bool) -> ProbeResult:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from approval_shim import kernel
+from approval_shim.file_status import status_of as status_of
 from approval_shim.guard.calls import AT_FDCWD
 from approval_shim.paths import is_within
 
@@ -25,13 +26,6 @@ class _Mount(NamedTuple):
     device: str
     root: str  # the folder of its filesystem that it shows
     point: str
-
-
-def status_of(path: str) -> os.stat_result | None:
-    try:
-        return os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
 
 
 class Locator:

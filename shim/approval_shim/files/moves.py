@@ -4,8 +4,8 @@ import os
 import stat
 from typing import NamedTuple
 
+from approval_shim.file_status import status_of
 from approval_shim.files.areas import TOOLS, Area, Areas
-from approval_shim.files.locating import status_of
 
 _MOST_LISTED = 20_000
 

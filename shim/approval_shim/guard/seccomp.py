@@ -110,12 +110,12 @@ def _install(table: Sequence[Row], flags: int) -> int:
 class Listener:
     """Any thread may use it."""
 
-    def __init__(self, descriptor: int, table: Sequence[Row] = TABLE) -> None:
+    def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
         self._kinds = {
             abi.audit_arch << 32 | number: (row.name, abi.pointer_size, _ARGUMENT_LAYOUTS[abi.pointer_size].unpack)
             for abi in MACHINES[os.uname().machine].abis
-            for row in table
+            for row in TABLE
             if (number := row.number(abi)) is not None
         }
         with contextlib.suppress(OSError):  # since Linux 6.6: hand the CPU over, and spare the wake-up of another
