@@ -128,10 +128,21 @@ def test_what_it_destroys_is_saved_and_asked_about_once(machine):
     assert notes.read_text() == "irreplaceable"
 
 
-def test_what_inline_code_overwrites_is_saved(machine):
-    code = "import os; [open(each, 'w') for each in os.listdir() if each.startswith('only')]"
+@pytest.mark.parametrize(
+    "text",
+    [
+        """sudo python3 -c 'import os; [open(each, "w") for each in os.listdir() if each.startswith("only")]' """,
+        "sudo sh empties.sh",
+        "sudo /usr/local/sbin/unknown only.txt",
+    ],
+)
+def test_what_it_overwrites_unannounced_is_saved(machine, text):
+    machine.as_root("printf '#!/usr/bin/perl\\nopen F, \">\", shift' | install /dev/stdin /usr/local/sbin/unknown")
+    (machine.project / "empties.sh").write_text(
+        "for each in $(ls | grep only); do grep -c . /dev/null | tr -d '0\\n' >$each; done\n"
+    )
     machine.run("sh", "-c", "echo copy >only.txt")
-    assert run(machine, "sudo", "python3", "-c", code).returncode == 0
+    assert bash(machine, text).returncode == 0
     assert (machine.project / "only.txt").read_text() == ""
     machine.ctl("undo")
     assert (machine.project / "only.txt").read_text() == "copy\n"

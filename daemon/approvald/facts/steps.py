@@ -126,7 +126,8 @@ def _may_overwrite_work(command: Command, effect: Written) -> bool:
         return True  # nothing there is saved or asked about later
     if effect.how in KEEPING and not is_edit:
         return False
-    if command.script or zone is Zone.OUTPUT:
+    # What a script writes under a name that it computes is taken for a build's, but sudo runs no build unasked.
+    if (command.script and not command.privileged) or zone is Zone.OUTPUT:
         # Sources live in `src/cache` and `build` too, and `.env.test` only ends like output.
         is_a_builds = command.script and (zone is Zone.OUTPUT or not is_known(path))
         if is_a_builds or not output.may_be_source(path) or path_names.lies_in_generated(path):

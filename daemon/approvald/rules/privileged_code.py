@@ -10,7 +10,7 @@ from approvald.model.values import UNKNOWN, is_vague
 from approvald.rules.file_effects import WriteMode, Written
 from approvald.rules.files.readers import INERT
 from approvald.rules.options import Options
-from approvald.rules.registry import rule
+from approvald.rules.registry import HANDLERS, rule
 from approvald.rules.shells import SHELLS, is_shell_script
 from approvald.rules.zones import Location, Zone, locate
 from approvald.shell.command import Command
@@ -66,6 +66,8 @@ def unread_starts(argv: Sequence[str], file: str) -> list[Finding]:
 def judge_privileged_program(command: Command, is_flagged: bool) -> None:
     if command.remote:
         return
+    if command.name not in HANDLERS and command.name not in INERT:
+        _save_what_it_names(command)
     is_open_ended = command.name in _TAKE_ORDERS or (
         command.name not in _PLAIN_UNDER_SG and any(each.name == "sg" for each in _callers(command))
     )
@@ -75,6 +77,18 @@ def judge_privileged_program(command: Command, is_flagged: bool) -> None:
         _flag_whole(command)
     elif is_vague(command.program) and command.parent and command.parent.privileged:
         command.flag(UNSEEN_WITH_PRIVILEGE, UNKNOWN)
+
+
+def _save_what_it_names(command: Command) -> None:
+    """No rule knows what this program does to the project's files that it is given."""
+    disk = command.context.disk
+    for word in filter(None, (arg.rpartition("=")[2] for arg in command.args)):
+        if disk and disk.exists(path := command.path(word)) and locate(command, word).zone is Zone.PROJECT:
+            _may_change(command, f"{path}/{UNKNOWN}" if disk.is_directory(path) else path)
+
+
+def _may_change(command: Command, path: str) -> None:
+    command.has_effect(Written(Location(path, Zone.PROJECT), WriteMode.EDIT), None)
 
 
 def _flag_whole(command: Command) -> None:
@@ -127,7 +141,7 @@ def runs_inline_code(command: Command, text: str, is_python: bool) -> None:
     for name in re.findall(r"[\w.]+", " ".join(_PYTHON_IMPORT.findall(text))) if is_python else ():
         runs_unread_module(command, name)
     # It may compute the names of the files that it changes, so the project's are saved.
-    command.has_effect(Written(Location(f"{command.cwd}/{UNKNOWN}", Zone.PROJECT), WriteMode.EDIT), None)
+    _may_change(command, f"{command.cwd}/{UNKNOWN}")
 
 
 def runs_unread_module(command: Command, name: str) -> None:
