@@ -148,7 +148,7 @@ def test_what_it_overwrites_unannounced_is_saved(machine, text):
     assert (machine.project / "only.txt").read_text() == "copy\n"
 
 
-@pytest.mark.parametrize("starter", [["sg", "ada", "-c"]])
+@pytest.mark.parametrize("starter", [["/usr/local/sbin/wrapper"], ["sg", "ada", "-c"]])
 def test_a_harmless_wrapper_is_no_way_out(machine, starter):
     machine.as_root("install -m 2755 -g mail /usr/bin/nice /usr/local/sbin/wrapper")
     assert_refused(machine.run(*RUN[:2], "--unattended", "--", *starter, "sync"), "the guard cannot watch")

@@ -17,6 +17,7 @@ from approvald.model.disk import Disk
 from approvald.model.findings import Finding, Rule
 from approvald.policy.policy import Policy
 from approvald.rules.code import UNREADABLE
+from approvald.rules.privileged_code import unread_starts
 from approvald.state.sessions import Session
 from approvald.verdict.situation import ProgramStart
 
@@ -46,6 +47,7 @@ class Attempt:
     screened: bool = False  # what follows will be put to `Review.screen`
     watched: bool = False
     has_file_guard: bool = False  # if not, what it would destroy is saved in a snapshot
+    starter: str = ""  # its file, if it will run outside the filter and can start other programs
     enclosure: Enclosure | None = None  # where it will run, if not on the host
     ancestry: str = ""  # how it came to run, for the prompt
     start: ProgramStart | None = None  # only from the exec guard
@@ -70,6 +72,8 @@ def analyse(daemon: Daemon, session: Session, attempt: Attempt, disk: Disk, step
     )
     if call := attempt.file_call:
         return analyse_act(attempt.argv, context, lambda program: program.flag(call.rule, call.target))
+    if attempt.starter:
+        return _analyse_in(context, attempt, None).adding(unread_starts(attempt.argv, attempt.starter))
     if attempt.enclosure is None:
         return _analyse_in(context, attempt, None)
     inside = in_sandbox.seen_inside(attempt.enclosure, context)

@@ -5,7 +5,7 @@ op "guard"     pid, mark, agent (its pid), name, cwd: the sender supervises this
                 these change.
 op "exec"      as "judge", from a supervisor; argv1, argv2 ... are other programs that it may act as,
                path is the file that was given to exec, and typed says that a shell will read a terminal.
-               Without watched, it will run outside the filter.
+               Without watched, it will run outside the filter; starter is its file, if it can start programs.
 """
 
 import os
@@ -141,7 +141,7 @@ async def _route(daemon: Daemon, session: Session, enclosure: Enclosure, attempt
 
 
 def _readings(call: Call, path: str) -> list[Attempt]:
-    attempt = read_attempt(call)
+    attempt = replace(read_attempt(call), starter=os.fsdecode(call.message.get("starter", b"")))
     fields = takewhile(call.message.__contains__, (f"argv{index}" for index in count(1)))
     argvs = (list(map(os.fsdecode, wire.unpack_list(call.message[field]))) for field in fields)
     others = [replace(attempt, argv=argv, stdin=None, unfinished=False) for argv in argvs]
