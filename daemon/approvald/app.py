@@ -1,7 +1,9 @@
 """The parts of a running daemon, which every op is given."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from approvald.assessor.smart import SmartMode
 from approvald.base.installation import installation
@@ -21,6 +23,8 @@ from approvald.state.sessions import Session, Sessions
 from approvald.undo.snapshots import Snapshots
 from approvald.writes.feature import Writes
 from approvald.writes.parts import Parts
+
+T = TypeVar("T")
 
 # Threads start as they are needed. It takes this many slow analyses at once to delay a quick one.
 _WORKERS = 64
@@ -65,6 +69,9 @@ class Daemon:
     @property
     def snapshots(self) -> Snapshots:
         return Snapshots(self.paths.snapshots, self.config.undo)
+
+    async def in_worker(self, function: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.workers, function, *arguments)
 
     async def read_project_of(self, session: Session) -> None:
         """An agent can change its project's policy at once, so that must be known before it starts."""

@@ -1,10 +1,8 @@
 """Taking one attempted command to its verdict: the rules first, then the model, then a person."""
 
-import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from approvald.analysis.analysis import Analysis
 from approvald.analysis.secret_values import SecretValues
@@ -15,7 +13,7 @@ from approvald.base.masking import Mask, mask, shortened
 from approvald.base.processes import ancestry
 from approvald.facts.existence import absent
 from approvald.judge.attempt import Attempt, analyse, analyse_at_once, policy_for
-from approvald.judge.waiting import MAX_WAITING, NOTE_SECONDS, offer_override, wait_for_person
+from approvald.judge.waiting import MAX_WAITING, offer_override, patiently, wait_for_person
 from approvald.model.disk import Disk
 from approvald.model.findings import Finding
 from approvald.policy.policy import Policy
@@ -29,8 +27,6 @@ from approvald.undo.session_records import SessionRecords
 from approvald.verdict.decision import Decision, Verdict
 from approvald.verdict.evaluate import evaluate
 from approvald.verdict.situation import Situation
-
-T = TypeVar("T")
 
 _SCREENED = "; what it is sent later is checked only for hardline and denied commands"
 _UNSCREENED = "; what it is sent later is not checked at all, not even for hardline commands"
@@ -50,6 +46,7 @@ class Review:
         self._session = session
         self._attempt = attempt
         self._note = note
+        self._in_worker = daemon.in_worker
         self.approved: tuple[Finding, ...] = ()  # what is approved for this command and all below it
         self._disk = disk
         self.inherited: tuple[Finding, ...] = ()  # what was dropped, and holds for all below it too
@@ -107,7 +104,7 @@ class Review:
         if plan.effects <= self._session.saved_above(self._attempt.pid):
             return decision
         try:
-            self._has_saved = await self._patiently(self._in_worker(plan.save))
+            self._has_saved = await patiently(self._in_worker(plan.save), self._note)
         except BrokenPromiseError as error:
             reason = f"what this command would destroy could not be saved first ({error})"
             return Decision(Verdict.BLOCK, "undo", reason, decision.standing)
@@ -118,7 +115,7 @@ class Review:
     async def _remember_what_it_makes(self, analysis: Analysis) -> None:
         # What a backend makes is not on this machine's engines and servers.
         if self._attempt.enclosure is None and (resources := self._session.unrecorded(analysis)):
-            self._session.made |= await self._patiently(self._in_worker(absent, resources, analysis.context.home))
+            self._session.made |= await patiently(self._in_worker(absent, resources, analysis.context.home), self._note)
 
     def _remember_for_children(self) -> None:
         if self._attempt.file_call:
@@ -238,7 +235,7 @@ class Review:
             lambda: question_about(request.command, decision, facts=request.facts, mask=self._mask, **places)
         )
         try:
-            opinion = await self._patiently(assessor.assess(question))
+            opinion = await patiently(assessor.assess(question), self._note)
         except ModelFailure as failure:
             request.opinion = f"no opinion: {failure}"
             return Judgment.UNSURE
@@ -293,13 +290,3 @@ class Review:
 
     async def _decide(self, analysis: Analysis) -> Decision:
         return await self._in_worker(self._evaluate, analysis)
-
-    async def _patiently(self, work: Coroutine[None, None, T]) -> T:
-        """The wrapper shell takes a long silence for a dead daemon."""
-        task = asyncio.create_task(work)
-        while not (await asyncio.wait([task], timeout=NOTE_SECONDS))[0]:
-            self._note("")
-        return task.result()
-
-    async def _in_worker(self, function: Callable[..., T], *arguments: object) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._daemon.workers, function, *arguments)

@@ -1,6 +1,5 @@
 """Taking a file call that the file guard has held to a verdict, by the rule that a command would meet."""
 
-import asyncio
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -60,9 +59,8 @@ async def judge_file_call(
     daemon: Daemon, session: Session, origin: Origin, agent_pid: int, held: HeldCall, note: Callable[[str], None]
 ) -> FileVerdict:
     """Raises OSError if the caller is gone."""
-    loop = asyncio.get_running_loop()
     attempt = _attempt(kernel.process_and_parent(held.tid)[0])
-    if covered := await loop.run_in_executor(daemon.workers, _settled, daemon, session, origin, attempt, held):
+    if covered := await daemon.in_worker(_settled, daemon, session, origin, attempt, held):
         return FileVerdict(None, covered)
     attempt = _about(attempt, origin, held, held.folder, daemon.paths.home)
     if attempt.pid != agent_pid:

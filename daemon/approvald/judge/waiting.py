@@ -1,7 +1,8 @@
 """A command's wait for a person, and carrying out their answer."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TypeVar
 
 from approvald.app import Daemon
 from approvald.base.processes import ancestry
@@ -9,6 +10,8 @@ from approvald.config.editing import with_grants
 from approvald.state.queue import Answer, Queue, Request
 from approvald.state.sessions import Session
 from approvald.verdict.decision import Decision, Verdict
+
+T = TypeVar("T")
 
 MAX_WAITING = 2000
 # Not at once, so that the stderr of a promptly refused command starts with BLOCKED.
@@ -80,6 +83,14 @@ async def wait_for_person(
     finally:
         stop_watching()
     return request, outcome.result()
+
+
+async def patiently(work: Coroutine[None, None, T], note: Callable[[str], None]) -> T:
+    """The caller takes a long silence for a dead daemon, so it is sent empty notes meanwhile."""
+    task = asyncio.create_task(work)
+    while not (await asyncio.wait([task], timeout=NOTE_SECONDS))[0]:
+        note("")
+    return task.result()
 
 
 def offer_override(daemon: Daemon, session: Session, request: Request) -> Request:

@@ -1,6 +1,5 @@
 """Answering `approvalctl check`, which takes many times longer to load the rules than to apply them."""
 
-import asyncio
 from typing import Any
 
 from approvald.app import Daemon
@@ -21,4 +20,4 @@ async def check(daemon: Daemon, call: Call) -> dict[str, Any] | None:
         dry_run = DryRun(daemon.paths, *where, call.argument("no_probe", bool), call.argument("shell_only", bool))
         return dry_run.explain(call.argument("text", str), call.argument("in_full", bool))
 
-    return await asyncio.get_running_loop().run_in_executor(daemon.workers, explain)
+    return await daemon.in_worker(explain)

@@ -10,13 +10,10 @@ op "deleted"   command, folder, paths: it deleted these of the person's files
 op "prune"     the undo store has grown. No reply.
 """
 
-import asyncio
 import contextlib
 import json
 import logging
 import os
-from collections.abc import Callable
-from typing import TypeVar
 
 from approval_shim import wire
 from approval_shim.files.journal import StoredStep, step_named
@@ -26,14 +23,12 @@ from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.base.masking import mask
 from approvald.judge.file_call import HeldCall
-from approvald.judge.waiting import NOTE_SECONDS
+from approvald.judge.waiting import patiently
 from approvald.ops.execs import guarded_agent
 from approvald.ops.registry import OPS, Call, Op
 from approvald.undo import only_copies
 from approvald.undo.archive import private
 from approvald.undo.restoring import put_back_removed
-
-T = TypeVar("T")
 
 
 async def judge_file(daemon: Daemon, call: Call) -> None:
@@ -62,7 +57,7 @@ async def label_step(daemon: Daemon, call: Call) -> None:
                     json.dump({"command": label}, file)
         return command.secrets() if command else []
 
-    secrets = await _in_worker(daemon, write_label)
+    secrets = await daemon.in_worker(write_label)
     call.send({"kind": b"allow", "secrets": wire.pack_list([os.fsencode(secret) for secret in secrets])})
 
 
@@ -77,34 +72,28 @@ async def name_deleted(daemon: Daemon, call: Call) -> None:
         except (OSError, ValueError):
             return ""
 
-    line = await _in_worker(daemon, describe)
+    line = await daemon.in_worker(describe)
     call.send({"kind": b"allow", "text": f"{escape(line)}\n".encode(errors="backslashreplace") if line else b""})
 
 
 async def prune(daemon: Daemon, call: Call) -> None:
     guarded_agent(call)
     try:
-        await _in_worker(daemon, daemon.snapshots.prune)
+        await daemon.in_worker(daemon.snapshots.prune)
     except OSError as error:
         logging.error("cannot prune the undo store: %s", error)
 
 
 async def _put_back(daemon: Daemon, call: Call, step: StoredStep) -> str:
     """Returns what to add to the refusal."""
-    work = asyncio.create_task(_in_worker(daemon, lambda: put_back_removed(daemon.snapshots, step)))
-    while not (await asyncio.wait([work], timeout=NOTE_SECONDS))[0]:
-        call.note("")
     try:
-        problems = [f"{path}: {problem}" for path, problem in work.result().problems.items()]
+        outcome = await patiently(daemon.in_worker(put_back_removed, daemon.snapshots, step), call.note)
+        problems = [f"{path}: {problem}" for path, problem in outcome.problems.items()]
     except (OSError, ValueError, UserError) as error:
         problems = [str(error)]
     if not problems:
         return " What it had removed has been put back."
     return f" Not all that it removed could be put back ({problems[0]}); the user can run `approvalctl undo {step.id}`."
-
-
-async def _in_worker(daemon: Daemon, function: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(daemon.workers, function)
 
 
 def _text(call: Call, field: str) -> str:

@@ -35,7 +35,7 @@ _MAX_UNWRITTEN = 10_000
 _WAITING_KEY = "waiting."
 _DAEMON_DIED = Answer(False, "withdrawn", "the approvald daemon died while it waited")
 _COLUMNS = "time, verdict, by, reason, command, cwd, agent, session, rules, parts, request"
-# A waiting command's entry that the last release stored lacks these.
+# A waiting command's entry that 0.1.0 stored lacks these.
 _LATER_COLUMNS, _LATER_DEFAULTS = "number, is_plumbing, is_unseen, grants", (None, False, True, None)
 _REQUEST = 10  # its place in a row
 # Each filter's type and condition. A rule is named whole, or by its family: `git` for `git.force-push`.

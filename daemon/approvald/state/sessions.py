@@ -113,7 +113,7 @@ class Sessions:
         for key, saved in database.get_all(SESSION_KEY).items():
             if saved.pop("boot") == self._boot:
                 process = Process.from_mark(int(key.removeprefix(SESSION_KEY)))
-                if "timeout" not in saved:  # stored by the release whose grants could hold a secret
+                if "timeout" not in saved:  # stored by 0.1.0, whose grants could hold a secret
                     saved["grant_entries"] = [entry for entry in saved["grant_entries"] if mask(entry) == entry]
                     database.put(key, saved | {"boot": self._boot})
                 saved["enclosure"] = saved.get("enclosure") and Enclosure.from_json(saved["enclosure"])
