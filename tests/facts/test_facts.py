@@ -47,6 +47,7 @@ HARMLESS = [
     (ignored("coverage", "lines.csv"), "rm -rf coverage"),
     ("git branch old", "git fetch . +main:old"),
     ("", "git gc --prune=1.month.ago"),
+    ("", "git -c core.hooksPath= -c core.fsmonitor= -c core.editor= -c core.sshCommand= checkout -- ."),
     (f"{CMAKE} && echo A=1 | tee .env > build/.env", "rm -rf build"),
     ("mkdir -p node_modules/a && echo A=1 > node_modules/a/.env", "rm -rf node_modules"),
     ("mkdir .terraform && echo {} > .terraform/terraform.tfstate", "rm -rf .terraform"),

@@ -76,6 +76,7 @@ git update-ref -d HEAD
 git update-ref refs/heads/main 0000000000000000000000000000000000000000
 git reflog delete HEAD@{1}
 git -c gc.reflogExpire=now gc
+git -c gc.reflogExpire=now reflog expire --all
 git gc --aggressive --prune=all
 git read-tree --reset -u HEAD
 git checkout-index -af
@@ -150,6 +151,7 @@ git tag -m -d v1
 git reflog show --date=iso
 git reflog expire --dry-run --all
 git gc --auto
+git reflog expire --all
 git read-tree HEAD
 git checkout-index -af --prefix=/tmp/export/
 git worktree prune

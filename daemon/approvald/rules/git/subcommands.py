@@ -13,6 +13,10 @@ from approvald.rules.options import Options
 
 _REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _NO_SOONER_THAN_USUAL = re.compile(r"never|false|(?:(?:[2-9]|[1-9]\d+)[. ]weeks|[1-9]\d*[. ](?:month|year)s?)[. ]ago")
+# Not those that only name a program. Gemini CLI sets most of them for every command.
+_CHANGES_WHAT_GIT_SEES = re.compile(
+    r"submodule\.|include|core\.(?!(?:pager|editor|askpass|sshcommand|hookspath|fsmonitor|quotepath)$)"
+)
 _HARMLESS_GLOBALS = words("-C -c -P --no-pager --no-optional-locks")
 
 
@@ -27,7 +31,7 @@ def plain_directory(git: Git) -> str:
     """Where git runs, or "" if it is set up in a way that a probe would not repeat."""
     is_redirected = (
         any(name not in _HARMLESS_GLOBALS for name, _ in git.globals.given)
-        or any(key.startswith(("core.", "submodule.", "include")) and key != "core.pager" for key, _ in git.settings())
+        or any(_CHANGES_WHAT_GIT_SEES.match(key) for key, _ in git.settings())
         or any(is_known(value) and value for value in map(git.command.variable, _REDIRECTING_VARIABLES))
         or any(git.command.variable(name) != git.command.context.env.get(name, "") for name in GIT_CONFIG_VARIABLES)
         or any(arg.startswith(("--rec", "--pathspec-")) for arg in git.args)
@@ -269,7 +273,9 @@ def _update_ref(git: Git) -> Iterator[Loss]:
 
 
 def _reflog(git: Git) -> Iterator[Loss]:
-    if git.args[:1] in (["expire"], ["delete"], ["drop"]):
+    if git.args == ["expire", "--all"]:  # as `git gc` runs it, with the usual cutoffs
+        yield from _gc(git)
+    elif git.args[:1] in (["expire"], ["delete"], ["drop"]):
         yield from _prune(git)
 
 
