@@ -113,7 +113,9 @@ class Reversal:
         if not spans:
             return
         if self.is_forced:
-            self.want(path, spans[0].before)
+            # What somebody wrote between two of the step's changes comes back first, and a repeat goes further back.
+            reached = next((at for at, each in enumerate(spans) if same(live, each.before)), len(spans))
+            self.want(path, spans[max(reached - 1, 0)].before)
             return
         current, is_merged, is_stuck = live, False, False
         is_back = not is_as_left and not stat.S_ISDIR(live.version.mode) and same(live, first.before)
