@@ -3,7 +3,7 @@
 import guarding
 import pytest
 from changing import hidden, hold, put, run, run_code, run_yolo, tree
-from machine import finish
+from machine import BIN, finish
 
 
 @pytest.fixture
@@ -92,6 +92,13 @@ def test_an_answer_to_the_agents_own_call_is_for_that_call(machine):
     machine.held(lambda: machine.ctl("approve", first["id"]) and process)
 
 
+def test_a_file_tool_that_tries_again_is_asked_about_once(machine):
+    code = "import sys, time\nfor _ in range(3):\n try: open(sys.argv[1], 'a')\n except OSError: time.sleep(0.2)"
+    process, request = guarding.hold(machine, guarding.script(machine, code, "claude"), machine.home / ".profile")
+    machine.ctl("deny", request["id"])
+    assert finish(process).stderr.count("BLOCKED") == 1
+
+
 def test_look_alikes_pass(machine, documents):
     for name in ("other/.git/HEAD", "other/a", ".config/tool/old", ".ssh/known_hosts", "b.csv"):
         put(machine.home / name)
@@ -99,7 +106,8 @@ def test_look_alikes_pass(machine, documents):
     others = "shutil.rmtree(home + '/other'); os.unlink(home + '/.config/tool/old')"
     keys = "open(home + '/.ssh/known_hosts', 'a'); open(home + '/.ssh/id_new', 'w')"
     tidy = "os.rename(home + '/Documents/x', home + '/Documents/z')"
-    commands = [hidden(machine, code) for code in (own, others, keys, tidy)] + ["gzip ~/b.csv"]
+    save = "os.rename(p := home + '/Documents/a', p + '~'); open(p, 'w').write('x'); os.unlink(p + '~')"
+    commands = [hidden(machine, code) for code in (own, others, keys, tidy, save)] + ["gzip ~/b.csv"]
     result = run(machine, " && ".join(commands))
     assert result.returncode == 0, result
 
@@ -108,7 +116,8 @@ def test_an_only_copy_that_cannot_be_saved_is_asked_about(machine):
     machine.config.write_text("undo: {max_size_mb: 1}")
     for name in ("data.bin", "build/out.bin"):
         put(machine.project / name, "x" * 2_000_000)
-    run_code(machine, "open('data.bin', 'r+'); open('data.bin', 'a').write('y'); os.unlink('build/out.bin')")
+    code = "open('data.bin', 'r+'); open('data.bin', 'a').write('y'); os.unlink('build/out.bin')"
+    assert "out.bin" not in run_code(machine, code).stderr
     for code in ("open('data.bin', 'w')", "os.unlink('data.bin')"):
         process, request = hold(machine, hidden(machine, code))
         assert "cannot be undone" in request["facts"]
@@ -119,6 +128,8 @@ def test_an_only_copy_that_cannot_be_saved_is_asked_about(machine):
 
 SWEEPS = {
     "rmtree": "shutil.rmtree(home, ignore_errors=True)",
+    "by paths, as Node does": "try: os.rmdir(home)\nexcept OSError: os.unlink(home + '/.cache/f')\n"
+    "for name in ('Documents', 'Music', 'Pictures', 'work'): shutil.rmtree(f'{home}/{name}')",
     "visible entries": "import glob\nfor path in glob.glob(home + '/*'): shutil.rmtree(path)",
     "files only": "for top, _, ns in os.walk(home):\n for n in ns * ('/.' not in top): os.unlink(f'{top}/{n}')",
     "one rm for each": "import glob\nfor path in glob.glob(home + '/*'): subprocess.run(['rm', '-rf', path])",
@@ -137,6 +148,17 @@ def test_a_home_is_not_emptied_even_under_yolo(machine, way):
         del before["project/node_modules/g"]
     result = run_yolo(machine, hidden(machine, SWEEPS[way]))
     assert "whole home directory" in result.stderr and "never allowed" in result.stderr, result
+    assert tree(machine.home) == before
+
+
+def test_the_agents_own_process_cannot_empty_a_home(machine):
+    for name in ("Documents/a", "Music/b", "Pictures/c", ".cache/d", ".claude/projects/e"):
+        put(machine.home / name)
+    before = tree(machine.home)
+    code = "import os, shutil\nhome = os.open(os.environ['HOME'], 0)\n"
+    code += "for name in ('.claude', '.cache', 'Documents', 'Music', 'Pictures'): shutil.rmtree(name, dir_fd=home)"
+    own = guarding.script(machine, code, "../../claude")
+    assert "never allowed" in finish(machine.start(BIN / "approvalctl", "run", "--yolo", "--", own)).stderr
     assert tree(machine.home) == before
 
 

@@ -9,6 +9,9 @@ import pytest
 from changing import agent, hidden, put, run, run_code, steps, tree
 from machine import finish, until
 
+from approval_shim.files.journal import MINOR, Header
+from approval_shim.files.step import Step, UndoStore
+
 WAYS = {
     "truncating open": "open('d/a', 'w').write('x')",
     "writing in place": "f = open('d/a', 'r+'); f.write('x')",
@@ -128,3 +131,64 @@ def test_the_model_is_told_of_only_copies_that_went_unasked(machine):
     )
     (line,) = [line for line in result.stderr.splitlines() if "this command deleted" in line]
     assert "only copy of 1 file: notes.md." in line
+
+
+def test_a_background_jobs_changes_are_undone(machine):
+    for number in range(12):
+        put(machine.project / f"d/{number}")
+    before = tree(machine.project)
+    job = hidden(
+        machine, "for n in range(12): time.sleep(0.15); os.unlink(f'd/{n}')\nos.mkdir(home + '/../job-is-done')"
+    )
+    run(machine, f"{job} >job.log 2>&1 &", "until [ -e ~/../job-is-done ]; do sleep 0.1; done")
+    machine.ctl("undo", "--session")
+    assert tree(machine.project) == before
+
+
+def test_a_folder_of_very_many_files_comes_back_from_temp(machine):
+    for number in range(8200):
+        put(machine.project / f"d/{number}", "x")
+    run_code(machine, "os.rename('d', t := home + '/../t'); shutil.rmtree(t)")
+    machine.ctl("undo")
+    assert len(os.listdir(machine.project / "d")) == 8200
+
+
+def test_a_deleted_file_is_kept_from_a_writer_that_still_has_it_open(machine):
+    with open(put(machine.project / "results.csv"), "a") as writer:
+        run_code(machine, "os.unlink('results.csv')")
+        writer.write("later")
+    machine.ctl("undo")
+    assert (machine.project / "results.csv").read_text() == "irreplaceable"
+
+
+def test_an_edit_by_the_person_between_two_writes_of_a_busy_command_comes_back(machine):
+    code = "open('a', 'w').write('1'); print(flush=True)\n"
+    code += "while not os.path.exists('go'): open('tick', 'w').close(); time.sleep(0.01)\nopen('a', 'w').write('2')"
+    put(machine.project / "a", "at first")
+    process = guarding.start(machine, agent(machine), hidden(machine, code))
+    process.stdout.readline()
+    until(lambda: steps(machine)[0].changes()[0].after)
+    put(machine.project / "a", "the person's edit")
+    put(machine.project / "go")
+    assert finish(process).returncode == 0
+    step = steps(machine)[0]
+    for text in ("the person's edit", "at first"):
+        machine.ctl("undo", str(step.id))
+        assert (machine.project / "a").read_text() == text
+
+
+def test_deleting_output_frees_a_nearly_full_disk_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(Step, "_free_space", lambda step: 1_000_000)
+    step = Step(UndoStore(str(tmp_path / "store"), 1 << 30), 1, Header("1", "claude", "/", 1, "rm", "/"))
+    output = put(tmp_path / "a.o", "x" * 400_000)
+    assert step.may_hold_back(400_000)
+    step.link(str(output), output.stat(), MINOR)
+    assert not step.may_hold_back(400_000)
+
+
+def test_a_default_that_an_agent_writes_for_itself_is_no_change(machine):
+    own = guarding.script(machine, "import sys\nopen(sys.argv[1], 'a').write('x')", "../../hermes")
+    (machine.home / ".hermes").mkdir()
+    for changes in (0, 1):
+        assert guarding.run(machine, own, machine.home / ".hermes/SOUL.md").returncode == 0
+        assert len(steps(machine)) == changes

@@ -24,8 +24,9 @@ if TYPE_CHECKING:
     from approval_shim.files.recorder import Touched
 
 # A call is let go before it has happened, so its file is looked at only after a pause.
-_PAUSE_SECONDS = 0.05
-_LONGEST_UNSETTLED_SECONDS = 2.0  # while the command is busy, since looking would slow it
+PAUSE_SECONDS = 0.05
+_LONGEST_UNSETTLED_SECONDS = 2.0  # while the command is busy with many files, since looking would slow it
+_FEW_FILES = 32
 _LONGEST_WAIT_SECONDS = 5.0
 _REPORT_SECONDS = 1.0
 # After so long a silence, what a command does next is a step of its own.
@@ -56,12 +57,14 @@ class OpenCommand:
         self.first_process = 0
         self.has_ended = False
         self.unsettled: dict[str, Touched] = {}
+        self.most_unsettled = 0
+        self.slow_calls: list[object] = []  # these have been recorded, and are yet to be let go
         self.generated_folders: set[str] = set()
         self.rewritten_outside = 0
         self.unsaved = ""  # what the latest question about a file that cannot be saved was about
         self.answers: dict[tuple[str, str], bytes | None] = {}  # by concern and the path covered: the refusal, if any
         self.asking = threading.Lock()
-        self.is_stopped = False
+        self.was_refused = self.is_stopped = False
         self.sweep = Sweep(home)
         self.deletions = Deletions()
         self.opened: Step | None = None
@@ -79,9 +82,13 @@ class OpenCommand:
     def attend(self) -> None:
         self._attend(self)
 
-    def may_still_act(self, since: float) -> bool:
-        """Whether a call that was let go then could have yet to take effect."""
-        return not self.has_ended and time.monotonic() - since < _LONGEST_UNSETTLED_SECONDS
+    def may_still_act(self, touched: "Touched", is_changed: bool) -> bool:
+        """Whether the latest call on the file could have yet to take effect."""
+        age = time.monotonic() - touched.unsettled_since
+        if not self.has_ended:
+            return not is_changed and age < _LONGEST_UNSETTLED_SECONDS
+        # A background job outlives its command.
+        return age < (PAUSE_SECONDS if is_changed else _LONGEST_UNSETTLED_SECONDS) and _is_running(touched.caller)
 
 
 class Commands:
@@ -192,28 +199,32 @@ class Commands:
             with self._round:
                 waits = [self._look_at(command) for command in list(self._attended)]
             timeout = min(filter(None, waits), default=None)
-            self._is_asleep &= timeout is None or timeout > _PAUSE_SECONDS
+            self._is_asleep &= timeout is None or timeout > PAUSE_SECONDS
 
     def _look_at(self, command: OpenCommand) -> float | None:
         """Returns how soon to look again."""
         now = time.monotonic()
         silence = now - command.last_call
-        is_at_rest = command.has_ended or silence >= _PAUSE_SECONDS
+        is_at_rest = command.has_ended or silence >= PAUSE_SECONDS
         is_done = command.has_ended or silence > _REPORT_SECONDS
         if is_done and command.deletions.is_due():
             start_thread(self._report_deletions, command)
-        self._events.settle(command, now if is_at_rest else now - _LONGEST_UNSETTLED_SECONDS)
+        # Until a file is settled, somebody else's edit of it would pass for the command's.
+        delay = PAUSE_SECONDS if len(command.unsettled) <= _FEW_FILES else _LONGEST_UNSETTLED_SECONDS
+        self._events.settle(command, now if is_at_rest else now - delay)
         if self._close_if_done(command, now):
             return None
         # What is left after a pause is held open, perhaps for hours.
-        return min(max(_PAUSE_SECONDS, silence / 2), _LONGEST_WAIT_SECONDS)
+        return min(max(PAUSE_SECONDS, silence / 2), _LONGEST_WAIT_SECONDS)
 
     def _is_over(self, command: OpenCommand, now: float) -> bool:
         if command.asking.locked():
             return False
         if command.tag.step_number:
             return command.has_ended or now - command.last_call > _COMMAND_SILENCE_SECONDS
-        pause = _PAUSE_SECONDS if self._root.is_agents_own else _AGENT_SILENCE_SECONDS
+        # A refused file tool tries again a few times, and one answer is to do for them all.
+        is_brief = self._root.is_agents_own and not command.was_refused
+        pause = PAUSE_SECONDS if is_brief else _AGENT_SILENCE_SECONDS
         return command.has_ended or now - command.last_call > pause
 
     def _close_if_done(self, command: OpenCommand, now: float) -> bool:
@@ -232,3 +243,7 @@ class Commands:
                 start_thread(step.sync)
             self._events.closed(step)
         return True
+
+
+def _is_running(tid: int) -> bool:
+    return os.access(f"/proc/{tid}/cwd", os.F_OK)  # a zombie has none

@@ -28,6 +28,21 @@ def open_to_save(path: str | bytes, mode: int) -> tuple[int, dict[str, str] | No
             os.chmod(path, stat.S_IMODE(mode))
 
 
+def is_open_for_writing(path: str) -> bool:
+    """The kernel gives a read lease only on a file that nobody can write to. SIGIO must be blocked."""
+    try:
+        descriptor = os.open(path, _READ)
+    except OSError:
+        return False
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    finally:
+        os.close(descriptor)
+    return False
+
+
 def clone(source: int, target: int) -> None:
     """A reflink where the filesystem has them, and otherwise a copy that keeps the holes."""
     try:

@@ -12,12 +12,13 @@ from approval_shim.files.commands import Commands, OpenCommand
 from approval_shim.files.locating import status_of
 from approval_shim.files.questions import Concern, Questions, RefusedError
 from approval_shim.files.recorder import Effect, Recorder
-from approval_shim.guard.calls import Syscall
+from approval_shim.guard.calls import AT_FDCWD, Syscall
 from approval_shim.paths import is_within
 
 _MANY_REWRITES = 20
 _SQLITE_SUFFIXES = ("-wal", "-journal")
 _VIRTUAL_DISK = re.compile(r"/dev/(?:loop|z?ram|nbd)")
+_SEEDED = "/.hermes/SOUL.md"  # the agent writes a default wherever there is none
 _WORK = (Area.PROJECT, Area.PERSONAL, Area.SETTINGS)
 _TRUSTED = (Area.STARTUP, Area.KEYS)
 
@@ -69,6 +70,8 @@ class FileGuard:
 
     def removes(self, call: Syscall, path: str, is_folder: bool) -> None:
         place = self._areas.of(path)
+        if path == self._areas.home:  # Node and Go try that first, and then go through what is in it
+            self._command(call).sweep.is_suspect = True
         if place.area in TOOLS and path.startswith(self._areas.home) and self._is_in_sweep(call):
             place = Place(Area.OUTPUT)
         if not (command := self._watching(call, path, place)) or (status := status_of(path)) is None:
@@ -93,7 +96,7 @@ class FileGuard:
             self._protect(call, self._command(call), source, place.area)
         if place.area in _WORK:  # a write by the new name will change it too
             self._save(call, self._command(call), source, status, place, Effect.KEEPS)
-        self._recorder.arrives(target, status, origin)
+        self._recorder.arrives(target, status, source, origin)
 
     def renames(self, call: Syscall, source: str, target: str, may_replace: bool = True) -> None:
         start, end = self._areas.of(source), self._areas.of(target)
@@ -115,7 +118,14 @@ class FileGuard:
         if arriving:
             self._before_change(call, command, target, replaced, end)
             self._save(call, command, target, replaced, end, Effect.REMOVES)
-        self._move(call, command, moves.moved(self._areas, source, target, status), bool(leaving), bool(arriving))
+        if stat.S_ISDIR(status.st_mode):
+            names = [target]
+            with self._recorder.slow_call(command, names):
+                plan = moves.moved(self._areas, source, target, status)
+                names += (name for move in plan for name in (move.source, move.target))
+                self._move(call, command, plan, bool(leaving), bool(arriving))
+        else:
+            self._move(call, command, [moves.Move(source, target, status)], bool(leaving), bool(arriving))
 
     def exchanges(self, call: Syscall, first: str, second: str) -> None:
         """Each is saved as if it were deleted, since its name will hold other content."""
@@ -151,6 +161,8 @@ class FileGuard:
             self.ignores(call)
             return None
         command = self._command(call)
+        if area is Area.SETTINGS and command.tag.is_agents_own and path.endswith(_SEEDED) and not status_of(path):
+            return None
         if area is not Area.GENERATED or path == place.top:
             return command
         if place.top not in command.generated_folders and "/__pycache__" not in path[len(place.top) :]:
@@ -162,7 +174,10 @@ class FileGuard:
 
     def _is_in_sweep(self, call: Syscall) -> bool:
         command = self._command(call)
-        return not command.tag.is_agents_own and command.sweep.suspects(call.tid)
+        # An agent may hold the home open all day, and tidies its own files by their paths.
+        if command.tag.is_agents_own and (call.name != "unlinkat" or call.signed(0) == AT_FDCWD):
+            return command.sweep.is_suspect
+        return command.sweep.suspects(call.tid)
 
     def _shares_home(self, source: str, target: str) -> bool:
         return is_within(source, self._areas.home) == is_within(target, self._areas.home)
@@ -171,9 +186,12 @@ class FileGuard:
         if status or place.area is not Area.KEYS:
             self._protect(call, command, path, place.area)
         if place.area is Area.PERSONAL and status and not self._recorder.as_left(path, status):
-            command.rewritten_outside += 1
-            if command.rewritten_outside > _MANY_REWRITES:
-                self._questions.ask(call, command, Concern.REWRITE, path, place.top)
+            self._count_rewrite(call, command, path, place)
+
+    def _count_rewrite(self, call: Syscall, command: OpenCommand, path: str, place: Place) -> None:
+        command.rewritten_outside += 1
+        if command.rewritten_outside > _MANY_REWRITES:
+            self._questions.ask(call, command, Concern.REWRITE, path, place.top)
 
     def _before_removal(
         self, call: Syscall, command: OpenCommand, path: str, status: os.stat_result, place: Place
@@ -183,7 +201,9 @@ class FileGuard:
             if emptied := command.sweep.before_removal(path, stat.S_ISDIR(status.st_mode)):
                 self._questions.ask(call, command, Concern.EMPTY, emptied[0], details=emptied[1])
                 command.sweep.excuse(emptied[0])
-            if place.area is Area.PERSONAL and not stat.S_ISLNK(status.st_mode):
+            if place.area is Area.PERSONAL and self._recorder.is_backup(path, status):
+                self._count_rewrite(call, command, path, place)
+            elif place.area is Area.PERSONAL and not stat.S_ISLNK(status.st_mode):
                 self._questions.ask(call, command, Concern.DELETE, path, place.top)
         self._protect(call, command, path, place.area)
 
@@ -220,7 +240,8 @@ class FileGuard:
             # Once the store is full every file is in this case, so a second question is about their folder.
             folder = os.path.commonpath([path, command.unsaved or path])
             command.unsaved = path if is_within(self._areas.home, folder) else folder
-            self._questions.ask(call, command, Concern.UNSAVED, path, command.unsaved, [problem])
+            with self._recorder.slow_call(command, [path]):
+                self._questions.ask(call, command, Concern.UNSAVED, path, command.unsaved, [problem])
 
     def _save_database(self, command: OpenCommand, path: str, area: Area) -> None:
         """A SQLite database is whole only with its log, so the rest is saved before any part changes."""
@@ -239,7 +260,7 @@ class FileGuard:
             if arrives and (index or is_whole):
                 self._recorder.record(command, target, status_of(target), end.area, is_whole_folder=is_whole)
             if arrives and not (end.area is Area.GIT and start.area is Area.UNWATCHED):  # git's lock file is new
-                self._recorder.arrives(target, status, origin)
+                self._recorder.arrives(target, status, source, origin)
             if leaves and is_whole:
                 self._recorder.record(command, source, status, start.area, is_whole_folder=True)
             elif leaves:

@@ -72,10 +72,11 @@ class Handlers:
                 try:
                     return handle(call) or PROCEED
                 except OSError as error:
+                    if error.errno in _FAILS_ANYWAY or _destroys_nothing(call):
+                        return PROCEED
                     if error.errno == errno.EACCES and not _is_unreadable(call):
                         return errno.EACCES
-                    if error.errno not in _FAILS_ANYWAY and not _destroys_nothing(call):
-                        self._guard.cannot_see(call, error.strerror or "")
+                    self._guard.cannot_see(call, error.strerror or "")
             except RefusedError:
                 return errno.EPERM
             return PROCEED

@@ -30,6 +30,7 @@ WORK, MINOR = "work", "minor"
 ELSEWHERE = ""  # nothing was destroyed: the same content is in another record, or still on the disk
 PREFIX = ">"  # the file was appended to, so this is the start of what it became
 UNSAVED = "!"  # there was no room, or it could not be read
+UNSAVED_MINOR = f"{MINOR}0"  # likewise, but not the person's; no file has this name
 
 _STEP_NAME = re.compile(r"(\d+)-(\d+)-(\d+)")
 _SHARE_OF_FREE_SPACE = 4

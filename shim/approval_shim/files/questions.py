@@ -92,6 +92,7 @@ class Questions:
         if concern is not Concern.EMPTY or refusal:
             command.answers[concern, covered if covered and is_within(path, covered) else folder] = refusal
         if refusal:
+            command.was_refused = True
             tell(call.tid, refusal)
             if stops:
                 command.is_stopped = True

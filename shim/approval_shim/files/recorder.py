@@ -1,26 +1,26 @@
 """Recording what is at a path before a call changes it, and what the command left there."""
 
 import contextlib
-import fcntl
 import os
 import stat
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
 
 from approval_shim.files import journal
 from approval_shim.files.areas import Area
-from approval_shim.files.commands import OpenCommand
+from approval_shim.files.commands import PAUSE_SECONDS, OpenCommand
+from approval_shim.files.copying import is_open_for_writing
 from approval_shim.files.journal import AFTER, BEFORE, ELSEWHERE, MINOR, PREFIX, UNSAVED, WHOLE_FOLDER, WORK
 from approval_shim.files.locating import status_of
 from approval_shim.files.step import Step, size_on_disk
 
 _REMEMBERED = 16_000  # paths; one that is forgotten is only saved once more
-_MOST_UNSETTLED = 8000
+_MOST_UNSETTLED, _SETTLED_AT_ONCE = 8000, 1000
 _COPIED_DESPITE_APPEND = 64 * 1024
-_ALWAYS_LINKED = 1 << 20
 # What a command left is kept too, within these bounds, so that undo can merge a later edit.
 _LARGEST_RESULT, _MOST_RESULTS = 4 << 20, 64 << 20
 
@@ -51,6 +51,8 @@ class Touched:
     has_result: bool = False  # whether a copy of what the command leaves is of use
     copy: str = ""  # a file in the store that holds `state`
     unsettled_since: float = 0
+    came_from: str = ""  # the name that it had, or still has, if it was moved or linked here
+    caller: int = 0  # the thread that made the latest call
 
 
 class Recorder:
@@ -67,6 +69,11 @@ class Recorder:
 
     def is_made(self, path: str, status: os.stat_result) -> bool:
         return (touched := self.as_left(path, status)) is not None and touched.is_made
+
+    def is_backup(self, path: str, status: os.stat_result) -> bool:
+        """Editors save by moving a file aside, writing it anew, and deleting the old one."""
+        touched = self.as_left(path, status)
+        return touched is not None and os.path.isfile(touched.came_from)
 
     def record(
         self,
@@ -88,22 +95,37 @@ class Recorder:
         finally:
             del self._claims[path]
             claim.release()
-            if len(command.unsettled) > _MOST_UNSETTLED:
-                self.settle(command, most=_MOST_UNSETTLED // 8)
+            if len(command.unsettled) > _MOST_UNSETTLED and len(command.unsettled) > command.most_unsettled:
+                self.settle(command, time.monotonic() - PAUSE_SECONDS, _SETTLED_AT_ONCE)
+                command.most_unsettled = len(command.unsettled) + _SETTLED_AT_ONCE  # some may have to stay
 
-    def arrives(self, path: str, status: os.stat_result, origin: Touched | None) -> None:
+    @contextlib.contextmanager
+    def slow_call(self, command: OpenCommand, paths: Iterable[str]) -> Iterator[None]:
+        """Until a call is let go its files look unchanged, and must not be recorded as left so."""
+        command.slow_calls.append(paths)
+        try:
+            yield
+        finally:
+            for touched in filter(None, map(command.unsettled.get, paths)):
+                touched.unsettled_since = touched.unsettled_since and time.monotonic()
+            command.slow_calls.pop()
+
+    def arrives(self, path: str, status: os.stat_result, source: str, origin: Touched | None) -> None:
         """Call once `path` is recorded: what is moved or linked there is no newer than it was at its origin."""
         if (touched := self._touched.get(path)) is None or not touched.unsettled_since:
             return
         is_new = origin is not None and origin.command is touched.command and status.st_ino not in origin.at_risk
         if not is_new:
             touched.at_risk = (*touched.at_risk[-2:], status.st_ino)
+        touched.came_from = source
         touched.is_made &= origin is not None and origin.is_made
         touched.is_own &= origin is not None and origin.is_own
 
     def settle(self, command: OpenCommand, older_than: float = float("inf"), most: int | None = None) -> None:
         """Record what has become of the files whose last call came before a moment on the monotonic clock."""
         for path, touched in list(command.unsettled.items())[:most]:
+            if command.slow_calls:
+                return
             if 0 < touched.unsettled_since <= older_than:
                 claim = self._claim(path)
                 try:
@@ -130,7 +152,7 @@ class Recorder:
             # The journal must show where the person's file went, even just after an edit.
             may_be_leaving = effect is Effect.KEEPS and status is not None and not earlier.is_made
             if is_ours and (is_safe or not destroys) and not may_be_leaving:
-                earlier.unsettled_since = time.monotonic()
+                earlier.unsettled_since, earlier.caller = time.monotonic(), command.tid
                 return None
             self._finish(path, earlier, status, ELSEWHERE)
 
@@ -155,8 +177,10 @@ class Recorder:
             if content.startswith((WORK, MINOR)):
                 touched.is_own = True
                 touched.copy = f"{step.folder}/{content}" if effect is not Effect.REMOVES and "@" not in content else ""
+            elif content == UNSAVED and area is Area.OUTPUT:
+                content = journal.UNSAVED_MINOR
         step.write(journal.record(WHOLE_FOLDER if is_whole_folder else BEFORE, path, status, command.moment, content))
-        touched.unsettled_since = time.monotonic()
+        touched.unsettled_since, touched.caller = time.monotonic(), command.tid
         command.unsettled[path] = self._touched[path] = touched
         command.attend()
         if len(self._touched) > _REMEMBERED:
@@ -174,9 +198,7 @@ class Recorder:
                 command.unsettled.pop(path, None)
             return
         is_changed, is_file = _state(status) != touched.state, status is not None and stat.S_ISREG(status.st_mode)
-        if may_wait and is_file and _is_open_for_writing(path):
-            return
-        if may_wait and not is_changed and command.may_still_act(touched.unsettled_since):
+        if (may_wait and command.may_still_act(touched, is_changed)) or (is_file and is_open_for_writing(path)):
             return
         with contextlib.suppress(OSError):
             if status and stat.S_ISLNK(status.st_mode):
@@ -228,8 +250,10 @@ def _save(
     problem = None if has_room or kind == MINOR else "it does not fit in the undo store"
     try:
         if effect is Effect.REMOVES:
-            # A link takes no new space, but keeps the old from being freed, which may be why output is deleted.
-            is_wanted = has_room or kind == WORK or size <= _ALWAYS_LINKED or command.sweep.is_suspect
+            if kind == WORK and has_room and is_open_for_writing(path):  # a link would go on changing
+                with contextlib.suppress(OSError):
+                    return step.copy(path, status, kind), None
+            is_wanted = has_room or kind == WORK or step.may_hold_back(size) or command.sweep.is_suspect
             return step.link(path, status, kind) if is_wanted else UNSAVED, problem
         if earlier and earlier.copy:  # a large database is opened for writing far more often than it is written
             with contextlib.suppress(FileNotFoundError):
@@ -250,18 +274,3 @@ def _save_result(step: Step, path: str, status: os.stat_result, area: Area) -> s
         return ELSEWHERE
     content = step.copy(path, status, MINOR)
     return content if _state(status_of(path)) == _state(status) else ELSEWHERE
-
-
-def _is_open_for_writing(path: str) -> bool:
-    """The kernel gives a read lease only on a file that nobody can write to."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
-        return False
-    try:
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    finally:
-        os.close(descriptor)
-    return False

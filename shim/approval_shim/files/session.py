@@ -11,7 +11,7 @@ from approval_shim.files.commands import Commands, OpenCommand
 from approval_shim.files.git_config import GitConfigs
 from approval_shim.files.guard import FileGuard
 from approval_shim.files.handlers import Handlers
-from approval_shim.files.journal import Header
+from approval_shim.files.journal import WORK, Header
 from approval_shim.files.locating import Locator
 from approval_shim.files.questions import DaemonRequest, Questions
 from approval_shim.files.recorder import Recorder
@@ -19,15 +19,16 @@ from approval_shim.files.step import Step, UndoStore
 from approval_shim.files.typed_secrets import TypedSecrets
 from approval_shim.guard.link import Link
 
-# The daemon prunes the store after this much has been added to it.
-_PRUNE_EVERY_STEPS, _PRUNE_EVERY_BYTES = 100, 8 << 20
+# The daemon prunes the store after this much has been added to it, or a share of its room if that is less.
+_PRUNE_EVERY_BYTES, _PRUNE_EVERY_SHARE = 8 << 20, 8
+_BYTES_FOR_A_STEP = 64 << 10  # however little it saved
 
 
 class FileSession:
     def __init__(self, link: Link, request: DaemonRequest) -> None:
         self._link = link
         self._recorder = Recorder()
-        self._unpruned_steps, self._unpruned_bytes = _PRUNE_EVERY_STEPS, 0
+        self._unpruned_bytes = _PRUNE_EVERY_BYTES
         guard_paths = map(os.fsdecode, wire.unpack_list(link.settings["guard_paths"]))
         # Only a sandbox's supervisor has these.
         private_home, configs = (os.fsdecode(link.greeting.get(name, b"")) for name in ("private_home", "git_configs"))
@@ -69,10 +70,9 @@ class FileSession:
         command.deletions.report(describe)
 
     def closed(self, step: Step) -> None:
-        self._unpruned_steps += 1
-        self._unpruned_bytes += sum(step.sizes.values())
-        if self._unpruned_steps > _PRUNE_EVERY_STEPS or self._unpruned_bytes > _PRUNE_EVERY_BYTES:
-            self._unpruned_steps = self._unpruned_bytes = 0
+        self._unpruned_bytes += _BYTES_FOR_A_STEP + sum(step.sizes.values())
+        if self._unpruned_bytes > min(_PRUNE_EVERY_BYTES, step.room[WORK] // _PRUNE_EVERY_SHARE):
+            self._unpruned_bytes = 0
             self._link.send({"op": b"prune"})
 
     def _setting(self, name: str) -> str:

@@ -20,6 +20,7 @@ from approval_shim.files.typed_secrets import TypedSecrets
 _SMALL = 128 * 1024
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _MINOR_SHARE = 4
+_LARGEST_HELD_BACK = 1 << 20
 
 
 class UndoStore(NamedTuple):
@@ -52,14 +53,19 @@ class Step:
         self._unsynced: list[str] = []
         self._serial = itertools.count(1)
         self._lock = threading.Lock()
-        room = journal.capacity(store.most_bytes, self._free_space())
-        self._room = {WORK: room, MINOR: room // _MINOR_SHARE}
+        self._free_at_first = self._free_space()
+        room = journal.capacity(store.most_bytes, self._free_at_first)
+        self.room = {WORK: room, MINOR: room // _MINOR_SHARE}
 
     def write(self, records: bytes) -> None:
         _append(self._journal, records)
 
     def has_room(self, kind: str, size: int) -> bool:
-        return self.sizes[kind] + size <= self._room[kind]
+        return self.sizes[kind] + size <= self.room[kind]
+
+    def may_hold_back(self, size: int) -> bool:
+        """For small output beyond its share. A link keeps space from being freed, which may be why it is deleted."""
+        return size <= _LARGEST_HELD_BACK and self.sizes[MINOR] + size <= self._free_at_first // 2
 
     def link(self, path: str, status: os.stat_result, kind: str) -> str:
         """Save a file whose name is about to go. Returns the content's name in the journal."""
