@@ -59,8 +59,10 @@ def test_rewriting_many_files_outside_asks_and_a_few_do_not(machine, documents):
     for number in range(30):
         put(documents / f"{number}.txt")
     run_code(machine, "for n in range(5): open(f'{home}/Documents/{n}.txt', 'w')")
-    _, request = hold(machine, hidden(machine, "for n in range(30): open(f'{home}/Documents/{n}.txt', 'w')"))
+    process, request = hold(machine, hidden(machine, "for n in range(30): open(f'{home}/Documents/{n}.txt', 'w')"))
     assert request["findings"][0]["grant"] == f"files.overwrite {documents}"
+    machine.ctl("deny", request["id"])
+    finish(process)
 
 
 @pytest.mark.parametrize(

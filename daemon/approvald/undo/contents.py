@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from approval_shim.file_status import status_of
 from approval_shim.files import copying
-from approval_shim.files.journal import ELSEWHERE, PREFIX, UNSAVED, Change, StoredStep, Version
+from approval_shim.files.journal import ELSEWHERE, PREFIX, UNSAVED, UNSAVED_MINOR, Change, StoredStep, Version
 from approvald.undo import blobs
 
 UNDO_MARK = 0  # of the steps that are undos; no session has it
@@ -142,7 +142,7 @@ class Contents:
         # Had the step done anything to the file but append to it, under whichever name, that would have been saved.
         versions = self._by_inode.get((step.id, version.inode), [])
         later = [each for each in versions if each.modified >= version.modified and each.identity != version.identity]
-        if not later or any(each.content == UNSAVED for each in versions):
+        if not later or any(each.content in (UNSAVED, UNSAVED_MINOR) for each in versions):
             return None
         grown = min(later, key=lambda each: (each.modified, each.size))
         return self._by_identity(grown, seen) if grown.size > version.size else None

@@ -127,13 +127,22 @@ class Recorder:
             if command.slow_calls:
                 return
             if 0 < touched.unsettled_since <= older_than:
-                claim = self._claim(path)
-                try:
-                    if 0 < touched.unsettled_since <= older_than:
-                        self._settle(path, touched, may_wait=most is None)
-                finally:
-                    del self._claims[path]
-                    claim.release()
+                self._settle_if_due(path, touched, older_than, may_wait=most is None)
+
+    def settle_below(self, command: OpenCommand, folder: str) -> None:
+        """Call before it moves whole: what was changed in it would be found gone."""
+        for path, touched in list(command.unsettled.items()):
+            if path.startswith(folder + "/"):
+                self._settle_if_due(path, touched, float("inf"), may_wait=False)
+
+    def _settle_if_due(self, path: str, touched: Touched, older_than: float, may_wait: bool) -> None:
+        claim = self._claim(path)
+        try:
+            if 0 < touched.unsettled_since <= older_than:
+                self._settle(path, touched, may_wait)
+        finally:
+            del self._claims[path]
+            claim.release()
 
     def _record(
         self,

@@ -76,6 +76,7 @@ git update-ref -d HEAD
 git update-ref refs/heads/main 0000000000000000000000000000000000000000
 git reflog delete HEAD@{1}
 git -c gc.reflogExpire=now gc
+git prune --expire now
 git -c gc.reflogExpire=now reflog expire --all
 git gc --aggressive --prune=all
 git read-tree --reset -u HEAD
@@ -151,6 +152,7 @@ git tag -m -d v1
 git reflog show --date=iso
 git reflog expire --dry-run --all
 git gc --auto
+git prune --expire 2.weeks.ago --no-progress
 git reflog expire --all
 git read-tree HEAD
 git checkout-index -af --prefix=/tmp/export/

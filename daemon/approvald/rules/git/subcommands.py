@@ -284,6 +284,11 @@ def _prune(git: Git) -> Iterator[Loss]:
         yield _in_store(git, LossKind.RECOVERY)
 
 
+def _prune_objects(git: Git) -> Iterator[Loss]:
+    if not _NO_SOONER_THAN_USUAL.fullmatch(Flags(git.args, "--expire=").given.get("--expire") or "now"):
+        yield from _prune(git)
+
+
 def _gc(git: Git) -> Iterator[Loss]:
     cutoffs = [value for key, value in git.settings() if key.startswith("gc.") and "expire" in key]
     prune = Flags(git.args, "--prune").given.get("--prune") or "never"
@@ -320,7 +325,7 @@ _READERS: dict[str, Callable[[Git], Iterator[Loss]]] = {
     "tag": _tag,
     "update-ref": _update_ref,
     "reflog": _reflog,
-    "prune": _prune,
+    "prune": _prune_objects,
     "gc": _gc,
     "filter-branch": _rewrite,
     "filter-repo": _rewrite,
