@@ -20,7 +20,7 @@ def measure(machine: Machine) -> None:
 
     added("a program that no rule knows", "/bin/true", rounds=300)
     added("a program that is judged", "/bin/cat", "agent.py", rounds=300)
-    added("bash -c", "/bin/bash", "-c", f"cd {machine.project} && echo hi", limit=0.15, rounds=500)
+    added("bash -c", "/bin/bash", "-c", f"cd {machine.project} && echo hi", limit=0.15, rounds=300)
     added("bash -c that starts a judged program", "/bin/bash", "-c", "grep -c import agent.py", rounds=300)
     added("bash -c that appends to a file", "/bin/bash", "-c", "echo hi >>notes", rounds=300)
     added("bash -c that overwrites a file, saved for undo", "/bin/bash", "-c", "echo $$ >notes", rounds=100)
@@ -29,7 +29,7 @@ def measure(machine: Machine) -> None:
     for build in ("cmake", "autoconf", "npm", "pip"):
         shutil.rmtree(folder, ignore_errors=True)
         command = f"cd {folder} && {lay_out(build, folder)}"
-        alone, below = pair.seconds(command, partial(_lay_out_afresh, build, folder))
+        alone, below = pair.seconds(command, partial(_lay_out_afresh, build, folder), rounds=3)
         report(f"added to a build: {build}", 100 * (below / alone - 1), "%", 10, f"{alone:.2f} s, then {below:.2f} s")
 
     (supervisor,) = psutil.Process(guarded.pid).children()

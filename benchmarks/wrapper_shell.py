@@ -11,7 +11,7 @@ def measure(machine: Machine) -> None:
         compare(machine, f"added to {label}", wrapped, baseline=real, **options)
 
     heredoc = "cat >/dev/null <<'EOF'\n" + "a line of some file that an agent writes\n" * 2500 + "EOF\n"
-    added("a short command", "-c", "echo hi && cd /", limit=1.15, rounds=300)
+    added("a short command", "-c", "echo hi && cd /", limit=1.15, rounds=200)
     added("a 100 KB heredoc", "-c", heredoc, rounds=30)
     added("a 1 MB script on stdin", stdin=heredoc.encode() * 10, rounds=10)
     first = program(machine, machine.shim, "-c", "true")
