@@ -6,20 +6,19 @@ place, which keeps the read-only mount.
 
 import os
 import re
-import subprocess
 from collections.abc import Collection
 from dataclasses import dataclass
 
 _LARGEST = 1 << 20
-_HARMLESS = re.compile(
+_HARMLESS = (
     r"branch\..+\.(?:merge|rebase|description|gh-merge-base|vscode-merge-base)|remote\..+\.(?:prune|tagopt|gh-resolved)"
     r"|user\.(?:name|email)|pull\.(?:rebase|ff)|push\.autosetupremote|fetch\.prune|rerere\.enabled|merge\.conflictstyle"
     r"|rebase\.auto(?:stash|squash)|core\.(?:autocrlf|eol|filemode|quotepath)|init\.defaultbranch|(?:advice|color)\..+"
 )
 # A name that is no remote's is taken for a path, and a push to a path runs that repository's hooks.
-_NAMES_A_REMOTE = re.compile(r"branch\..+\.(?:push)?remote|(?:remote\.pushdefault|checkout\.defaultremote)")
-_SERVER = re.compile(r"(?:(?:https?|ssh|git)://\w[\w.@:-]*/|\w[\w.-]*@\w[\w.-]*:(?!:))[\w./~+%-]*")
-_TRACKING = re.compile(r"\+?refs/[\w./*-]+:refs/remotes/[\w./*-]+")
+_NAMES_A_REMOTE = r"branch\..+\.(?:push)?remote|(?:remote\.pushdefault|checkout\.defaultremote)"
+_SERVER = r"(?:(?:https?|ssh|git)://\w[\w.@:-]*/|\w[\w.-]*@\w[\w.-]*:(?!:))[\w./~+%-]*"
+_TRACKING = r"\+?refs/[\w./*-]+:refs/remotes/[\w./*-]+"
 
 Setting = tuple[str, str]
 
@@ -50,13 +49,13 @@ class GitConfigs:
         remotes = {"."} | {key[7:-4] for key, url in settings if url and re.fullmatch(r"remote\..+\.url", key)}
 
         def is_harmless(key: str, value: str) -> bool:
-            if _NAMES_A_REMOTE.fullmatch(key):
+            if re.fullmatch(_NAMES_A_REMOTE, key):
                 return value in remotes
             if re.fullmatch(r"remote\..+\.(?:push)?url", key):
-                return self.may_name_servers and bool(_SERVER.fullmatch(value))
+                return self.may_name_servers and bool(re.fullmatch(_SERVER, value))
             if re.fullmatch(r"remote\..+\.fetch", key):
-                return bool(_TRACKING.fullmatch(value))
-            return bool(_HARMLESS.fullmatch(key))
+                return bool(re.fullmatch(_TRACKING, value))
+            return bool(re.fullmatch(_HARMLESS, key))
 
         return [setting for setting in settings if not is_harmless(*setting)]
 
@@ -76,6 +75,8 @@ def _read(path: str) -> bytes:
 
 
 def _settings(content: bytes) -> list[Setting]:
+    import subprocess  # only a sandbox gets here, and every run would pay for it
+
     argv = ["git", "config", "--file", "-", "--no-includes", "--list", "--null"]
     # A fixed PATH: the user's may lead into the workspace.
     environment = {"PATH": f"/usr/local/bin:{os.defpath}"}

@@ -91,7 +91,7 @@ class Handlers:
 
     def _open(self, call: Syscall, operand: Operand, flags: int, is_in_root: bool = False) -> None:
         start, path = _spelled(call, operand)
-        if path == "/dev/null" or flags & os.O_PATH or not path:
+        if path in ("/dev/null", "/dev/tty") or flags & os.O_PATH or not path:
             return
         if is_in_root:
             path = path.lstrip("/")
