@@ -17,9 +17,11 @@ from approval_shim.files.copying import is_open_for_writing
 from approval_shim.files.journal import AFTER, BEFORE, ELSEWHERE, MINOR, PREFIX, UNSAVED, WHOLE_FOLDER, WORK
 from approval_shim.files.locating import status_of
 from approval_shim.files.step import Step, size_on_disk
+from approval_shim.path_names import FILE_EXTENSIONS
 
 _REMEMBERED = 16_000  # paths; one that is forgotten is only saved once more
 _MOST_UNSETTLED, _SETTLED_AT_ONCE = 8000, 1000
+_WRITTEN_AT_ONCE = FILE_EXTENSIONS - {"csv", "jsonl", "txt"}
 _COPIED_DESPITE_APPEND = 64 * 1024
 # What a command left is kept too, within these bounds, so that undo can merge a later edit.
 _LARGEST_RESULT, _MOST_RESULTS = 4 << 20, 64 << 20
@@ -259,7 +261,8 @@ def _save(
     problem = None if has_room or kind == MINOR else "it does not fit in the undo store"
     try:
         if effect is Effect.REMOVES:
-            if kind == WORK and has_room and is_open_for_writing(path):  # a link would go on changing
+            may_be_open = kind == WORK and path.rpartition(".")[2] not in _WRITTEN_AT_ONCE
+            if may_be_open and has_room and is_open_for_writing(path):  # a link would go on changing
                 with contextlib.suppress(OSError):
                     return step.copy(path, status, kind), None
             is_wanted = has_room or kind == WORK or step.may_hold_back(size) or command.sweep.is_suspect
