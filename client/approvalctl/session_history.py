@@ -69,6 +69,8 @@ class SessionHistory:
         for session in named:
             if any(self._is_change_here(item, cwd) for item in reversed(self.items_of(session))):
                 return session
+            if session.project and is_same_project(session.project, cwd) and beyond_undo(self.commands_of(session)):
+                return session
         if found := next((each for each in named if each.project and is_same_project(each.project, cwd)), None):
             return found
         raise UserError("no session has worked in this project; `approvalctl sessions` lists the others")
@@ -150,12 +152,14 @@ class SessionHistory:
         return pairs
 
 
-def beyond_undo(entries: Iterable[View]) -> list[str]:
-    """The commands that did something which no file holds, such as a push or a dropped table."""
-    found = (
+def beyond_undo(entries: Iterable[View], pushes: Iterable[str] = ()) -> list[str]:
+    """What was done that no file holds, such as a dropped table. `pushes` are those that git recorded."""
+    found = [
         entry["command"]
         for entry in entries
         if _PUSH.search(entry["command"])
         or (_BEYOND_FILES.search(entry["rules"]) and not _LOCAL_DATABASE.search(entry["command"]))
-    )
+    ]
+    if not any(map(_PUSH.search, found)):  # a script may have made them
+        found += (f"a push to {name}" for name in pushes)
     return list(dict.fromkeys(found))

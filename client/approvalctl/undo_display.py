@@ -55,6 +55,7 @@ def show_plan(outcome: Outcome, subject: str, cwd: str) -> None:
 
 
 def show_outcome(outcome: Outcome, subject: str, cwd: str, is_redo: bool) -> None:
+    is_partial = outcome.problems or outcome.beyond
     if outcome.has_effect:
         files = [each for each in outcome.placed if _is_worth_naming(each)]
         removed = sum(not each.version.mode for each in files)
@@ -63,12 +64,13 @@ def show_outcome(outcome: Outcome, subject: str, cwd: str, is_redo: bool) -> Non
         )
         done += [f"removed {counted(removed, 'file')}"] * bool(removed)
         done += [f"put back git's state in {escape(' and '.join(outcome.repositories))}"] * bool(outcome.repositories)
-        verb = ("Partly " + ("redid" if is_redo else "undid")) if outcome.problems else "Redid" if is_redo else "Undid"
+        verb = ("Partly " + ("redid" if is_redo else "undid")) if is_partial else "Redid" if is_redo else "Undid"
         click.echo(f"{verb} {subject}: {', '.join(done)}.")
-    elif not outcome.problems:
+    elif not is_partial:
         click.echo(f"Everything in {subject} is already in place.")
     if replaced := outcome.replaced:
         click.echo(f"Saved, then replaced or removed {counted(len(replaced), 'file')}: {short(', '.join(replaced))}")
+    show_names("Moved back, though somebody else had moved it since", outcome.overridden_refs, cwd)
     show_names("Merged with later changes", outcome.merged, cwd)
     kept = dict.fromkeys(outcome.kept_folders)
     outermost = [path for path in kept if os.path.dirname(path) not in kept]

@@ -117,6 +117,19 @@ def test_what_cannot_be_taken_back_is_said(project):
     assert "Cannot be taken back: git push -q origin main" in shown and "lost: its earlier content" in shown
 
 
+def test_a_push_by_a_script_and_a_dropped_table_are_no_success(project):
+    project.shell("git init -q --bare $PWD.git; git remote add origin $PWD.git; ln -s /bin/true psql")
+    project.shell("echo git push -q origin main > ship")
+    drop = "./psql -h db.invalid -c 'drop table users'"
+    project.session("sh ship", drop)
+    shown = project.ctl("undo", "--session", status=2)
+    assert all(each in shown for each in ("Partly undid", "back: a push to origin/main", f"back: {drop}"))
+    project.session("touch earlier")
+    project.session(drop)
+    assert "in place" not in project.ctl("undo", "--session", status=2)
+    assert (project.project / "earlier").exists()
+
+
 def test_a_killed_undo_is_finished_by_the_next_and_redone_as_one(project):
     project.shell("mkdir many; cd many; for n in {1..1500}; do echo $n > $n; done")
     start = project.state()
@@ -153,6 +166,23 @@ def test_a_deleted_project_comes_back_from_within_it(project):
     start = project.state()
     project.shell("approvalctl run --yolo -- bash -c 'rm -rf $PWD'; test ! -e $PWD; approvalctl undo --session")
     assert project.state() == start
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["mv $PWD $PWD.new; cd $PWD.new; git commit -qam x", "true"],
+        ["git commit -qam x; mv .git .git.bak; git init -q; git add .", "rm -rf .git.bak"],
+        ["mkdir app; mv .git src app; cd app; git gc -q"],
+    ],
+)
+def test_a_repository_that_was_moved_comes_back_whole(project, commands):
+    start = project.state()
+    project.session(*commands)
+    id = json.loads(project.machine.ctl("sessions", "--json").stdout)[0]["id"]
+    project.machine.ctl("undo", "--session", id)
+    assert project.state() == start
+    assert not project.project.with_suffix(".new").exists()
 
 
 def test_a_path_that_the_session_left_alone_is_an_error(project):
@@ -196,7 +226,7 @@ def test_a_session_with_no_file_guard_gets_what_its_snapshots_hold(project):
     assert "not in git: data/notes.md" in ran.stderr
     assert "-3\n+three\n" in project.ctl("diff")
     assert "[undo " in project.ctl("log", "-n", "1")
-    project.ctl("undo", "--session")
+    assert "added files are not known" in project.ctl("undo", "--session")
     assert project.shell("cat list data/notes.md") == before
 
 

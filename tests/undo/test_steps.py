@@ -65,6 +65,8 @@ def rows(project):
         ["git commit -qam one", "git gc -q", "git commit -q --amend -m two", "git branch -m other", "rm -rf .git"],
         ["mkdir -p app/node_modules/x; echo x > app/node_modules/x/a; echo x > app/a", "mv app lib"],
         ["mkdir new; cd new; git init -q; echo x > a; git add .; git commit -qm a", "git worktree add -q tree"],
+        ["git clone -q . a", "mv a b", "git -C b commit -q --allow-empty -m x", "mv b a", "mv a c; rm -rf c"],
+        ["mv .git old", "git init -q", "rm -rf .git; mv old .git", "mv .git /tmp/git-$$; rm -rf /tmp/git-$$"],
     ],
 )
 def test_each_undo_walks_back_one_command_and_each_redo_forward(project, agent, commands):
@@ -229,6 +231,53 @@ def test_a_database_that_was_written_since_goes_back_whole_or_not_at_all(project
     assert rows(project) == [1]
     redo(project)
     assert rows(project) == [2]
+
+
+def test_an_undo_that_an_open_database_held_up_is_tried_again(project, agent):
+    project.shell(DATABASE.format("insert into t values (1); pragma wal_checkpoint(truncate)"))
+    assert rows(project) == [1]
+    agent.run("touch earlier", DATABASE.format("delete from t").replace("os._exit(0)", "db.close()"))
+    with closing(sqlite3.connect(project.project / "app.db")) as db:
+        db.execute("select x from t")
+        assert "has this database open" in project.ctl("undo", status=2)
+    project.ctl("undo")
+    assert rows(project) == [1] and (project.project / "earlier").exists()
+
+
+def test_a_deleted_hard_link_comes_back_as_one(project, agent):
+    project.shell("echo x > one; ln one other")
+    agent.run("rm other")
+    for action in (undo, redo, undo):
+        assert action(project).problems == {}
+    assert (project.project / "one").samefile(project.project / "other")
+
+
+@pytest.mark.parametrize(
+    ("command", "later", "directory"),
+    [
+        ("git clone -q . new", "cd new; echo x > staged; git add staged; rm staged", "new/.git"),
+        ("git clone -q . new", "cd new; git branch mine", "new/.git"),
+        ("git init -q --bare new.git", "git push -q new.git main", "new.git"),
+        ("git init -q --bare new", "git push -q new main", "new"),
+        ("git push -q bare main", "git commit -q --allow-empty -m x; git push -q bare main", "bare"),
+        ("mv clone moved", "cd moved; git commit -q --allow-empty -m x", "moved/.git"),
+        ("mv clone moved", "cd moved; git checkout -qb mine; git commit -q --allow-empty -m x", "moved/.git"),
+    ],
+)
+def test_a_repository_that_the_person_has_used_since_keeps_its_objects(project, agent, command, later, directory):
+    project.shell("git init -q --bare bare; git clone -q . clone")
+    agent.run(command)
+    project.shell(later)
+    check = f"export GIT_DIR={directory}; git fsck --no-dangling; git log --all --oneline; git ls-files -s"
+    before = project.shell(check)
+    assert undo(project).problems
+    assert project.shell(check) == before
+
+
+def test_undo_by_id_names_the_commit_that_it_takes_off_a_branch(project, agent):
+    agent.run("git commit -q --allow-empty -m agent")
+    commit = project.shell("git commit -q --allow-empty -m person; git rev-parse @").strip()
+    assert f"main (was {commit})" in project.ctl("undo", str(stored_steps(project.store.directory)[-1].id))
 
 
 def test_what_a_step_removed_is_put_back_and_its_edits_stay(project, agent):

@@ -74,8 +74,7 @@ def _page(text: Iterator[str]) -> None:
 
 
 def _caveats(history: History, known: SessionHistory, session: PastSession, net: NetChange) -> Iterator[str]:
-    commands = beyond_undo(known.commands_of(session))
-    for command in commands or (f"a push to {name}" for name in net.pushes):
+    for command in beyond_undo(known.commands_of(session), net.pushes):
         yield _row("no undo", short(command), "red")
     if any(isinstance(item, Snapshot) for item in known.items_of(session)):
         yield _row(

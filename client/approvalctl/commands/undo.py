@@ -8,12 +8,13 @@ import click
 
 from approval_shim.files.journal import StoredStep
 from approvalctl import undo_display
-from approvalctl.display import paint, short, show_json, timestamp
+from approvalctl.display import View, paint, short, show_json, timestamp
 from approvalctl.person import require_person
 from approvalctl.session_history import SessionHistory, beyond_undo
 from approvalctl.times import parse_moment
 from approvalctl.undo_display import ProgressLine, show_names
 from approvalctl.undo_store import store_to_prune, store_to_read, working_directory
+from approvald.base.errors import UserError
 from approvald.base.escaping import escape
 from approvald.facts.wording import counted, size_in_words
 from approvald.undo.history import Description, History, Item, UndoLabel, opened
@@ -97,7 +98,7 @@ def undo(
             subject, marks = _subject(history, request.undoes), set()
             commands = known.commands_in(history.items[request.undoes[0]]) if len(request.undoes) == 1 else []
         has_gaps = any(history.store.has_lost_steps(mark) for mark in marks if mark)
-        _run(history, request, subject, cwd, is_dry_run, [] if paths else beyond_undo(commands), has_gaps)
+        _run(history, request, subject, cwd, is_dry_run, [] if paths else commands, has_gaps)
 
 
 @click.command()
@@ -127,7 +128,7 @@ def _run(
     subject: str,
     cwd: str,
     is_dry_run: bool,
-    beyond: Sequence[str] = (),
+    commands: Sequence[View] = (),
     has_gaps: bool = False,
 ) -> None:
     progress = ProgressLine()
@@ -141,6 +142,7 @@ def _run(
         progress.clear()
     if has_gaps:
         outcome.problems["some steps"] = "they are no longer kept, so what they changed stays"
+    outcome.beyond = [] if request.is_redo else beyond_undo(commands, outcome.pushes)
     if is_dry_run:
         undo_display.show_plan(outcome, subject, cwd)
     else:
@@ -148,18 +150,23 @@ def _run(
     snapshots = [item for id in request.undoes if isinstance(item := history.items.get(id), Snapshot)]
     left_out = [path for item in snapshots for path in _described(history, item).left_out]
     show_names("Not saved, since a build makes them again", [*left_out, *outcome.generated], cwd)
-    for command in beyond or (f"a push to {name}" for name in outcome.pushes if not request.is_redo):
+    if snapshots and request.command.startswith("approvalctl undo --"):
+        click.echo("Where there was no file guard, added files are not known, and stay.")
+    for command in outcome.beyond:
         click.echo(paint(f"Cannot be taken back: {short(command)}", "yellow"))
     if outcome.saved_as is not None:
         click.echo(f"`approvalctl {'undo ' + str(outcome.saved_as) if request.is_redo else 'redo'}` takes this back.")
     if outcome.problems and not is_dry_run:
         undo_display.raise_problems(outcome, cwd, _advice(request, outcome))
+    if outcome.beyond and not is_dry_run:
+        raise UserError(f"{counted(len(outcome.beyond), 'thing')} could not be taken back")
 
 
 def _advice(request: UndoLabel, outcome: Outcome) -> str:
     id = request.undoes[0] if len(request.undoes) == 1 else "ID -- PATH"
     if any("somebody else" in reason for reason in outcome.problems.values()) and not request.is_forced:
-        return f"`approvalctl undo {id}` saves and replaces what is in the way."
+        where = "" if len(request.undoes) == 1 else " `approvalctl undo --list` has the ids."
+        return f"`approvalctl undo {id}` saves and replaces what is in the way.{where}"
     return ""
 
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from approval_shim.files.journal import Version
+from approval_shim.paths import is_within
 from approvald.base.atomic_files import read_if_present
 from approvald.base.errors import UserError
 from approvald.facts.repository import GitError
@@ -32,7 +33,33 @@ def revert_repositories(reversal: Reversal) -> list[str]:
         files = GitFiles(directory, records, reversal.contents)
         _RepositoryReversal(reversal, files, {change.path for _, change in records}, records[0][1].time).run()
         pushes += files.pushes()
+    for path, wanted in list(reversal.wanted.items()) if not reversal.is_forced else ():
+        if wanted.is_whole_folder and not wanted.version.mode and path.endswith("/objects"):
+            if _keeps_files(reversal, directory := os.path.dirname(path)):
+                _leave(reversal, directory, "somebody else has worked in it since")
     return pushes
+
+
+def _keeps_files(reversal: Reversal, directory: str) -> bool:
+    """Whether a git directory that is to go would keep a ref, an index or a setting, which need its objects."""
+    for folder, folders, names in os.walk(directory):
+        if folder == directory and "objects" in folders:
+            folders.remove("objects")
+        for path in (f"{folder}/{name}" for name in names if not name.endswith(".lock")):
+            wanted = reversal.wanted.get(path)
+            if (not wanted or wanted.version.mode) and not INCIDENTAL.fullmatch(path[len(directory) + 1 :]):
+                return True
+    return False
+
+
+def _leave(reversal: Reversal, directory: str, reason: str) -> None:
+    """All of it but the objects that were deleted, which can only help."""
+    for path in [*reversal.wanted, *reversal.left]:
+        if is_within(path, directory):
+            wanted = reversal.wanted.get(path)
+            if not (wanted and wanted.version.mode and path.startswith(f"{directory}/objects/")):
+                reversal.forget(path)
+    reversal.left[directory] = f"its branches and index stay as they are: {reason}"
 
 
 class _RepositoryReversal:
@@ -46,12 +73,10 @@ class _RepositoryReversal:
         reversal = self._reversal
         try:
             self._run()
-        except _ConflictError as conflict:
-            self._leave(str(conflict))
         except MeaningLostError:
-            self._leave("its earlier state is no longer kept")
-        except (GitError, OSError) as error:
-            self._leave(str(error))
+            _leave(reversal, self._files.directory, "its earlier state is no longer kept")
+        except (_ConflictError, GitError, OSError) as error:
+            _leave(reversal, self._files.directory, str(error))
         for name, path in self._names.items():
             if INCIDENTAL.fullmatch(name) and not (name.startswith("objects/") and path not in reversal.disturbed):
                 reversal.left.pop(path, None)
@@ -64,8 +89,6 @@ class _RepositoryReversal:
         ref_files = [name for name in self._names if REF.fullmatch(name) or name in (PACKED, STASH_LOG)]
         is_repacked = PACKED not in self._names and self._files.live(PACKED).version.modified > self._began
         is_new = "HEAD" in self._names and not reversal.spans[self._names["HEAD"]][0].before.version.mode
-        if is_new and not reversal.is_forced and self._has_foreign_refs():
-            raise _ConflictError("somebody else has worked in it since")
         if ref_files and (is_repacked or touched.intersection(ref_files)) and not is_new:
             self._revert_refs(ref_files)
         for name in filter(INDEX.fullmatch, touched):
@@ -77,17 +100,16 @@ class _RepositoryReversal:
         if not is_new:
             self._check_refs()
 
-    def _has_foreign_refs(self) -> bool:
-        found = (f"{folder}/{name}" for folder, _, names in os.walk(self._path("refs")) for name in names)
-        return any(path not in self._reversal.spans for path in found)
-
     def _revert_refs(self, ref_files: list[str]) -> None:
         reversal, files = self._reversal, self._files
         values = {}
         for name, changes in files.ref_changes().items():
             value = live = files.live_ref(name)
             for old, new in reversed(changes) if live != changes[0][0] else ():
-                if value in (old, new) or reversal.is_forced:
+                if value in (old, new):
+                    value = old
+                elif reversal.is_forced:
+                    reversal.overridden_refs.append(f"{name.removeprefix('refs/heads/')} (was {value[:40] or 'gone'})")
                     value = old
                 elif name != STASH and not name.startswith("refs/remotes/"):
                     raise _ConflictError(f"somebody else has moved {name.removeprefix('refs/heads/')} since")
@@ -189,16 +211,6 @@ class _RepositoryReversal:
             like = like._replace(mode=stat.S_IFREG | like.mode & 0o666)
         target: Located = self._reversal.contents.made(os.fsencode(text), like) if text else NOTHING
         self._reversal.want(self._path(name), target)
-
-    def _leave(self, reason: str) -> None:
-        """All of it but the objects that were deleted, which can only help."""
-        reversal, directory = self._reversal, self._files.directory
-        for path in [*reversal.wanted, *reversal.left]:
-            if path.startswith(self._path("")) or path == directory:
-                wanted = reversal.wanted.get(path)
-                if not (wanted and wanted.version.mode and path.startswith(self._path("objects/"))):
-                    reversal.forget(path)
-        reversal.left[directory] = f"its branches and index stay as they are: {reason}"
 
     def _path(self, name: str) -> str:
         return f"{self._files.directory}/{name}"

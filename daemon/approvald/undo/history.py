@@ -40,6 +40,7 @@ class UndoLabel:
     continues: Sequence[int] = ()  # the interrupted undos that it finishes
     is_finished: bool = False
     is_complete: bool = False  # nothing was left
+    is_held_up: bool = False  # by something that will pass, so the next undo is to try the same step again
     has_effect: bool = True
 
     def write(self, folder: str) -> None:
@@ -140,7 +141,8 @@ class History:
 
     @cached_property
     def undone(self) -> set[int]:
-        return {id for each in self.in_force.values() if each.is_finished and not each.paths for id in each.undoes}
+        done = (each for each in self.in_force.values() if each.is_finished and not (each.paths or each.is_held_up))
+        return {id for each in done for id in each.undoes}
 
     def records(self, steps: Iterable[StoredStep], contents: Contents, without_undone: bool) -> list[Recorded]:
         """Raises OSError or ValueError."""

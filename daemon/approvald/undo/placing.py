@@ -55,6 +55,7 @@ class Placer:
                 folders.append(each)
             else:
                 self._writer.links[each.version[:7]] = each.path
+        self._writer.links |= _with_other_names(everything)
         # Last, since writing in place changes what the file's other names hold.
         rewritten = {each.path: each for each in everything if _is_same_inode(each)}
         try:
@@ -269,6 +270,20 @@ class Placer:
         with contextlib.suppress(OSError):
             os.unlink(f"{folder}/{UNFINISHED}")  # left by an undo that was killed
         self._ready.add(folder)
+
+
+def _with_other_names(wanted: Iterable[Wanted]) -> dict[tuple[int, ...], str]:
+    """Saved files that are still hard links of a file elsewhere, by version. They come back as such."""
+    saved: dict[tuple[int, ...], set[str]] = {}
+    for each in wanted:
+        if stat.S_ISREG(each.version.mode) and "@" not in each.version.content and not each.present.mode:
+            saved.setdefault(each.version[:7], set()).add(each.source)
+    found = {}
+    for version, sources in saved.items():
+        status = status_of(source := min(sources))
+        if status and status.st_nlink > len(sources) and Version.of(status)[:7] == version:
+            found[version] = source
+    return found
 
 
 def _is_same_inode(wanted: Wanted) -> bool:

@@ -1,5 +1,6 @@
 """Takes steps and snapshots back, as one undo that is itself recorded."""
 
+import errno
 import os
 import shutil
 import stat
@@ -22,13 +23,15 @@ from approvald.undo.placing import NOT_EMPTY, Placer
 from approvald.undo.reverting import Reversal
 from approvald.undo.snapshots import Snapshot, Snapshots
 from approvald.undo.spans import Recorded, folders_above, rounds_of, spans_of
-from approvald.undo.sqlite_files import keep_databases_whole
+from approvald.undo.sqlite_files import IN_USE, keep_databases_whole
 from approvald.undo.undo_step import UndoStep
 
 if TYPE_CHECKING:
     from approvald.undo.snapshot_reverting import SnapshotReversal
 
 Progress = Callable[[int, int], None]  # how many files are done, of how many
+
+_PASSING = {IN_USE, *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.ETXTBSY))}
 
 
 class UndoError(UserError):
@@ -43,10 +46,12 @@ class Outcome:
     placed: list[Wanted] = field(default_factory=list)  # outside git directories
     repositories: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)  # files that may have held somebody else's change
+    overridden_refs: list[str] = field(default_factory=list)  # likewise
     merged: list[str] = field(default_factory=list)
     generated: list[str] = field(default_factory=list)  # tools' folders, which stay as they are
     kept_folders: list[str] = field(default_factory=list)  # those that were to go, but hold others' files
     pushes: list[str] = field(default_factory=list)
+    beyond: list[str] = field(default_factory=list)  # what was done that no file holds
     problems: dict[str, str] = field(default_factory=dict)
     saved_as: int | None = None  # the step that records it, if it changed anything
 
@@ -206,6 +211,7 @@ class _Undo:
         if not self._is_dry_run and (self.step or not self._history.undone.issuperset(label.undoes)):
             step = self._begin()
             label.is_finished, label.is_complete = True, not outcome.problems
+            label.is_held_up = not _PASSING.isdisjoint(outcome.problems.values())
             label.has_effect = outcome.has_effect or bool(label.continues)
             step.flush()
             label.write(step.folder)
@@ -242,6 +248,7 @@ class _Undo:
         outcome.problems |= problems
         outcome.merged += sorted(path for path in reversal.merged if path not in problems)
         outcome.generated += reversal.generated
+        outcome.overridden_refs += reversal.overridden_refs
         for each in placed:
             if "/.git/" in each.path:
                 outcome.repositories.append(each.path.partition("/.git/")[0])

@@ -1,6 +1,7 @@
 """Works out what each path should hold once some steps are taken back, with what others have done since."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from functools import cached_property
 
 from approval_shim.files.journal import Version
 from approval_shim.path_names import is_generated
-from approvald.undo.contents import NOTHING, Contents, Located, hold_the_same, on_disk
+from approvald.undo.contents import NOTHING, ByteSource, Contents, Located, hold_the_same, on_disk
 from approvald.undo.file_writer import Wanted
 from approvald.undo.placing import NO_WAY_BACK
 from approvald.undo.spans import Recorded, Span, departures, folder_moves, spans_of
@@ -16,6 +17,7 @@ from approvald.undo.spans import Recorded, Span, departures, folder_moves, spans
 CHANGED_SINCE = "somebody else has changed it since"
 NOT_SAVED = "its earlier content was too large to save, or is no longer kept"
 _LARGEST_MERGED = 4 << 20
+_GIT_OBJECT = re.compile(r"/objects/(?:[0-9a-f]{2}/|pack/pack-)[0-9a-f]{38,}(?:\.\w+)?$")
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Reversal:
     disturbed: set[str] = field(default_factory=set)  # somebody else has changed these too
     merged: set[str] = field(default_factory=set)
     generated: list[str] = field(default_factory=list)  # tools' folders, of which nothing was recorded
+    overridden_refs: list[str] = field(default_factory=list)  # somebody else had moved them, to these values
 
     def add(self, records: Sequence[Recorded]) -> None:
         self.records, self.spans = records, spans_of(records)
@@ -80,10 +83,26 @@ class Reversal:
         elif version.modified == present.modified and self._holds(live, target):
             if version.mode != present.mode:
                 self.wanted[path] = Wanted(path, version, present, path)
-        elif source := self.contents.find(target):
+        elif source := self.contents.find(target) or self._same_git_object(path, version.size):
             self.wanted[path] = Wanted(path, version, present, *source, is_new=target.step is None)
         else:
             self.left[path] = NOT_SAVED
+
+    def _same_git_object(self, path: str, size: int) -> ByteSource | None:
+        """Git touches an object that it needs again, so one that was moved is known only by its name."""
+        match = _GIT_OBJECT.search(path)
+        for other in self._git_objects.get(match[0], ()) if match else ():
+            for found in (on_disk(other), *(span.before for span in self.spans[other])):
+                if found.version.size == size and (source := self.contents.find(found)):
+                    return source
+        return None
+
+    @cached_property
+    def _git_objects(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for match in filter(None, map(_GIT_OBJECT.search, self.spans)):
+            found.setdefault(match[0], []).append(match.string)
+        return found
 
     def leave(self, path: str, reason: str) -> None:
         self.forget(path)
@@ -159,12 +178,13 @@ class Reversal:
     def _revert_folder(self, path: str, spans: list[Span], live: Located, moved: set[int]) -> None:
         before, after, present = spans[0].before, spans[-1].after, live.version
         if before.version.inode == present.inode:
-            if before.version.mode and not path.endswith(".git/objects"):
+            if before.version.mode and not path.endswith("/objects"):
                 self.generated.append(path)
             return
         # One that came back from another filesystem has a new inode, and its old time.
         left = after.version if after else Version()
         is_as_left = bool(left.mode) and (left.inode == present.inode or left.modified == present.modified)
+        is_as_left |= bool(left.mode) and not before.version.mode and path.endswith("/objects")  # its refs decide
         saved = before.step and before.step.saved_content(before.version)
         if not is_as_left and present.mode and not self.is_forced:
             self.disturbed.add(path)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from approvald.undo.contents import NOTHING, chunks, on_disk
 from approvald.undo.reverting import CHANGED_SINCE, Reversal
 
+IN_USE = "a program has this database open; stop it and try again"
 _LOGS = ("-wal", "-journal")
 _SHARED_MEMORY = "-shm"  # an index of the log, which SQLite makes again
 _MAGIC = b"SQLite format 3\0"
@@ -63,7 +64,7 @@ def _keep_whole(reversal: Reversal, main: str) -> None:
         is_disturbed = any(part in reversal.disturbed and _has_other_data(reversal, part) for part in spans)
         reason = CHANGED_SINCE if is_disturbed or any(on_disk(part).version.size for part in strays) else reason
     if not reason and _is_in_use(main):
-        reason = "a program has this database open; stop it and undo again"
+        reason = IN_USE
     if reason:
         for part in parts:
             reversal.forget(part)

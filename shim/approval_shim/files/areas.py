@@ -171,6 +171,8 @@ class Areas:
             return Place(Area.SETTINGS) if name in _AUTHORED_FOLDERS or _AUTHORED_FILES.fullmatch(name) else above
         if name.endswith(".git"):
             return Place(Area.GIT)
+        if name == "objects" and all(os.path.lexists(path.removesuffix(name) + sign) for sign in ("HEAD", "refs")):
+            return Place(Area.GIT_OBJECTS, path)  # a bare repository may have any name
         if area is Area.HOME:
             if path.startswith(self._agents_files):
                 return Place(Area.AGENT)

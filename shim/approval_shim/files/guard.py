@@ -260,11 +260,13 @@ class FileGuard:
             start, end = self._areas.of(source), self._areas.of(target)
             origin = self._recorder.as_left(source, status)
             if arrives and (index or is_whole):
-                self._recorder.record(command, target, status_of(target), end.area, is_whole_folder=is_whole)
+                # What git adds to a folder of objects is not recorded, so undo has to remove it whole.
+                is_new_whole = is_whole or (end.area is Area.GIT_OBJECTS and target == end.top)
+                self._recorder.record(command, target, status_of(target), end.area, is_whole_folder=is_new_whole)
             if arrives and not (end.area is Area.GIT and start.area is Area.UNWATCHED):  # git's lock file is new
                 self._recorder.arrives(target, status, source, origin)
-            if leaves and is_whole:
-                self._recorder.record(command, source, status, start.area, is_whole_folder=True)
+            if leaves and (is_whole or (start.area is Area.GIT_OBJECTS and end != start and end.area not in TOOLS)):
+                self._recorder.record(command, source, status, start.area, is_whole_folder=is_whole)
             elif leaves:
                 # Nothing is watched in a tool's place, so what goes there is saved as if it were deleted.
                 self._save(call, command, source, status, start, Effect.REMOVES if end.area in TOOLS else Effect.KEEPS)
