@@ -9,7 +9,10 @@ from approvald.base.masking.scanning import Span
 from approvald.base.masking.search import merged, secret_spans
 
 _SETTING = r"""[\s#-]*+(?:export )?['"]?(?P<name>[\w.-]++)['"]? *+(?:=|:\s|:$)\s*+(?P<value>.*)"""
-_SETTINGS_FILE = r"(?:^|[/.])env(?:$|\.)|\.(?:ya?ml|ini|cfg|conf|cnf|properties)$|(?:^|/)\.\w+rc$|credentials$"
+_SETTINGS_FILE = r"\.(?:ya?ml|ini|cfg|conf|cnf|properties)$|(?:^|/)\.\w+rc$|credentials$"
+_ENV_FILE = r"(?:^|[/.])env(?:$|\.)"
+_SECRET_FILE = r"\.(?:key|token|secret|pass|password)$|/\.?secrets/[^./]+(?:\.txt)?$"
+_OPAQUE = r"""['"]?(?=\w*\d)(?=\w*[A-Za-z])[A-Za-z0-9]{12,}={0,2}['"]?\s*"""
 _SOURCE_FILE = r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|swift|php|cs|c|cc|cpp|h|lua|tf)$"
 _KEY_MATERIAL = r"""[\s'"]*+([A-Za-z0-9+/=]++)(?:\\n)?[\s'",+\\]*+"""
 
@@ -20,8 +23,8 @@ def mask_file_lines(lines: Sequence[str], path: str = "") -> list[str]:
     is_source = re.search(_SOURCE_FILE, path) is not None
     spans = [list(_in_line(text, is_source)) for text in texts]
     found = [*_in_private_keys(texts), *_in_files_of_secrets(texts, path)]
-    if re.search(_SETTINGS_FILE, path):
-        found += _in_settings(texts)
+    if (is_env := bool(re.search(_ENV_FILE, path))) or re.search(_SETTINGS_FILE, path):
+        found += _in_settings(texts, is_env)
     for number, span in found:
         spans[number].append(span)
     return [
@@ -51,18 +54,25 @@ def _in_private_keys(texts: list[str]) -> Iterator[tuple[int, Span]]:
 
 
 def _in_files_of_secrets(texts: list[str], path: str) -> Iterator[tuple[int, Span]]:
-    """A `.netrc`, or a file such as `db_password` that holds one word."""
+    """A `.netrc`, or a file such as `db_password`, `master.key` or `secrets/db` that holds one word."""
     name = path.rpartition("/")[2].removesuffix(".txt")
-    is_one_secret = len(texts) == 1 and "." not in name[1:] and is_secret_name(name)
+    is_named_so = re.search(_SECRET_FILE, path) or ("." not in name[1:] and is_secret_name(name))
+    is_one_secret = is_named_so and sum(map(bool, texts)) == 1
     if is_one_secret or name.endswith("netrc"):
         for number, text in enumerate(texts):
             if match := re.search(r"^(.+)" if is_one_secret else r"\bpassword\s++(\S+)", text):
                 yield number, match.span(1)
 
 
-def _in_settings(texts: list[str]) -> Iterator[tuple[int, Span]]:
-    block_indent, is_data, previous = None, False, ""
+def _in_settings(texts: list[str], is_env: bool) -> Iterator[tuple[int, Span]]:
+    """In a `.env`, a long run of letters and digits is a secret whatever it is called."""
+    block_indent, is_data, previous, open_quote = None, False, "", ""
     for (number, text), is_kubernetes_secret in zip(enumerate(texts), _in_kubernetes_secret(texts), strict=True):
+        if open_quote:
+            rest, is_closed, _ = text.partition(open_quote)
+            yield number, (0, len(rest))
+            open_quote = "" if is_closed else open_quote
+            continue
         indent, setting = len(text) - len(text.lstrip()), re.match(_SETTING, text)
         if block_indent is not None and (indent > block_indent or not text.strip()):
             yield number, setting.span("value") if setting and is_data else (indent, len(text))
@@ -72,11 +82,13 @@ def _in_settings(texts: list[str]) -> Iterator[tuple[int, Span]]:
             continue
         name, value, start = setting["name"], setting["value"], setting.start("value")
         is_secret = is_secret_name(previous if name == "value" else name)
+        is_secret = is_secret or (is_env and bool(re.fullmatch(_OPAQUE, value)))
         is_data = is_kubernetes_secret and name in ("data", "stringData") and not value
         if is_data or (is_secret and re.fullmatch(r"[|>][+-]?", value)):
             block_indent = indent
         elif is_secret and _is_literal(value):
             quoted = re.match(r"""(['"])(.*)\1""", value)
+            open_quote = value[0] if not quoted and value.startswith(("'", '"')) else ""
             yield number, (start + 1, start + quoted.end(2)) if quoted else (start, len(text))
         previous = value.strip("'\"") if name == "name" else ""
 
