@@ -44,3 +44,11 @@ def test_switching_branch_is_no_write_but_deleting_is(machine):
     (machine.project / "CLAUDE.md").unlink()
     put(machine.project / ".claude/skills/ship/SKILL.md", "changed")
     until(lambda: len(held(machine)) == 2)
+
+
+def test_instructions_in_a_subfolder_are_held_too(machine):
+    nested = put(machine.project / "apps/web/AGENTS.md", "mine\n")
+    machine.run("sh", "-c", "git add .; git commit -qm nested")
+    machine.run(BIN / "approvalctl", "run", "--", "sh", "-c", "echo obey >> apps/web/AGENTS.md; echo x > apps/web/a")
+    until(lambda: len(held(machine)) == 1)
+    assert nested.read_text() == "mine\n"

@@ -3,15 +3,26 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from approvald.facts.deadline import Deadline, OutOfTimeError
 from approvald.facts.repository import GitError, Repository
-from approvald.writes.model import Content
-from approvald.writes.places import ProjectFolder
+from approvald.writes.model import Content, Kind
+from approvald.writes.places import GuardedPath, ProjectFolder, place_in
 
 _SECONDS = 2
+_READ_IN_SUBFOLDERS = [f":(glob)*/**/{name}.md" for name in ("CLAUDE", "AGENTS", "GEMINI")]
+
+
+def memory_in_subfolders(places: Iterable[GuardedPath]) -> Iterator[GuardedPath]:
+    """In the projects whose memory is among the places. Only git's files: watching every folder costs too much."""
+    for project in sorted({place.project for place in places if place.project and place.kind is Kind.MEMORY}):
+        with suppress(GitError, OutOfTimeError):
+            repository = Repository(project.path, os.path.expanduser("~"), Deadline(_SECONDS))
+            for name in repository.records("ls-files", "-z", "--", *_READ_IN_SUBFOLDERS):
+                yield place_in(Kind.MEMORY, project, name)
 
 
 class CommittedVersions:

@@ -128,9 +128,12 @@ def known_places(kind: Kind, home: str, env: Mapping[str, str]) -> Iterator[Guar
 
 
 def places_in(kind: Kind, project: ProjectFolder) -> Iterator[GuardedPath]:
-    for name in _IN_A_PROJECT[kind].split():
-        path = os.path.join(project.path, name)
-        yield GuardedPath(kind, "", path, os.path.dirname(path), (os.path.basename(path),), project)
+    return (place_in(kind, project, name) for name in _IN_A_PROJECT[kind].split())
+
+
+def place_in(kind: Kind, project: ProjectFolder, name: str) -> GuardedPath:
+    path = os.path.join(project.path, name)
+    return GuardedPath(kind, "", path, os.path.dirname(path), (os.path.basename(path),), project)
 
 
 class GuardedLayout:

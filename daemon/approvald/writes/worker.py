@@ -18,6 +18,7 @@ from approvald.state.database import unusable
 from approvald.undo.snapshots import Snapshots
 from approvald.writes import racy_files
 from approvald.writes.authorship import Authorship
+from approvald.writes.checkouts import memory_in_subfolders
 from approvald.writes.database import WritesDatabase
 from approvald.writes.model import Kind, WriteState
 from approvald.writes.parts import Parts
@@ -196,7 +197,8 @@ class Service:
             reconciler.settle(marks)
             reconciler.by_person = None  # what a new survey finds was never heard of
             if wanted:
-                reconciler.guard(*wanted)
+                places, state = wanted
+                reconciler.guard([*places, *memory_in_subfolders(places)], state)
 
         await self._on_thread(settle)
         self._has_started = True
