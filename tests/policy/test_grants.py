@@ -27,6 +27,20 @@ gh release create v1.0 --notes first
 - gh release delete v1.0
 - gh gist create notes.txt
 
+ssh web docker exec api env
++ ssh web docker exec api printenv
+- ssh other docker exec api env
+- docker exec api env
+
+kubectl --context one -n shop exec api -- rm -rf /data
++ kubectl --context one -n shop exec api -- rm -rf /data/old
+- kubectl --context two -n shop exec api -- rm -rf /data
+- kubectl --context one -n bank exec api -- rm -rf /data
+
+docker -H ssh://web exec api env
++ docker -H ssh://web exec api printenv
+- docker -H ssh://other exec api env
+
 gh pr merge 1 --squash
 + gh pr merge 22 --merge -d --body 'Closes #3'
 - gh pr merge 22 --admin

@@ -151,7 +151,7 @@ def is_guess(found: Occurrence) -> bool:
 
 
 def _placed_on(remote: Remote, target: str) -> str:
-    return f"{remote.via}{remote.name}:{target.replace(REMOTE_HOME, '~', 1)}"
+    return f"{remote.address}:{target.replace(REMOTE_HOME, '~', 1)}"
 
 
 def _harm(found: Occurrence) -> Hashable:

@@ -30,6 +30,12 @@ class Remote:
     via: str = ""  # the machines on the way to it, each followed by a colon
     shares_settings: bool = False  # a throwaway container that has this machine's home or system files mounted
 
+    @property
+    def address(self) -> str:
+        """All that tells it from another of its name, so that a grant for one is no grant for the other."""
+        own = (label for label in self.labels.split() if f":{label}:" not in f":{self.via}")
+        return self.via + "@".join((self.name, *own))
+
 
 class Command:
     __slots__ = (
