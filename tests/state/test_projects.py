@@ -67,7 +67,7 @@ def world(tmp_path):
     return World(tmp_path / "home")
 
 
-@pytest.mark.parametrize("config", ["", "approvals: {mode: off}", "command_allowlist: ['pkill *', 'acme m*', 'git *']"])
+@pytest.mark.parametrize("config", ["", "command_allowlist: ['pkill *', 'acme m*', 'git *']"])
 @pytest.mark.parametrize(
     ("command", "verdict"),
     [
@@ -81,9 +81,15 @@ def world(tmp_path):
         ("echo acme tenant reseed", "allow"),
     ],
 )
-def test_what_tightens_applies_at_once_in_every_mode(world, config, command, verdict):
+def test_what_tightens_applies_at_once_and_yolo_lifts_only_the_asking(world, config, command, verdict):
     world.file.write_text(POLICY)
     assert world.verdict(command, config=config) == verdict
+    assert world.verdict(command, config="approvals: {mode: off}") == verdict.replace("ask", "allow")
+
+
+def test_a_broken_policy_asks_under_yolo_too(world):
+    world.file.write_text("rules: [")
+    assert world.verdict("ls", config="approvals: {mode: off}") == "ask"
 
 
 def test_rules_work_the_same_in_the_users_config(world):

@@ -1,4 +1,4 @@
-"""What `rules:` and a project's file add to the built-in rules. These hold in every mode."""
+"""What `rules:` and a project's file add to the built-in rules."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -87,7 +87,7 @@ class Restrictions:
             for each in self._by_pattern[pattern]:
                 yield Breach(self, each, Finding(PROJECT_ASK, analysis.shown, pattern))
         for command, pattern in analysis.commands_matching(self._forms) if self._forms else ():
-            host = f"{command.remote.name}:" if command.remote else ""
+            host = f"{command.remote.address}:" if command.remote else ""
             target = f"{host}{targets.spelled(command)} in {command.directory}"
             for each in self._declared[pattern]:
                 if not Globs(each.unless).matches([" ".join((command.name, *command.args))]):
@@ -99,11 +99,6 @@ class Restrictions:
             for each in self._by_rule.get(finding.rule.id, ()):
                 is_denied = each.verdict == "deny"
                 yield Breach(self, each, finding if is_denied else Finding(ALWAYS_ASK, finding.part, finding.rule.id))
-
-
-def is_from_restriction(rule: Rule) -> bool:
-    """Whether it is raised by a restriction, and not by a built-in rule."""
-    return rule in (PROJECT_ASK, ALWAYS_ASK, BROKEN_POLICY) or rule.id.startswith(DECLARED)
 
 
 def _is_a_command_line(analysis: Analysis) -> bool:

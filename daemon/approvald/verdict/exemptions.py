@@ -27,7 +27,7 @@ from approvald.model.values import as_pattern, has_glob, is_known, is_vague
 from approvald.policy import containment
 from approvald.policy.grants import reaches, was_shown
 from approvald.policy.policy import USER_ASK, Policy, may_be_quiet
-from approvald.policy.restrictions import ALWAYS_ASK, BROKEN_POLICY, PROJECT_ASK, is_from_restriction
+from approvald.policy.restrictions import ALWAYS_ASK, BROKEN_POLICY, PROJECT_ASK
 from approvald.rules.code import DOWNLOAD_TO_SHELL, OPAQUE, UNREADABLE
 from approvald.rules.dispatch import SHELL_SNAPSHOT, is_guess
 from approvald.rules.file_effects import DELETE, DELETE_TREE, DELETE_UNKNOWN, READ_CREDENTIALS
@@ -235,9 +235,9 @@ def _is_sessions_own(found: Occurrence, inputs: Inputs) -> bool:
 
 
 def _is_yolo(found: Occurrence, inputs: Inputs) -> bool:
-    """Text that could not be read may hide a hardline command."""
-    rule = found.finding.rule
-    return inputs.policy.yolo and rule is not UNREADABLE and not (is_from_restriction(rule) or _may_be_hardline(found))
+    """Text that could not be read may hide a hardline command, and a policy that could not be read a refusal."""
+    is_unread = found.finding.rule in (UNREADABLE, BROKEN_POLICY)
+    return inputs.policy.yolo and not (is_unread or _may_be_hardline(found))
 
 
 def _is_set_to_allow(found: Occurrence, inputs: Inputs) -> bool:
