@@ -173,6 +173,7 @@ def test_a_deleted_project_comes_back_from_within_it(project):
     [
         ["mv $PWD $PWD.new; cd $PWD.new; git commit -qam x", "true"],
         ["git commit -qam x; mv .git .git.bak; git init -q; git add .", "rm -rf .git.bak"],
+        ["git clone -q . a", "mv a b", "git clone -q . c; git -C c gc -q", "rm -rf c"],
         ["mkdir app; mv .git src app; cd app; git gc -q"],
     ],
 )
@@ -183,6 +184,14 @@ def test_a_repository_that_was_moved_comes_back_whole(project, commands):
     project.machine.ctl("undo", "--session", id)
     assert project.state() == start
     assert not project.project.with_suffix(".new").exists()
+
+
+@pytest.mark.parametrize("last", ["cp list copy", "git add .", "python3 -c \"open('new', 'w')\""])
+def test_the_last_command_of_a_line_is_in_its_step(project, last):
+    start = project.state()
+    project.ctl("run", "--yolo", "--", "bash", "-c", f"rm README.md; {last}")
+    project.ctl("undo")
+    assert project.state() == start
 
 
 def test_a_path_that_the_session_left_alone_is_an_error(project):

@@ -34,6 +34,11 @@ from approvald.verdict.decision import Verdict
 from approvald.verdict.evaluate import evaluate
 from approvald.verdict.situation import ProgramStart, Situation
 
+_TOOLS = words(
+    "git rm rmdir unlink shred mv cp ln install mkdir touch truncate chmod chown sed tee dd find xargs rsync "
+    "patch tar zip unzip gzip gunzip sqlite3"
+)
+
 
 class GuardedAgent:
     def __init__(self, daemon: Daemon, mark: int, agent_pid: int, agent: str, project: str) -> None:
@@ -145,7 +150,8 @@ class _Start:
         if is_shell and (attempt.stdin == "" or attempt.unfinished):  # what is typed into it comes later
             return Origin(agent=above.agent, approved=above.approved)
         # The first process is the agent or a step in starting it, unless all that it does is run commands.
-        if attempt.pid == self._agent_pid and (above.agent or not (is_shell or name == "make")):
+        is_command = is_shell or name == "make" or (above.began is not None and _is_no_agent(attempt.argv))
+        if attempt.pid == self._agent_pid and (above.agent or not is_command):
             return replace(above, began=None)
         is_own = above.is_agents_own and not _carries_models_text(self._analysis, above.agent or "")
         is_own = is_own or self._is_launcher
@@ -227,6 +233,13 @@ class _Start:
     def _add_approvals(self, findings: tuple[Finding, ...]) -> None:
         if new := [finding for finding in findings if finding not in self.origin.approved]:
             self.origin = replace(self.origin, approved=(*self.origin.approved, *new))
+
+
+def _is_no_agent(argv: list[str]) -> bool:
+    """A shell replaces itself with its last command, which is then no new agent but still part of the line."""
+    name = argv[0].rpartition("/")[2]
+    is_one_liner = name.startswith(("python", "node", "perl", "ruby")) and argv[1:2] in (["-c"], ["-e"])
+    return is_one_liner or name in _TOOLS
 
 
 def _carries_models_text(analysis: Analysis, agent: str) -> bool:

@@ -28,16 +28,29 @@ class _ConflictError(Exception):
 
 def revert_repositories(reversal: Reversal) -> list[str]:
     """Returns the pushes that were seen, which stay."""
+    _forget_own_objects(reversal)
     pushes = []
     for directory, records in git_files.by_directory(reversal.records).items():
         files = GitFiles(directory, records, reversal.contents)
         _RepositoryReversal(reversal, files, {change.path for _, change in records}, records[0][1].time).run()
         pushes += files.pushes()
     for path, wanted in list(reversal.wanted.items()) if not reversal.is_forced else ():
-        if wanted.is_whole_folder and not wanted.version.mode and path.endswith("/objects"):
-            if _keeps_files(reversal, directory := os.path.dirname(path)):
-                _leave(reversal, directory, "somebody else has worked in it since")
+        loses_objects = wanted.is_whole_folder and not wanted.version.mode and path.endswith("/objects")
+        if loses_objects and _keeps_files(reversal, directory := os.path.dirname(path)):
+            _leave(reversal, directory, "somebody else has worked in it since")
     return pushes
+
+
+def _forget_own_objects(reversal: Reversal) -> None:
+    """Only the deletion of an object is recorded, so those of a repository that the steps made would come back."""
+    made = tuple(
+        f"{path}/"
+        for path, spans in reversal.spans.items()
+        if path.endswith("/objects") and spans[0].is_whole_folder and not spans[0].before.version.mode
+    )
+    for path in [*reversal.wanted, *reversal.left] if made else ():
+        if path.startswith(made) and reversal.spans[path][0].before.version.mode:
+            reversal.forget(path)
 
 
 def _keeps_files(reversal: Reversal, directory: str) -> bool:

@@ -278,7 +278,7 @@ def _with_other_names(wanted: Iterable[Wanted]) -> dict[tuple[int, ...], str]:
     for each in wanted:
         if stat.S_ISREG(each.version.mode) and "@" not in each.version.content and not each.present.mode:
             saved.setdefault(each.version[:7], set()).add(each.source)
-    found = {}
+    found: dict[tuple[int, ...], str] = {}
     for version, sources in saved.items():
         status = status_of(source := min(sources))
         if status and status.st_nlink > len(sources) and Version.of(status)[:7] == version:
