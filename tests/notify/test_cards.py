@@ -9,7 +9,7 @@ LOSS = "deletes 214 files (38 MB); 3 exist nowhere else: notes.md, a.csv, b.csv;
 
 def view(*targets, facts="", prefix=""):
     findings = [{"part": f"rm -rf {each}", "scope": f"delete anything under {each}", "grant": each} for each in targets]
-    return dict.fromkeys(("opinion", "ancestry", "diff", "blocked", "is_file_call"), "") | {
+    return dict.fromkeys(("opinion", "ancestry", "diff", "blocked", "is_file_call", "more_findings"), "") | {
         "id": "abc123",
         "kind": "command",
         "agent": "claude",
@@ -52,12 +52,13 @@ def test_a_file_call_leads_with_the_change_and_not_with_the_program(name):
     request["findings"][0]["reason"] = "changes a start-up file"
     card = request_card(request, SCREENS[name])
     assert "asks to change files" in card.title and card.command == "Changes /home/me/.bashrc; can be undone"
-    assert "Program: claude --resume" in card.lines
+    assert "Program: claude --resume" in card.lines and card.lines[0].startswith(("Session", "Program"))
     assert "bashrc" not in str(request_card(without_command(request), SCREENS[name]))
 
 
 def test_the_flagged_part_of_a_long_command_comes_first():
     assert request_card(view("/a", "/b", prefix="true; " * 50), PHONE).command == "Flagged (1 of 2): rm -rf /a"
+    assert "(1 of 2+)" in request_card(view("/a", "/b", prefix="true; " * 50) | {"more_findings": 9}, PHONE).command
 
 
 @pytest.mark.parametrize(

@@ -27,36 +27,35 @@ class Card:
 def request_card(view: View, screen: Screen, until: float = 0, machine: str = "") -> Card:
     title = f"{_cut(machine, 40)}: {_title(view)}" if machine else _title(view)
     command, *other_command = _command_lines(view, screen)
-    facts = _sentence(view["facts"])
-    if view["is_file_call"] and view["findings"]:  # What matters is the change: the program may be the agent itself.
-        program = _cut(view["command"], LONGEST_COMMAND)
-        command, facts, other_command = _cut(facts, LONGEST_COMMAND), "", [f"Program: {program}"]
-    loss, *details = _fitted(
+    first, *details = _fitted(
         [
-            facts,
+            _sentence(view["facts"]),
             _sentence(view["reason"]),
             f"In {view['cwd']}",
             view["opinion"] and f"Model: {view['opinion']}",
             view["ancestry"] and f"Run by {view['ancestry']}",
         ]
     )
+    loss = [first]
+    if view["is_file_call"] and view["findings"]:  # What matters is the change: the program may be the agent itself.
+        command, loss, other_command = first, [], [f"Program: {_cut(view['command'], LONGEST_COMMAND)}"]
     if view["kind"] == "password":
         return Card(title, command, ("Type it in the agent's terminal, or in: approvalctl watch",), until=until)
     if view["diff"]:
         # A change is approved only where all of it can be read.
-        return Card(title, command, ("To see the change and answer: approvalctl watch", loss, *details), until=until)
+        return Card(title, command, ("To see the change and answer: approvalctl watch", *loss, *details), until=until)
 
     grants = [scope for scope in screen.grants if scope in view["scopes"]]
     label = " or ".join(map(str.title, grants))
     scopes = [*dict.fromkeys(f"{label}: {escape(each['scope'])}" for each in view["findings"] if each["grant"])]
     warning = [_sentence(CANNOT_BE_UNDONE)] if CANNOT_BE_UNDONE in view["facts"] else []
-    if grants and screen.shows(title, [command, loss, *scopes]):
-        lines = [loss, *scopes]
+    if grants and screen.shows(title, [command, *loss, *scopes]):
+        lines = [*loss, *scopes]
     elif grants and screen.shows(title, [command, *warning, *scopes]):
-        lines = [*warning, *scopes, loss]
+        lines = [*warning, *scopes, *loss]
     else:
         grants = []  # A grant is never given unseen.
-        lines = [loss] if screen.shows(title, [command, loss]) else [*warning, loss]
+        lines = loss if screen.shows(title, [command, *loss]) else [*warning, *loss]
 
     # Deny is first, where a menu starts. There is no "default" action, which a click on the body would invoke, and
     # never a lone one, which dunst treats as the default.
@@ -120,7 +119,7 @@ def _command_lines(view: View, screen: Screen) -> list[str]:
     is_short = len(command) <= min(screen.columns * (screen.rows - 1) // 2, LONGEST_COMMAND)
     if parts in ([], [view["command"]]) or (is_short and all(part in view["command"] for part in parts)):
         return [command]
-    count = f" (1 of {len(parts)})" if parts[1:] else ""
+    count = f" (1 of {len(parts)}{'+' * bool(view['more_findings'])})" if parts[1:] else ""
     return [f"Flagged{count}: {_cut(parts[0], LONGEST_LINE)}", f"Whole command: {command}"]
 
 
