@@ -205,12 +205,16 @@ class Prompt:
 
     def _take_for_password(self, key: Key, now: float) -> list[Key]:
         assert self._request
+        is_early = now < self._shown_at + READING_SECONDS  # so the key was meant for the agent
         if key.kind is not InputKind.ENTER:
             self._password = edited(self._password, key)
+            continues_message = self._is_unheeded or (is_early and self._keyboard.is_mid_message)
+            self._is_unheeded = continues_message and bool(self._password)
             return []
         request, typed, self._password = self._request, self._password, ""
-        # An Enter that comes sooner ends something that was meant for the agent.
-        if now >= self._shown_at + READING_SECONDS and not self._lingers_until:
+        if self._is_unheeded:  # It is not handed back either, since it may end in the password.
+            self._is_unheeded, self._notice = False, "You were typing to the agent, so that line was dropped."
+        elif not (is_early or self._lingers_until):
             return self._answer(request, menu_for(request).read(typed) or Reply("deny"), now)
         return []
 

@@ -169,6 +169,12 @@ def test_an_approval_that_waits_is_for_its_own_request_and_comes_in_time():
     assert Desk().ask({"seconds_left": 2}).type(1, b"a\r", 0.1).answers == [("r0", "always", "")]
 
 
+@pytest.mark.parametrize("ending", [b"\r", b"\x15"])
+def test_the_rest_of_a_message_is_not_taken_for_a_password(ending):
+    desk = Desk().type(b"and ").ask({"kind": "password"}).type(0.2, b"then", 1, b" test", ending)
+    assert (desk.type(b"secret\r").answers, desk.overlay.for_agent) == ([("r0", "password", "secret")], b"and ")
+
+
 def test_the_release_of_a_key_goes_where_the_key_went():
     keys = [b"\x1b[57441u", b"\x1b[112;2u", b"\x1b[112;2:3u", b"w", b"\r", b"\x1b[119;1:3u"]
     desk = Desk().type(b"x", b"\x1b[120;1:3u").ask({"kind": "password"}).type(1, b"\x7f", *keys)
