@@ -37,7 +37,7 @@ class Daemon:
         self.guard_paths = paths.guarded()
         self.installation = installation()
         self.stopping = asyncio.Event()
-        self.workers = ThreadPoolExecutor(_WORKERS, "analysis")
+        self._workers = ThreadPoolExecutor(_WORKERS, "analysis")
         self.database = Database(paths.database)
         self.log = Log(self.database)
         self.queue = Queue()
@@ -71,7 +71,7 @@ class Daemon:
         return Snapshots(self.paths.snapshots, self.config.undo)
 
     async def in_worker(self, function: Callable[..., T], *arguments: object) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self.workers, function, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._workers, function, *arguments)
 
     async def read_project_of(self, session: Session) -> None:
         """An agent can change its project's policy at once, so that must be known before it starts."""

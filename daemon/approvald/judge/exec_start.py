@@ -64,7 +64,7 @@ class GuardedAgent:
             return "the process to be judged has exited or changed user."
         start = _Start(self._daemon, session, attempt, above, self._agent_pid)
         if not start.examine_at_once():
-            await asyncio.get_running_loop().run_in_executor(self._daemon.workers, start.examine)
+            await self._daemon.in_worker(start.examine)
         self._origins.number(start.origin.command)
         if refusal := await start.conclude(note):
             return refusal
@@ -84,7 +84,7 @@ class GuardedAgent:
             return True
         start = _Start(self._daemon, self.session, attempt, above, self._agent_pid)
         if not start.examine_at_once():
-            await asyncio.get_running_loop().run_in_executor(self._daemon.workers, start.examine)
+            await self._daemon.in_worker(start.examine)
         return not start.is_helpers()
 
     async def judge_file_call(self, held: HeldCall, note: Callable[[str], None]) -> FileVerdict:

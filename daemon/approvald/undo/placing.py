@@ -6,8 +6,8 @@ import os
 import stat
 from collections.abc import Callable, Iterable
 
+from approval_shim.file_status import status_of
 from approval_shim.files.journal import Version
-from approval_shim.files.locating import status_of
 from approvald.undo.file_writer import SMALL, FileWriter, Wanted, set_status
 from approvald.undo.spans import folders_above
 from approvald.undo.undo_step import UndoStep

@@ -66,7 +66,7 @@ def unfinished(history: History) -> UndoLabel | None:
     if id is None or id not in history.items:
         return None
     if (label := history.undos.get(id)) is None:
-        return UndoLabel(f"approvalctl undo {id}", [id], is_forced=True)  # the last release noted the snapshot itself
+        return UndoLabel(f"approvalctl undo {id}", [id], is_forced=True)  # 0.1.0 noted the snapshot itself
     if label.is_finished or not history.items.keys() & label.undoes:
         return None
     return replace(label, continues=[*label.continues, id])

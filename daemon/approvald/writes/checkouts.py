@@ -1,6 +1,5 @@
 """Telling a checkout or a pull from an agent's write. Taking a checkout back would leave every branch dirty."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from approvald.facts.deadline import Deadline, OutOfTimeError
-from approvald.facts.repository import GitError, Repository
+from approvald.facts.repository import GitError, Repository, blob_id
 from approvald.writes.model import Content, Kind
 from approvald.writes.places import GuardedPath, ProjectFolder, place_in
 
@@ -39,8 +38,8 @@ class CommittedVersions:
         return before is not None and self._has(path, before) and path in self._absent_at_head
 
     def _has(self, path: str, content: Content) -> bool:
-        blob = b"blob %d\0%s" % (len(content.data), content.data)
-        return not self._versions[path].isdisjoint(hashlib.new(name, blob).hexdigest() for name in ("sha1", "sha256"))
+        ids = (blob_id(algorithm, len(content.data), [content.data]) for algorithm in ("sha1", "sha256"))
+        return not self._versions[path].isdisjoint(ids)
 
     @cached_property
     def _versions(self) -> dict[str, set[str]]:

@@ -6,10 +6,10 @@ import stat
 from collections.abc import Sequence
 
 from approval_shim import path_names
+from approval_shim.file_status import status_of
 from approval_shim.files import moves
 from approval_shim.files.areas import TOOLS, Area, Areas, Place
 from approval_shim.files.commands import Commands, OpenCommand
-from approval_shim.files.locating import status_of
 from approval_shim.files.questions import Concern, Questions, RefusedError
 from approval_shim.files.recorder import Effect, Recorder
 from approval_shim.guard.calls import AT_FDCWD, Syscall

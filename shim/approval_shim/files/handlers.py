@@ -6,9 +6,10 @@ import stat
 import sys
 from collections.abc import Callable
 
+from approval_shim.file_status import status_of
 from approval_shim.files import git_config
 from approval_shim.files.guard import FileGuard
-from approval_shim.files.locating import Locator, status_of
+from approval_shim.files.locating import Locator
 from approval_shim.files.questions import RefusedError
 from approval_shim.files.recorder import Effect
 from approval_shim.guard.calls import AT_FDCWD, DONE, OPEN_TO_CHANGE, PROCEED, Handler, Syscall

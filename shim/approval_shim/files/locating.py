@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from approval_shim import kernel
-from approval_shim.file_status import status_of as status_of
+from approval_shim.file_status import status_of
 from approval_shim.guard.calls import AT_FDCWD
 from approval_shim.paths import is_within
 

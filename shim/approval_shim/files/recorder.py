@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
 
+from approval_shim.file_status import status_of
 from approval_shim.files import journal
 from approval_shim.files.areas import Area
 from approval_shim.files.commands import PAUSE_SECONDS, OpenCommand
 from approval_shim.files.copying import is_open_for_writing
 from approval_shim.files.journal import AFTER, BEFORE, ELSEWHERE, MINOR, PREFIX, UNSAVED, WHOLE_FOLDER, WORK
-from approval_shim.files.locating import status_of
 from approval_shim.files.step import Step, size_on_disk
 from approval_shim.path_names import FILE_EXTENSIONS
 
