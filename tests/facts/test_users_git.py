@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 from losing import World
-
-from approvald.undo.restoring import restore
+from undoing import undo
 
 needs_new_git = pytest.mark.needs("newest-git")
 
@@ -52,7 +51,7 @@ def test_a_repository_in_a_new_format(new_world, change):
     before = world.state()
     assert world.judge("git reset --hard HEAD~")[1].endswith("can be undone")
     world.run("git reset --hard HEAD~")
-    assert restore(world.store).problems == []
+    assert not undo(world).problems
     assert world.state() == before
 
 
@@ -66,7 +65,7 @@ def test_undo_runs_no_hook_that_the_config_names(new_world):
     assert not ran.exists()
     world.shell("git reset --hard HEAD~")
     ran.unlink()
-    assert restore(world.store).problems == []
+    assert not undo(world).problems
     assert not ran.exists()
 
 

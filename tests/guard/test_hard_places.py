@@ -111,6 +111,7 @@ def test_gvisor_is_named(monkeypatch):
 
 @pytest.mark.parametrize("guard", ["run", "wrapper shell"])
 def test_a_pause_of_everything_is_waited_out_but_a_stuck_daemon_is_not(machine, guard, request):
+    machine.ctl("daemon", "start")  # which may take longer than the patience below
     documents = machine.folder("Documents")
     argv = (
         (BIN / "approvalctl", "run", "rm", "-r", documents)

@@ -36,7 +36,9 @@ def list_entries(as_json: bool) -> None:
 @allowlist.command(context_settings={"allow_interspersed_args": False})
 @click.argument("entry", nargs=-1, required=True)
 def add(entry: tuple[str, ...]) -> None:
-    """Always allow ENTRY: `RULE TARGET`, a whole command, or a glob of commands.
+    """Always allow ENTRY.
+
+    It is `RULE TARGET`, a whole command, or a glob of commands.
 
     `approvalctl check COMMAND` shows the `RULE TARGET` that would cover a command.
     """
@@ -49,7 +51,10 @@ def add(entry: tuple[str, ...]) -> None:
 @click.option("--min", "fewest", type=click.IntRange(1), default=3, show_default=True, help="Approvals needed.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def suggest(fewest: int, as_json: bool) -> None:
-    """Propose entries for what you have approved again and again, and never denied. It adds none."""
+    """Propose entries from your answers.
+
+    Each is for what you have approved again and again, and never denied. It adds none.
+    """
     found = call("allowlist.suggest", fewest=fewest)
     if as_json:
         show_json(found)

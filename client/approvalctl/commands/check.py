@@ -36,7 +36,7 @@ _EXIT_CODES = {"allow": 0, "ask": 1, "block": 3}
 def check(
     as_json: bool, cwd: str | None, no_probe: bool, shell_only: bool, batch: bool, command: tuple[str, ...]
 ) -> None:
-    """Explain the verdict that `run` would give a command, without running it.
+    """Explain what `run` would do with a command.
 
     One argument is shell text; several are a program and its arguments. Exits 0 for allow, 1 for ask, 3 for block.
     """

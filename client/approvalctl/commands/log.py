@@ -43,7 +43,7 @@ _DECIDERS = (
 @click.option("-f", "--follow", is_flag=True, help="Go on showing entries as they come.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list; with --follow, an object on each line.")
 def log(as_json: bool, with_plumbing: bool, follow: bool, **choices: object) -> None:
-    """Show the model's latest commands, with their verdicts and undo ids."""
+    """Show the latest commands, their verdicts and undo ids."""
     choices |= {"without_plumbing": not with_plumbing, "is_shown": not as_json}
     entries = _with_undo_ids(call("log", **choices))
     if follow:

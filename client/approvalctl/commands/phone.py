@@ -44,7 +44,7 @@ def pair(server: str | None, token: str | None, code: str | None, name: str | No
 
 @phone.command()
 def share() -> None:
-    """Print the secret code with which another machine joins this pairing."""
+    """Print the secret code for another machine to join with."""
     require_person("see the pairing")
     click.echo(call("phone.share"))
 

@@ -16,9 +16,9 @@ from approvald.base.escaping import escape
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 @click.argument("directory", default=".", type=click.Path(exists=True, file_okay=False))
 def trust(yes: bool, revoke: bool, directory: str) -> None:
-    """Let this project's .approvald.yaml loosen the policy, until the file changes.
+    """Let this project's .approvald.yaml loosen the policy.
 
-    It also lifts the restrictions that have left the file.
+    This holds until the file changes. It also lifts the restrictions that have left the file.
     """
     require_person("trust a project")
     directory = os.path.realpath(directory)

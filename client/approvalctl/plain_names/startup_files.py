@@ -1,12 +1,14 @@
 """The one line that `install` adds to each shell's start-up file, and taking it out again byte for byte."""
 
 import contextlib
+import operator
 import os
 import re
 import shlex
 import shutil
 import stat
 import subprocess
+from itertools import takewhile
 from typing import NamedTuple
 
 from approvalctl.plain_names.launchers import launcher_folder
@@ -96,7 +98,7 @@ def remove_line(path: str) -> None:
 def _rewrite(path: str, content: bytes) -> None:
     """In place and from the first difference on, which keeps links, the owner and a container's bind mount."""
     old = read_if_present(path)
-    start = len(os.path.commonprefix([old, content]))  # noqa: RUF071 - these are contents, not paths
+    start = sum(takewhile(bool, map(operator.eq, old, content)))
     with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o644), "wb", buffering=0) as file:
         # Room is taken first, so that a full disk leaves no half of a line.
         if len(content) > len(old):

@@ -64,12 +64,12 @@ def hand_over(pid: int, descriptor: int) -> Steps[int]:
         with contextlib.suppress(OSError):  # then nothing arrives
             yield from _call(pid, "sendmsg", outbox, scratch, socket.MSG_DONTWAIT)
         yield from _call(pid, "close", outbox)
-        room = socket.CMSG_SPACE(_CREDENTIALS.size) + socket.CMSG_LEN(ctypes.sizeof(ctypes.c_int))
+        room = socket.CMSG_SPACE(_CREDENTIALS.size) + socket.CMSG_SPACE(ctypes.sizeof(ctypes.c_int))
         parts = {kind: content for _, kind, content in inbox.recvmsg(0, room, socket.MSG_CMSG_CLOEXEC)[1]}
-    if socket.SCM_RIGHTS in parts:
-        duplicate = int.from_bytes(parts[socket.SCM_RIGHTS], "little")
-        if _CREDENTIALS.unpack(parts[socket.SCM_CREDENTIALS])[0] == pid:
-            return duplicate
+    duplicates = memoryview(parts.get(socket.SCM_RIGHTS, b"")).cast("i")
+    if len(duplicates) == 1 and _CREDENTIALS.unpack(parts[socket.SCM_CREDENTIALS])[0] == pid:
+        return duplicates[0]
+    for duplicate in duplicates:
         os.close(duplicate)
     raise OSError(errno.EBADMSG, os.strerror(errno.EBADMSG))
 
