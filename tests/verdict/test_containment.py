@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from approval_shim.backends.enclosure import Enclosure
-from approvald.analysis.analysis import analyse_text
+from approvald.analysis.analysis import analyse_argv, analyse_text
 from approvald.analysis.in_sandbox import keep_effects_on_host, seen_inside, takes_models_code
 from approvald.model.context import Context
 from approvald.policy import containment
@@ -128,8 +128,10 @@ def test_links_and_scripts_are_those_inside(tmp_path):
     ],
 )
 def test_a_move_out_of_the_workspace_is_a_delete(text, lost):
-    analysis = analyse_text(
-        text, seen_inside(SANDBOX, Context(PROJECT, {}, HOME)), partial(keep_effects_on_host, SANDBOX)
+    analysis = analyse_argv(
+        ["bash", "-c", text],
+        seen_inside(SANDBOX, Context(PROJECT, {}, HOME)),
+        amend=partial(keep_effects_on_host, SANDBOX),
     )
     assert [finding.target for finding in analysis.findings if not containment.contains(SANDBOX, finding)] == lost
 
