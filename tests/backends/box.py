@@ -83,7 +83,7 @@ class Box:
 
     def says(self, text, **options):
         status, stdout, stderr = self.run(text, **options)
-        assert (status, stderr) == (0, b"")
+        assert (status, stderr) == (0, b""), (status, stderr)
         return os.fsdecode(stdout).removesuffix("\n")
 
     def owner(self):

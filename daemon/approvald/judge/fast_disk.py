@@ -8,7 +8,7 @@ from approval_shim import kernel
 from approvald.analysis.analysis import Analysis
 from approvald.model.disk import Disk
 
-_LONG = 16 * 1024
+_LONG = 4096
 
 
 class DiskNeeded(BaseException):
@@ -60,7 +60,8 @@ def _look_up(path: str, flags: int) -> bool:
 class ScriptSkippingDisk(Disk):
     """Shows a long shell script as empty once the command has passed with that same text.
 
-    A build runs configure and libtool again and again. The programs that they start are judged each time.
+    A build runs libtool and test-driver again and again. The programs that they start are judged each time, and the
+    file guard sees their redirections.
     """
 
     def __init__(self, passed: set[tuple[str, int]]) -> None:
