@@ -88,6 +88,9 @@ class GitProbe:
             damage.spare.update(unrestorable(self._repository.top, self._tracker))
         elif self._commits.would_be_orphaned():
             damage.alarm = DROP_REF
+        if loss.kind is LossKind.WORK_TREE and not self._repository.branch():  # its HEAD may be a commit's last ref
+            self._commits.lose([self._repository.resolve("HEAD")], [], [])
+            damage.alarm = DROP_REF if damage.commits else None
         return damage.alarm is not None
 
     @property
