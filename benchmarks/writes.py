@@ -25,7 +25,8 @@ def measure(machine: Machine) -> None:
     machine.config.write_text("memory: {write_approval: true}\nskills: {write_approval: true}\n")
     report("CPU added to the first start", _start_time(machine) - off, "ms")
     report("CPU added to a later start", min(_start_time(machine) for _ in range(5)) - off, "ms")
-    machine.start(BIN / "approvalctl", "run", "--", "sleep", "3600")
+    # With no file guard, this process's edits count as the agent's.
+    machine.start(BIN / "approvalctl", "run", "--shell-only", "--", "sleep", "3600")
     until(lambda: (machine.ctl_json("status") or {}).get("sessions"))
 
     _time_on_disk("an edit of a skill is on the disk for", lambda number: paths[number * 7])
